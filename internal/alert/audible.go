@@ -5,24 +5,23 @@ import (
 	"strings"
 	"time"
 
-	"hudi-sentinel/internal/audit"
 	"hudi-sentinel/internal/health"
-	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/report"
+	"hudi-sentinel/internal/verdict"
 )
 
 // audible returns the verdict without the findings that must not alert. Its
 // status follows from the rest, so that a snoozed critical finding does not make
 // a new warning page. Its answers stay true.
-func audible(verdict report.Report, snoozes []health.Snooze, p Policy) report.Report {
+func audible(whole report.Report, snoozes []health.Snooze, p Policy) report.Report {
 	silent := !p.Anomalies || snoozed(snoozes, "", p.Now)
-	heard := verdict
+	heard := whole
 	heard.Findings = nil
 	var muted []string
-	for _, incident := range render.Incidents(verdict.Findings) {
+	for _, incident := range verdict.Incidents(whole.Findings) {
 		cause := incident.Cause
 		held := slices.ContainsFunc(cause.Instants, func(i string) bool { return slices.Contains(p.Unconfirmed, i) }) && restsOnIdleness(cause.Code)
-		for _, f := range append([]report.Finding{cause}, incident.Effects...) {
+		for _, f := range incident.Findings() {
 			// Whoever snoozes a cause expects its effects, but not that they turn critical.
 			expected := snoozed(snoozes, cause.Code, p.Now) && (f.Severity != report.SeverityCritical || cause.Severity == report.SeverityCritical)
 			if f.Severity == report.SeverityInfo || !silent && !held && !expected && !snoozed(snoozes, f.Code, p.Now) {
@@ -33,11 +32,11 @@ func audible(verdict report.Report, snoozes []health.Snooze, p Policy) report.Re
 		}
 	}
 	if len(muted) == 0 {
-		return verdict
+		return whole
 	}
-	audit.Conclude(&heard)
-	heard.Readable, heard.Writable, heard.Fresh = verdict.Readable, verdict.Writable, verdict.Fresh
-	heard.Notes = append(slices.Clone(verdict.Notes), "The stored status is "+string(verdict.Status)+
+	verdict.Conclude(&heard)
+	heard.Readable, heard.Writable, heard.Fresh = whole.Readable, whole.Writable, whole.Fresh
+	heard.Notes = append(slices.Clone(whole.Notes), "The stored status is "+string(whole.Status)+
 		". This alert leaves out what is silenced or not yet confirmed: "+strings.Join(muted, ", ")+".")
 	return heard
 }

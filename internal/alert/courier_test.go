@@ -45,7 +45,7 @@ func (o *office) must(err error) {
 
 func (o *office) save(a health.Audit) {
 	o.t.Helper()
-	_, _, err := o.store.Save(o.t.Context(), a, healthtest.Rules, o.now, func(s *health.State) (err error) {
+	_, _, err := o.store.Save(o.t.Context(), a, health.Schedule{}, o.now, func(s *health.State) (err error) {
 		policy := o.policy()
 		policy.AuditFailed = a.Report.Failure != nil
 		if alert.FailureDue(*s, policy) {

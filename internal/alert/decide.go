@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"hudi-sentinel/internal/audit"
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/report"
+	"hudi-sentinel/internal/verdict"
 )
 
 const (
@@ -147,7 +147,7 @@ func remarks(s health.State, kind string, recovered bool, woke *health.Snooze) [
 // only critical ones count; warnings can wait for a whole one.
 func findingsStatus(r report.Report, whole bool) report.Status {
 	r.Failure = nil
-	audit.Conclude(&r)
+	verdict.Conclude(&r)
 	if !whole && r.Severity != report.SeverityCritical {
 		return report.StatusHealthy
 	}

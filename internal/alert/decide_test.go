@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"hudi-sentinel/internal/alert"
-	"hudi-sentinel/internal/audit"
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/health/healthtest"
 	"hudi-sentinel/internal/report"
+	"hudi-sentinel/internal/verdict"
 )
 
 const orders = "s3://lake/orders"
@@ -60,7 +60,7 @@ func tell(t *testing.T, story ...string) health.State {
 		a := healthtest.Finished(orders, report.DepthFull, now, all...)
 		if slices.Contains(words, "fail") {
 			a.Report.Failure = &report.Failure{Kind: report.FailureUnreadable}
-			audit.Conclude(&a.Report)
+			verdict.Conclude(&a.Report)
 			policy.AuditFailed = true
 		}
 		policy.Anomalies, policy.InOutage = !slices.Contains(words, "off"), slices.Contains(words, "outage")
@@ -68,7 +68,7 @@ func tell(t *testing.T, story ...string) health.State {
 			policy.Unconfirmed = []string{"1"}
 		}
 		var err error
-		state, _, err = store.Save(t.Context(), a, healthtest.Rules, now, func(s *health.State) error {
+		state, _, err = store.Save(t.Context(), a, health.Schedule{}, now, func(s *health.State) error {
 			s.Outbox, s.Snoozes = nil, append(s.Snoozes, snoozes...)
 			alert.Decide(s, policy)
 			return nil

@@ -7,6 +7,7 @@ import (
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/report"
+	"hudi-sentinel/internal/verdict"
 )
 
 // tableMessage words a transition of the table in s.
@@ -70,7 +71,7 @@ func causeOf(r report.Report) string {
 	if r.Status == report.StatusUnknown && r.Failure != nil {
 		return string(r.Failure.Kind)
 	}
-	if incidents := render.Incidents(r.Findings); len(incidents) > 0 && r.Status != report.StatusHealthy {
+	if incidents := verdict.Incidents(r.Findings); len(incidents) > 0 && r.Status != report.StatusHealthy {
 		return incidents[0].Cause.Code
 	}
 	return ""

@@ -1,4 +1,4 @@
-// Package audit reads a table, runs the checks and derives the verdict.
+// Package audit reads a table and runs the checks.
 package audit
 
 import (
@@ -45,8 +45,8 @@ type File struct {
 	Class string `json:"class"`
 }
 
-// Run audits a table. It always returns a report: whatever stops it, the
-// context's deadline too, becomes the report's Failure.
+// Run audits a table. Whatever stops it, the context's deadline too, becomes the
+// report's Failure. A panic in any of its goroutines is raised on the caller's.
 func Run(ctx context.Context, request Request) report.Report {
 	started := request.Now()
 	if request.Cache == nil {

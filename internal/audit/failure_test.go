@@ -13,6 +13,7 @@ import (
 	"hudi-sentinel/internal/audit"
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/filecache"
+	"hudi-sentinel/internal/parallel"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/storage/storagetest"
@@ -126,4 +127,28 @@ func TestATimelineAuditsRequestsDoNotGrowWithTheTable(t *testing.T) {
 			equal(t, call.Key+" is under .hoodie", strings.HasPrefix(call.Key, hudi.MetaDir), true)
 		}
 	})
+}
+
+func TestAPanicInAnyGoroutineReachesTheCaller(t *testing.T) {
+	tb := load(t, "long-mor-v6")
+	tb.beginWrite()
+	tb.wait(day)
+	for crashing := int64(1); ; crashing++ {
+		var calls atomic.Int64
+		request := tb.request(report.DepthFull)
+		request.Store = storagetest.Intercept(tb.Memory, func(storagetest.Call) error {
+			if calls.Add(1) == crashing {
+				panic("a decoder's bug")
+			}
+			return nil
+		})
+		caught := parallel.Catch(func() { audit.Run(t.Context(), request) })
+		if calls.Load() < crashing {
+			equal(t, "a panic without cause", caught, nil)
+			return
+		}
+		if caught == nil || caught.Error() != "a decoder's bug" || !strings.Contains(string(caught.Stack), "storagetest") {
+			t.Fatalf("request %d panicked, and the caller got %v", crashing, caught)
+		}
+	}
 }

@@ -66,7 +66,7 @@ func TestHUDI6761LogsOfTheFailedCommit(t *testing.T) {
 func TestHUDI6761LogsOfEarlierAttemptsAtTheRollback(t *testing.T) {
 	tb := load(t, "rolled-back-v6")
 	rollback := tb.last(timeline.ActionRollback)
-	target := must(timeline.Read[timeline.Rollback](t.Context(), tb.timeline(), rollback)).Targets[0]
+	target := must(timeline.Targets(t.Context(), tb.timeline(), rollback))[0].Time
 	slice, _, _ := strings.Cut(tb.keys(`^lima/.*\.log\.`)[0], ".log.")
 	tb.put(slice+".log.8_1-0-1", logfiletest.Rollback(rollback.Time, target))
 	r := tb.expect(tb.full(), report.StatusDegraded, "metadata-drift warning")

@@ -21,7 +21,7 @@ func (r *reader) identity() *report.Identity {
 	if props.UTC() {
 		identity.TimelineTimezone = "UTC"
 	}
-	if f.Ledger.External || f.Latest.External {
+	if f.Ledger.OtherFormat() != "" || f.Latest.OtherFormat() != "" {
 		identity.Owner = report.OwnerExternal
 	}
 	identity.Changes = check.Changes(r.Previous, identity, f.Now)

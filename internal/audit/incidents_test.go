@@ -139,7 +139,7 @@ func TestIncidentRollbackLoop(t *testing.T) {
 func TestIncidentAFailedRollbackBlocksRestart(t *testing.T) {
 	eachLayout(t, []string{"rolled-back-v6", "rolled-back-v9"}, func(t *testing.T, tb *table) {
 		rollback := tb.last(timeline.ActionRollback)
-		target := must(timeline.Read[timeline.Rollback](t.Context(), tb.timeline(), rollback)).Targets[0]
+		target := must(timeline.Targets(t.Context(), tb.timeline(), rollback))[0].Time
 		tb.Delete(rollback.CompletedFile.Key)
 		tb.expectHealthy()
 		r := tb.expect(tb.wait(day).full(), report.StatusDegraded, "rollback-stalled warning")

@@ -8,6 +8,7 @@ import (
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/storage/storagetest"
+	"hudi-sentinel/internal/verdict"
 )
 
 func (tb *table) denied(depth report.Depth) report.Report {
@@ -20,7 +21,7 @@ func TestANewerTimelineAuditKeepsWhatOnlyAFullOneSees(t *testing.T) {
 	tb := load(t, "cleaner-behind")
 	full, quick := tb.full(), tb.wait(time.Minute).quick()
 	equal(t, "readable by the timeline alone", quick.Readable, report.AnswerUnknown)
-	r := tb.expect(audit.Merge(&quick, &full), report.StatusCleanOverdue, "clean-overdue warning", "storage-bloat warning <clean-overdue")
+	r := tb.expect(verdict.Merge(&quick, &full), report.StatusCleanOverdue, "clean-overdue warning", "storage-bloat warning <clean-overdue")
 	equal(t, "uncleaned files", *r.UncleanedFilesCount, 32)
 	equal(t, "metadata table", *r.MetadataTableStatus, report.MetadataHealthy)
 	equal(t, "readable", r.Readable, report.AnswerYes)
@@ -31,10 +32,10 @@ func TestAFailureClearsOnlyAtItsOwnOrAGreaterDepth(t *testing.T) {
 	tb := load(t, "sound")
 	failedFull, failedQuick := tb.denied(report.DepthFull), tb.denied(report.DepthTimeline)
 	full, quick := tb.wait(time.Minute).full(), tb.quick()
-	tb.expect(audit.Merge(&quick, &failedFull), report.StatusUnknown)
-	tb.expect(audit.Merge(&failedQuick, &full), report.StatusHealthy)
+	tb.expect(verdict.Merge(&quick, &failedFull), report.StatusUnknown)
+	tb.expect(verdict.Merge(&failedQuick, &full), report.StatusHealthy)
 	failedQuick = tb.wait(time.Minute).denied(report.DepthTimeline)
-	tb.expect(audit.Merge(&failedQuick, &full), report.StatusUnknown)
+	tb.expect(verdict.Merge(&failedQuick, &full), report.StatusUnknown)
 }
 
 func TestEffectsGoWithTheirCause(t *testing.T) {
@@ -43,12 +44,12 @@ func TestEffectsGoWithTheirCause(t *testing.T) {
 	key := tb.writeBase("new-0", instant)
 	tb.commitNothing(1).pruneUpTo(instant)
 	full, quick := tb.wait(day).full(), tb.wait(time.Minute).quick()
-	tb.expect(audit.Merge(&quick, &full), report.StatusAbandonedWrite, abandoned, "orphan-files critical <abandoned-write")
+	tb.expect(verdict.Merge(&quick, &full), report.StatusAbandonedWrite, abandoned, "orphan-files critical <abandoned-write")
 	tb.remove(`^\.hoodie/` + instant)
-	tb.expect(audit.Merge(new(tb.quick()), &full), report.StatusDamaged, "orphan-files critical")
+	tb.expect(verdict.Merge(new(tb.quick()), &full), report.StatusDamaged, "orphan-files critical")
 	tb.Delete(key)
 	tb.rollBack(instant)
-	tb.expect(audit.Merge(new(tb.quick()), &full), report.StatusHealthy)
+	tb.expect(verdict.Merge(new(tb.quick()), &full), report.StatusHealthy)
 }
 
 func TestEffectsEndWhenTheirCauseCommits(t *testing.T) {
@@ -61,7 +62,7 @@ func TestEffectsEndWhenTheirCauseCommits(t *testing.T) {
 		full := tb.wait(5 * time.Hour).full()
 		equal(t, "readable before", full.Readable, report.AnswerNo)
 		tb.wait(time.Minute).finish(write, key)
-		equal(t, "status", audit.Merge(new(tb.wait(time.Minute).quick()), &full).Status, report.StatusHealthy)
+		equal(t, "status", verdict.Merge(new(tb.wait(time.Minute).quick()), &full).Status, report.StatusHealthy)
 	}
 }
 
@@ -70,9 +71,9 @@ func TestDriftOutlastsTheLagThatCausedIt(t *testing.T) {
 	sound := tb.full()
 	tb.upsert("unlisted-0")
 	tb.remove(`^\.hoodie/metadata/.*` + tb.lastCommit().Time)
-	equal(t, "readable while it lags", audit.Merge(new(tb.quick()), &sound).Readable, report.AnswerNo)
+	equal(t, "readable while it lags", verdict.Merge(new(tb.quick()), &sound).Readable, report.AnswerNo)
 	full := tb.full()
-	tb.expect(audit.Merge(new(tb.commitNothing(1).quick()), &full), report.StatusDamaged, "metadata-drift critical")
+	tb.expect(verdict.Merge(new(tb.commitNothing(1).quick()), &full), report.StatusDamaged, "metadata-drift critical")
 }
 
 func TestOtherDamageOutranksAnAbandonedWrite(t *testing.T) {
@@ -87,7 +88,7 @@ func TestAnOldCorruptCommitIsReportedOnceUntilAFullAuditClearsIt(t *testing.T) {
 	tb := load(t, "long-cow-v6")
 	tb.put(tb.timeline().Commits()[0].CompletedFile.Key, []byte("{"))
 	full := tb.full()
-	tb.expect(audit.Merge(new(tb.wait(time.Minute).quick()), &full), report.StatusDamaged, "corrupt-instant critical")
+	tb.expect(verdict.Merge(new(tb.wait(time.Minute).quick()), &full), report.StatusDamaged, "corrupt-instant critical")
 	tb.previous = &full
-	tb.expect(audit.Merge(new(tb.quick()), &full), report.StatusDamaged, "corrupt-instant critical")
+	tb.expect(verdict.Merge(new(tb.quick()), &full), report.StatusDamaged, "corrupt-instant critical")
 }

@@ -5,7 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"hudi-sentinel/internal/audit"
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/archive/archivetest"
@@ -13,6 +12,7 @@ import (
 	"hudi-sentinel/internal/hudi/logfile/logfiletest"
 	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/report"
+	"hudi-sentinel/internal/verdict"
 )
 
 const abandoned = "abandoned-write critical"
@@ -212,9 +212,22 @@ func TestMergeKeepsAFullAuditsWordOnlyWhileNothingStirs(t *testing.T) {
 	instant := tb.beginWrite()
 	full := tb.wait(day).full()
 	quick := tb.wait(time.Minute).quick()
-	equal(t, "safe", audit.Merge(&quick, &full).Pending[0].RollbackSafe, true)
+	equal(t, "safe", verdict.Merge(&quick, &full).Pending[0].RollbackSafe, true)
 
 	tb.put(hudi.HeartbeatDir+instant, nil)
 	quick = tb.wait(day).quick()
-	equal(t, "safe after a later heartbeat", audit.Merge(&quick, &full).Pending[0].RollbackSafe, false)
+	equal(t, "safe after a later heartbeat", verdict.Merge(&quick, &full).Pending[0].RollbackSafe, false)
+}
+
+func TestAFormatPlugInOwnsItsTablesRollbacks(t *testing.T) {
+	for format, safe := range map[string]bool{"native": true, "ICEBERG": false} {
+		tb := load(t, "long-cow-v9")
+		tb.setProperty("hoodie.table.format", format)
+		tb.expectHealthy()
+		tb.beginWrite()
+		r := tb.wait(day).full()
+		equal(t, format+" is Hudi's own", r.Identity.Owner == report.OwnerHudi, safe)
+		equal(t, format+" may be rolled back", r.Pending[0].RollbackSafe, safe)
+		equal(t, format+" is told to repair", strings.Contains(r.Findings[0].Remedy, "hudi-sentinel repair"), safe)
+	}
 }

@@ -8,12 +8,12 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"hudi-sentinel/internal/check"
 	"hudi-sentinel/internal/hudi/archive"
 	"hudi-sentinel/internal/hudi/ledger"
+	"hudi-sentinel/internal/hudi/neighbour"
 	"hudi-sentinel/internal/hudi/timeline"
+	"hudi-sentinel/internal/parallel"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/storage/inventory"
@@ -33,6 +33,7 @@ type reader struct {
 	timelineDirs []string
 	// objects is the listing of a full audit.
 	objects    *inventory.Inventory
+	neighbours []neighbour.Table
 	history    *archive.History
 	logWriters map[string]string
 	// judged is true once the facts suffice for the timeline's checks.
@@ -53,7 +54,7 @@ func (r *reader) read(ctx context.Context) error {
 		return err
 	}
 	// The files must be listed after the timeline is, but need not wait for its contents.
-	group, groupCtx := errgroup.WithContext(ctx)
+	group, groupCtx := parallel.NewGroup(ctx, 1)
 	group.Go(func() error { return r.readTimeline(groupCtx, active) })
 	var filesErr error // still leaves the timeline to be judged
 	if r.Depth == report.DepthFull {

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/archive"
+	"hudi-sentinel/internal/hudi/neighbour"
+	"hudi-sentinel/internal/parallel"
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/storage/inventory"
@@ -22,7 +22,7 @@ const maxArchiveBytes = 128 << 20
 
 // listFiles reads all that only a full audit needs. It runs beside readTimeline, and touches nothing of that one's.
 func (r *reader) listFiles(ctx context.Context) error {
-	var group errgroup.Group
+	group, _ := parallel.NewGroup(ctx, 2)
 	group.Go(func() error { return r.readArchive(ctx) })
 	group.Go(func() error { return r.listMarkerDirs(ctx) })
 	var err error
@@ -48,22 +48,17 @@ func (r *reader) listMarkerDirs(ctx context.Context) error {
 
 func (r *reader) addFilesToLedger() {
 	l := r.facts.Ledger
-	l.History, l.External = r.history, l.External || r.belongsToAnotherFormat()
+	l.History, r.neighbours = r.history, neighbour.Find(r.objects)
+	// A synced table whose first commit never completed has no commit to say so. A
+	// Hudi table that is synced out to Delta or Iceberg has commits of its own.
+	l.External = l.External || neighbour.SharingRoot(r.neighbours) != "" && len(l.Timeline.Commits()) == 0
 	if r.history != nil && len(r.history.Problems) > 0 {
 		r.note("Part of the archived timeline was not read, so the files of that time count as committed: %v.", r.history.Problems[0])
 	}
 }
 
-// belongsToAnotherFormat catches a synced table whose first commit never
-// completed. A Hudi table that is synced out to Delta or Iceberg has commits of its own.
-func (r *reader) belongsToAnotherFormat() bool {
-	_, delta := r.objects.Cursor("_delta_log", "").Next()
-	_, iceberg := r.objects.Stat("metadata/version-hint.text")
-	return (delta || iceberg) && len(r.facts.Ledger.Timeline.Commits()) == 0
-}
-
 func (r *reader) archiveOptions() archive.Options {
-	return archive.Options{MaxBytes: maxArchiveBytes, Cache: r.Cache}
+	return archive.Options{MaxBytes: maxArchiveBytes, TableType: r.facts.Properties.Type, Cache: r.Cache}
 }
 
 func (r *reader) readArchive(ctx context.Context) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/timeline"
@@ -44,11 +45,11 @@ func (r *reader) readProperties(ctx context.Context) error {
 
 // explainAbsentProperties tells a table that lost the file from a folder that never held a table.
 func (r *reader) explainAbsentProperties(ctx context.Context) error {
-	other, err := r.timelineInLayout2(ctx)
+	other, err := r.listMeta(ctx, new(hudi.Properties).OtherTimelineDir())
 	if err != nil {
 		return err
 	}
-	if len(other.Instants)+len(timeline.New(r.Store, r.facts.Meta.Objects, nil).Instants) == 0 {
+	if len(timeline.New(r.Store, slices.Concat(r.facts.Meta.Objects, other.Objects), nil).Instants) == 0 {
 		return errNoTable
 	}
 	r.facts.PropertiesErr = fmt.Errorf("%s and its backup are absent, although the timeline has instants", hudi.PropertiesKey)

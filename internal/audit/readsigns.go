@@ -3,11 +3,10 @@ package audit
 import (
 	"context"
 
-	"golang.org/x/sync/errgroup"
-
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/liveness"
 	"hudi-sentinel/internal/hudi/timeline"
+	"hudi-sentinel/internal/parallel"
 )
 
 const concurrentLists = 8
@@ -49,8 +48,7 @@ func (r *reader) readSigns(ctx context.Context, listed bool) error {
 }
 
 func (r *reader) readMarkers(ctx context.Context) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(concurrentLists)
+	group, ctx := parallel.NewGroup(ctx, concurrentLists)
 	for _, instant := range r.idle() {
 		if signs := r.facts.Signs[instant.Time]; instant.Action.WritesData() || instant.Action == timeline.ActionRollback {
 			group.Go(func() (err error) {

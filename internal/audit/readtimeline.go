@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"hudi-sentinel/internal/check"
@@ -11,6 +12,7 @@ import (
 	"hudi-sentinel/internal/hudi/ledger"
 	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/report"
+	"hudi-sentinel/internal/storage"
 )
 
 // What a timeline audit decodes, so that its requests do not grow with the table.
@@ -20,8 +22,6 @@ const (
 	// maxEmptyCommits bounds the search for the last commit that changed data.
 	maxEmptyCommits = 16
 )
-
-const layout2Dir = hudi.MetaDir + "timeline/"
 
 func (r *reader) readTimeline(ctx context.Context, active *timeline.Timeline) error {
 	f := &r.facts
@@ -59,16 +59,15 @@ func (r *reader) readTimeline(ctx context.Context, active *timeline.Timeline) er
 // put them, which would otherwise read as empty and healthy.
 func (r *reader) listTimeline(ctx context.Context) (*timeline.Timeline, error) {
 	props := r.facts.Properties
-	listing, misplaced := r.facts.Meta, timeline.New(r.Store, r.facts.Meta.Objects, nil)
-	var err error
-	if props.Layout() == 1 {
-		misplaced, err = r.timelineInLayout2(ctx)
-	} else {
-		listing, err = r.Store.ListDir(ctx, props.TimelineDir())
-	}
+	listing, err := r.listMeta(ctx, props.TimelineDir())
 	if err != nil {
-		return nil, fmt.Errorf("list the timeline: %w", err)
+		return nil, err
 	}
+	other, err := r.listMeta(ctx, props.OtherTimelineDir())
+	if err != nil {
+		return nil, err
+	}
+	misplaced := timeline.New(r.Store, other.Objects, nil)
 	active := timeline.New(r.Store, listing.Objects, r.Cache)
 	r.timelineDirs = listing.Dirs
 	for _, stray := range slices.Backward(misplaced.Commits()) {
@@ -79,11 +78,19 @@ func (r *reader) listTimeline(ctx context.Context) (*timeline.Timeline, error) {
 	return active, nil
 }
 
-func (r *reader) timelineInLayout2(ctx context.Context) (*timeline.Timeline, error) {
-	if !r.hasDir(layout2Dir) {
-		return timeline.New(r.Store, nil, nil), nil
+// listMeta lists a timeline's folder, with no request where the listing of .hoodie has the answer.
+func (r *reader) listMeta(ctx context.Context, dir string) (storage.Listing, error) {
+	if dir == hudi.MetaDir {
+		return r.facts.Meta, nil
 	}
-	return timeline.Load(ctx, r.Store, layout2Dir, r.Cache)
+	if !slices.ContainsFunc(r.facts.Meta.Dirs, func(child string) bool { return strings.HasPrefix(dir, child) }) {
+		return storage.Listing{}, nil
+	}
+	listing, err := r.Store.ListDir(ctx, dir)
+	if err != nil {
+		err = fmt.Errorf("list the timeline: %w", err)
+	}
+	return listing, err
 }
 
 // recentInstants chooses the completed instants that a timeline audit decodes.

@@ -9,6 +9,7 @@ import (
 	"hudi-sentinel/internal/check"
 	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/report"
+	"hudi-sentinel/internal/verdict"
 )
 
 // drawnInstants is how many of the newest instants a report carries.
@@ -44,7 +45,7 @@ func (r *reader) report(err error) report.Report {
 	if f.Files != nil {
 		describeStorage(&out, f)
 	}
-	Conclude(&out)
+	verdict.Conclude(&out)
 	return out
 }
 
@@ -103,7 +104,7 @@ func describeStorage(out *report.Report, f *check.Facts) {
 	usage, partitions := f.Files.Storage, f.Files.Uncleaned
 	uncleaned := float64(usage.Cleanable.Bytes + usage.Failed.Bytes)
 	out.StorageFigures = report.StorageFigures{
-		CleanSLABreached:        new(indexOfCode(out.Findings, report.CodeCleanOverdue) >= 0),
+		CleanSLABreached:        new(raised(out.Findings, report.CodeCleanOverdue)),
 		UncleanedFilesCount:     new(usage.Cleanable.Files + usage.Failed.Files),
 		UncleanedStorageMB:      twoDecimals(uncleaned / (1 << 20)),
 		BloatRatioPercent:       twoDecimals(100 * uncleaned / float64(max(usage.Total.Bytes, 1))),
@@ -114,21 +115,22 @@ func describeStorage(out *report.Report, f *check.Facts) {
 }
 
 func metadataStatus(f *check.Facts, findings []report.Finding) report.MetadataStatus {
-	raised := func(code string) bool {
-		return slices.ContainsFunc(findings, func(found report.Finding) bool { return found.Code == code && found.Severity != report.SeverityInfo })
-	}
 	switch {
 	case f.Metadata == nil:
 		return report.MetadataAbsent
-	case raised(report.CodeMetadataDrift):
+	case raised(findings, report.CodeMetadataDrift):
 		return report.MetadataInconsistent
-	case raised(report.CodeMetadataLag):
+	case raised(findings, report.CodeMetadataLag):
 		return report.MetadataLagging
 	case f.Files == nil || f.Files.Drift == nil:
 		return report.MetadataUnverified
 	default:
 		return report.MetadataHealthy
 	}
+}
+
+func raised(findings []report.Finding, code string) bool {
+	return slices.ContainsFunc(findings, func(f report.Finding) bool { return f.Code == code && f.Severity != report.SeverityInfo })
 }
 
 func twoDecimals(value float64) *float64 { return new(math.Round(value*100) / 100) }

@@ -22,7 +22,7 @@ import (
 func (r *reader) takeCensus(ctx context.Context) error {
 	f := &r.facts
 	input := census.Input{
-		Store: r.Store, Objects: r.objects, Before: f.Ledger, After: f.Latest,
+		Store: r.Store, Objects: r.objects, Neighbours: r.neighbours, Before: f.Ledger, After: f.Latest,
 		Metadata: f.Metadata, MaxMetadataBytes: r.MaxMemoryBytes / 2, Archive: r.archiveOptions(),
 		Stuck: map[string]bool{}, LogWriters: r.logWriters,
 	}

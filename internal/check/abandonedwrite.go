@@ -35,6 +35,8 @@ func findAbandonedWrites(f *Facts) []report.Finding {
 	case oldest.OnceCompleted:
 		finding.Summary = fmt.Sprintf("Write %s%s is pending, although it once completed.", oldest.Instant, andOthers(len(abandoned)))
 		finding.Remedy = "Do not roll it back, and stop the writers, which would. Put its completed file back from the bucket's versions or the archive. If it was undone on purpose, finish that with Hudi."
+	case f.Identity.Owner == report.OwnerExternal && !f.Ledger.External && !f.Latest.External:
+		finding.Remedy = "Restart its writer, which rolls it back through the table's format plug-in (" + f.Ledger.OtherFormat() + "). A job without that plug-in would leave the other format behind."
 	case f.Identity.Owner == report.OwnerExternal:
 		finding.Remedy = "Run the job that syncs this table to Hudi again. Its files belong to another table format, so do not roll it back."
 	case f.Properties.Version < oldestRepairable:

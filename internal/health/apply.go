@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"hudi-sentinel/internal/report"
+	"hudi-sentinel/internal/verdict"
 )
 
 // Audit is the outcome of one audit, ready to be stored.
@@ -13,13 +14,6 @@ type Audit struct {
 	NameKnown bool
 	Owner     string
 	Labels    map[string]string
-}
-
-// Rules turn audits into records.
-type Rules struct {
-	// Merge gives the verdict of two depths, either of which may be nil.
-	Merge func(timeline, full *report.Report) report.Report
-	Schedule
 }
 
 // Schedule is how often tables are audited and how long their history is kept.
@@ -58,7 +52,7 @@ func FromTheFuture(stored, now time.Time) bool { return stored.After(now.Add(max
 // Apply takes in an audit and reports whether it counted. It does not if a
 // newer one of its depth is stored, or if the table is retired and the audit
 // does not find it alive again.
-func (s *State) Apply(a Audit, rules Rules, now time.Time) bool {
+func (s *State) Apply(a Audit, schedule Schedule, now time.Time) bool {
 	r := Fit(a.Report, MaxReportBytes)
 	started := r.AuditTimestamp
 	s.forgetFuture(now)
@@ -88,8 +82,8 @@ func (s *State) Apply(a Audit, rules Rules, now time.Time) bool {
 	if !s.Full.Succeeded.Before(s.Timeline.Started()) {
 		s.Timeline.Failures = 0
 	}
-	s.Merged = Fit(rules.Merge(s.Timeline.Report, s.Full.Report), MaxReportBytes)
-	s.ValidUntil = s.validUntil(rules.WithDefaults())
+	s.Merged = Fit(verdict.Merge(s.Timeline.Report, s.Full.Report), MaxReportBytes)
+	s.ValidUntil = s.validUntil(schedule.WithDefaults())
 	return true
 }
 

@@ -33,7 +33,7 @@ func failed(depth report.Depth, at int) health.Audit {
 func stateAfter(audits ...health.Audit) health.State {
 	state := health.State{Location: orders}
 	for _, a := range audits {
-		state.Apply(a, healthtest.Rules, minute(100_000))
+		state.Apply(a, health.Schedule{}, minute(100_000))
 	}
 	return state
 }
@@ -96,7 +96,7 @@ func TestTheOrderOfArrivalDoesNotChangeTheVerdict(t *testing.T) {
 func TestAWrongClockDoesNotFreezeTheRecord(t *testing.T) {
 	for lead, counts := range map[int]bool{5: false, 365 * 24 * 60: true} {
 		state := stateAfter(ok(full, lead))
-		if got := state.Apply(failed(full, 0), healthtest.Rules, minute(0)); got != counts {
+		if got := state.Apply(failed(full, 0), health.Schedule{}, minute(0)); got != counts {
 			t.Errorf("after an audit %d minutes ahead, the next one counted: %v", lead, got)
 		}
 	}
@@ -124,7 +124,7 @@ func (b lostAnswer) Commit(ctx context.Context, now time.Time, items ...health.I
 
 func TestAWriteWhoseAnswerIsLostCountsOnce(t *testing.T) {
 	store := health.NewStore(lostAnswer{healthtest.NewMemory()})
-	state, counted, err := store.Save(t.Context(), failed(full, 0), healthtest.Rules, minute(0), nil)
+	state, counted, err := store.Save(t.Context(), failed(full, 0), health.Schedule{}, minute(0), nil)
 	if err != nil || !counted || state.Failures() != 1 {
 		t.Errorf("counted %v with %d failures: %v", counted, state.Failures(), err)
 	}

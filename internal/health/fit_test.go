@@ -8,10 +8,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"hudi-sentinel/internal/audit"
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/health/healthtest"
 	"hudi-sentinel/internal/report"
+	"hudi-sentinel/internal/verdict"
 )
 
 func TestFitLeavesAnOrdinaryReportAlone(t *testing.T) {
@@ -44,7 +44,7 @@ func TestAFloodOfOneSortHidesNoOther(t *testing.T) {
 	r.Pending = append(r.Pending, report.Pending{Instant: "alive", Verdict: report.VerdictActive})
 
 	fitted := health.Fit(r, health.MaxReportBytes)
-	audit.Conclude(&fitted)
+	verdict.Conclude(&fitted)
 	if fitted.Status != report.StatusDamaged || !slices.ContainsFunc(fitted.Pending, func(p report.Pending) bool { return p.Instant == "alive" }) {
 		t.Errorf("%s with %d pending", fitted.Status, len(fitted.Pending))
 	}

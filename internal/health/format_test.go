@@ -58,7 +58,7 @@ func TestVersion1IsFoundUnderTheSameKeys(t *testing.T) {
 	if failing, err := store.Failing(ctx, outages.Open[0], 0); err != nil || len(failing) != 1 {
 		t.Errorf("failing: %+v, %v", failing, err)
 	}
-	if state, counted, err := store.Save(ctx, ok(timeline, 5), healthtest.Rules, minute(5), nil); err != nil || !counted || len(state.Outbox) != 1 {
+	if state, counted, err := store.Save(ctx, ok(timeline, 5), health.Schedule{}, minute(5), nil); err != nil || !counted || len(state.Outbox) != 1 {
 		t.Errorf("saving on top: %v, %v", counted, err)
 	}
 }
@@ -88,7 +88,7 @@ func TestVersion1LosesNoField(t *testing.T) {
 
 func TestAHistoryEntryTakesOneWriteUnit(t *testing.T) {
 	memory := healthtest.NewMemory()
-	if _, _, err := health.NewStore(memory).Save(t.Context(), healthtest.Huge(orders, full, minute(0)), healthtest.Rules, minute(0), nil); err != nil {
+	if _, _, err := health.NewStore(memory).Save(t.Context(), healthtest.Huge(orders, full, minute(0)), health.Schedule{}, minute(0), nil); err != nil {
 		t.Fatal(err)
 	}
 	item := memory.Items()[0]

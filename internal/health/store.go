@@ -33,7 +33,7 @@ func (s *Store) Load(ctx context.Context, location string) (State, error) {
 //
 // Decide sees the state with the audit in it and may add to it, so that what
 // follows from an audit is stored with it. It runs again after a lost race.
-func (s *Store) Save(ctx context.Context, a Audit, rules Rules, now time.Time, decide func(*State) error) (State, bool, error) {
+func (s *Store) Save(ctx context.Context, a Audit, schedule Schedule, now time.Time, decide func(*State) error) (State, bool, error) {
 	attempts, counted := 0, false
 	state, err := s.transact(ctx, a.Report.Location, now, step{
 		change: func(state *State) error {
@@ -42,13 +42,13 @@ func (s *Store) Save(ctx context.Context, a Audit, rules Rules, now time.Time, d
 			if counted = attempts > 1 && state.result(a.Report.Depth).Started().Equal(a.Report.AuditTimestamp); counted {
 				return errUnchanged
 			}
-			if counted = state.Apply(a, rules, now); !counted {
+			if counted = state.Apply(a, schedule, now); !counted {
 				return errUnchanged
 			}
 			return nil
 		},
 		audit:       &a,
-		keepHistory: rules.WithDefaults().KeepHistory,
+		keepHistory: schedule.WithDefaults().KeepHistory,
 		decide:      decide,
 	})
 	return state, counted && err == nil, err

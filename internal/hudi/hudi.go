@@ -1,5 +1,5 @@
 // Package hudi and its subpackages describe Apache Hudi tables as they lie on
-// storage. They never judge a table's health.
+// storage. They give no severity and no advice.
 package hudi
 
 import "errors"

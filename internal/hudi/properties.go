@@ -160,6 +160,15 @@ func (p *Properties) TimelineDir() string {
 	return MetaDir + p.folder("hoodie.timeline.path", "timeline")
 }
 
+// OtherTimelineDir is where the other layout keeps its active timeline. Hudi moves
+// instants a file at a time before it changes the version, and passes over those that it fails to move.
+func (p *Properties) OtherTimelineDir() string {
+	if p.Layout() == 2 {
+		return MetaDir
+	}
+	return MetaDir + p.folder("hoodie.timeline.path", "timeline")
+}
+
 // ArchiveDir is the folder of the archived timeline.
 func (p *Properties) ArchiveDir() string {
 	if p.Layout() == 1 {

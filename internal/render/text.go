@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"hudi-sentinel/internal/report"
+	"hudi-sentinel/internal/verdict"
 )
 
 // TextOptions adjusts Text. The zero value suits mail.
@@ -31,7 +32,7 @@ func (s Standing) Text(w io.Writer, opts TextOptions) error {
 	r := s.Current()
 	t := &textWriter{TextOptions: opts, table: s, next: s.NextStep()}
 	t.verdict(s)
-	for _, incident := range Incidents(r.Findings) {
+	for _, incident := range verdict.Incidents(r.Findings) {
 		t.incident(incident)
 	}
 	t.pending(r.Pending)
@@ -79,7 +80,7 @@ func (t *textWriter) verdict(s Standing) {
 	}
 }
 
-func (t *textWriter) incident(incident Incident) {
+func (t *textWriter) incident(incident verdict.Incident) {
 	t.blank()
 	t.finding(0, "", incident.Cause, t.Verbose || incident.Severity() != report.SeverityInfo)
 	for _, effect := range incident.Effects {

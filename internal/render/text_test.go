@@ -117,31 +117,6 @@ func TestColourAndWrappingOnlyWhenAsked(t *testing.T) {
 	}
 }
 
-func TestIncidentsLoseNoFinding(t *testing.T) {
-	warning, critical := report.SeverityWarning, report.SeverityCritical
-	for name, c := range map[string]struct {
-		findings []report.Finding
-		want     []string
-	}{
-		"a chain":           {[]report.Finding{finding("a", warning, ""), finding("b", warning, "a"), finding("c", warning, "b")}, []string{"a b c"}},
-		"an absent cause":   {[]report.Finding{finding("a", warning, "gone")}, []string{"a"}},
-		"a cycle":           {[]report.Finding{finding("a", warning, "b"), finding("b", warning, "a")}, []string{"a", "b"}},
-		"a critical effect": {[]report.Finding{finding("a", warning, ""), finding("b", warning, ""), finding("c", critical, "b")}, []string{"b c", "a"}},
-	} {
-		var got []string
-		for _, incident := range Incidents(c.findings) {
-			codes := incident.Cause.Code
-			for _, effect := range incident.Effects {
-				codes += " " + effect.Code
-			}
-			got = append(got, codes)
-		}
-		if !slices.Equal(got, c.want) {
-			t.Errorf("%s: got %q, want %q", name, got, c.want)
-		}
-	}
-}
-
 func TestExpiryVoidsGoodNewsAndKeepsBad(t *testing.T) {
 	expired := func(r report.Report) Standing {
 		return Standing{Report: r, Expired: true, ValidUntil: noon.Add(time.Hour), Flags: " --stack prod"}

@@ -64,7 +64,7 @@ func (v *view) guard(ctx context.Context, table Table, plan Plan) (*Clearance, *
 func admit(r report.Report, s config.Settings) *Refusal {
 	switch {
 	case !ownedByHudi(r):
-		return refuse(RuleNotHudis, "The table's files belong to another table format (XTable or UniForm), so it is never repaired.")
+		return refuse(RuleNotHudis, "The table's files belong to another table format (XTable, UniForm or a format plug-in), so it is never repaired.")
 	case *r.TableVersion < oldestTableVersion:
 		return refuse(RuleVersion, "The job would upgrade this table of version %d, so repair it with its writer's own Hudi release.", *r.TableVersion)
 	case localTime(r) && s.WriterTimezone == "":

@@ -38,7 +38,7 @@ type view struct {
 	report   report.Report
 	data     *timeline.Timeline
 	metadata *timeline.Timeline
-	// undoneBy maps an instant to the newest completed rollback that names it.
+	// undoneBy maps an instant to the newest completed rollback or restore that names it.
 	undoneBy map[string]string
 	// leftovers are the data files named after the watched instants that a
 	// rollback should have deleted.
@@ -99,24 +99,15 @@ func (v *view) watch(instants []string, tableVersion int) func(audit.File) {
 
 func readRollbacks(ctx context.Context, tl *timeline.Timeline) (map[string]string, error) {
 	undoneBy := map[string]string{}
-	rollbacks := tl.Completed(timeline.ActionRollback)
+	rollbacks := tl.Completed(timeline.ActionRollback, timeline.ActionRestore)
 	for _, rollback := range rollbacks[max(0, len(rollbacks)-recentRollbacks):] {
-		content, err := timeline.Read[timeline.Rollback](ctx, tl, rollback)
-		if errors.Is(err, timeline.ErrEmpty) { // Hudi then reads the plan too
-			var plan *timeline.RollbackPlan
-			if plan, err = timeline.ReadPlan[timeline.RollbackPlan](ctx, tl, rollback); err == nil {
-				content = &timeline.Rollback{Targets: []string{plan.Target.Time}}
-			}
-		}
-		switch {
-		case err == nil:
-			for _, target := range content.Targets {
-				undoneBy[target] = rollback.Time
-			}
-		case errors.Is(err, hudi.ErrCorrupt), errors.Is(err, timeline.ErrNoFile), errors.Is(err, storage.ErrNotFound):
-			// Damaged or just archived, it proves no rollback.
-		default:
+		targets, err := timeline.Targets(ctx, tl, rollback)
+		// One that is damaged or was just archived proves no rollback.
+		if err != nil && !hudi.IsDamage(err) {
 			return nil, err
+		}
+		for _, target := range targets {
+			undoneBy[target.Time] = rollback.Time
 		}
 	}
 	return undoneBy, nil

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"hudi-sentinel/internal/alert"
-	"hudi-sentinel/internal/audit"
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/report"
 )
@@ -20,7 +19,7 @@ func (p *Pipeline) save(ctx context.Context, job Job, own report.Report, before 
 		Labels:    settings.Labels,
 	}
 	schedule := p.Schedule.WithDefaults()
-	return p.Store.Save(ctx, a, health.Rules{Merge: audit.Merge, Schedule: schedule}, policy.Now, func(state *health.State) error {
+	return p.Store.Save(ctx, a, schedule, policy.Now, func(state *health.State) error {
 		f := followUp{state: state, settings: settings, schedule: schedule, now: policy.Now.UTC()}
 		unconfirmed := f.suspect()
 		policy.Unconfirmed, policy.InOutage = nil, false

@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -84,14 +85,9 @@ func (s *source) readTable(ctx context.Context) (*hudi.Properties, *timeline.Tim
 }
 
 // checkOneTimeline refuses a table that has instants where another version keeps
-// them. Hudi moves them a file at a time before it changes the version, and passes
-// over those that it fails to move, so their absence would prove nothing.
+// them, since their absence from its own timeline would prove nothing.
 func (s *source) checkOneTimeline(ctx context.Context, props *hudi.Properties) error {
-	other := *props
-	if other.Version = hudi.Version1x; props.Version >= hudi.Version1x {
-		other.Version--
-	}
-	misplaced, err := timeline.Load(ctx, s.store, other.TimelineDir(), nil)
+	misplaced, err := timeline.Load(ctx, s.store, props.OtherTimelineDir(), nil)
 	if err != nil || len(misplaced.Instants) == 0 {
 		return err
 	}
@@ -161,7 +157,7 @@ func (e *evidence) notePending() {
 func (e *evidence) readArchive(ctx context.Context) (err error) {
 	read := func(since string) (*archive.History, error) {
 		opts := e.archive
-		opts.Since = since
+		opts.Since, opts.TableType = since, e.props.Type
 		return archive.Read(ctx, e.store, e.props.ArchiveDir(), e.props.Layout(), opts)
 	}
 	if e.history, err = read(""); err != nil {
@@ -191,18 +187,7 @@ func (e *evidence) readArchive(ctx context.Context) (err error) {
 }
 
 // otherFormat names the table format that shares the table's files, or is "".
-func (e *evidence) otherFormat() string {
-	switch format := e.props.Get("hoodie.table.format"); {
-	case e.layout.otherFormat != "":
-		return e.layout.otherFormat
-	case e.ledger.External:
-		return "XTable or UniForm"
-	case format != "native":
-		return format
-	default:
-		return ""
-	}
-}
+func (e *evidence) otherFormat() string { return cmp.Or(e.layout.otherFormat, e.ledger.OtherFormat()) }
 
 // namesItsSlice reports whether the instant in a file's name may be that of its
 // slice, and not of the write that made it.

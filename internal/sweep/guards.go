@@ -50,7 +50,7 @@ func (q *inquiry) decide(s *suspect) Rule {
 // mayBeAPrunedRetry doubts an archive that only seems unbroken: a savepointed commit
 // is archived late, so it can precede commits that were pruned before it came.
 func (q *inquiry) mayBeAPrunedRetry(s *suspect) bool {
-	return q.archiveHasHole && s.rule == RuleRolledBack && q.isRetryable(s.Instant) && !q.pastHorizon(s.Instant)
+	return q.archiveHasHole && s.rule == RuleRolledBack && q.ledger.MayHaveRetried(s.Instant) && !q.pastHorizon(s.Instant)
 }
 
 // hasLinkInGroup looks beyond the file, since a link may give it a committed file's name.
@@ -111,7 +111,7 @@ func (*inquiry) wasUpdated(s *suspect) bool {
 // isOfALostCommit spares every file of a write that the timeline shows to have
 // completed once, although it no longer has it.
 func (q *inquiry) isOfALostCommit(s *suspect) bool {
-	return s.rule == RuleNoWrite && q.takenForCommitted[s.Instant]
+	return s.rule == RuleNoWrite && q.ledger.BuiltOn[s.Instant] != ""
 }
 
 // mayStandForAMissingFile spares a file that its commit does not name, unless all

@@ -28,8 +28,6 @@ type inquiry struct {
 	archivedCleansRead bool
 	// archiveHasHole says that the archive lacks the write of a file from a time that it seems to cover.
 	archiveHasHole bool
-	// takenForCommitted holds the instants that the active timeline's commits and cleans built on.
-	takenForCommitted map[string]bool
 }
 
 func (q *inquiry) gather(ctx context.Context) error {
@@ -39,7 +37,8 @@ func (q *inquiry) gather(ctx context.Context) error {
 	if err := q.confirmNotInWrite(ctx, q.suspects); err != nil {
 		return err
 	}
-	for _, step := range []func(context.Context) error{q.readMetadataTable, q.readBuildingOn, q.readLosses, q.readLogBlocks} {
+	q.noteUpdates()
+	for _, step := range []func(context.Context) error{q.readMetadataTable, q.readLosses, q.readLogBlocks} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -91,32 +90,14 @@ func (q *inquiry) readMetadataTable(ctx context.Context) error {
 	}
 }
 
-// readBuildingOn finds what the active timeline's commits and cleans started from.
-func (q *inquiry) readBuildingOn(ctx context.Context) error {
-	q.takenForCommitted = map[string]bool{}
-	for _, clean := range q.ledger.Cleans {
-		q.takenForCommitted[clean.LastCommit] = true
-	}
-	for _, instant := range q.active.Commits() {
-		commit, err := timeline.Read[timeline.Commit](ctx, q.active, instant)
-		if errors.Is(err, hudi.ErrCorrupt) {
-			continue // the ledger has raised a doubt
-		} else if err != nil {
-			return err
-		}
-		for partition, stats := range commit.Stats {
-			for _, stat := range stats {
-				if stat.Previous == instant.Time {
-					continue // a slice that it opened itself
-				}
-				q.takenForCommitted[stat.Previous] = true
-				if g := q.groups[ledger.GroupID{Partition: partition, FileID: stat.FileID}]; g != nil {
-					g.updated = append(g.updated, stat.Previous)
-				}
-			}
+// noteUpdates finds the versions of the suspects' groups that active commits started from.
+func (q *inquiry) noteUpdates() {
+	for key, written := range q.ledger.Written {
+		id, _ := ledger.Identify(key)
+		if g := q.groups[id]; g != nil && written.Previous != written.Instant {
+			g.updated = append(g.updated, written.Previous)
 		}
 	}
-	return nil
 }
 
 // readLosses finds the files that the suspects' groups once had.
@@ -127,11 +108,8 @@ func (q *inquiry) readLosses(ctx context.Context) (err error) {
 		partitions[s.group.Partition], opts.Since = true, min(opts.Since, s.Instant)
 	}
 	lose := func(key string) {
-		partition, name := ledger.Split(key)
-		if file, ok := hudi.ParseDataFile(name); ok {
-			if g := q.groups[ledger.GroupID{Partition: partition, FileID: file.FileID}]; g != nil {
-				g.lost = append(g.lost, file.Instant)
-			}
+		if id, file := ledger.Identify(key); file.Kind != 0 && q.groups[id] != nil {
+			q.groups[id].lost = append(q.groups[id].lost, file.Instant)
 		}
 	}
 	q.cleaned = map[string]bool{}

@@ -1,12 +1,11 @@
 package sweep
 
 import (
-	"cmp"
 	"path"
-	"slices"
 	"strings"
 
 	"hudi-sentinel/internal/hudi"
+	"hudi-sentinel/internal/hudi/neighbour"
 	"hudi-sentinel/internal/storage/inventory"
 )
 
@@ -21,37 +20,19 @@ type layout struct {
 // readLayout refuses a table that has another inside: the inner table's files
 // would be judged by the outer one's timeline.
 func readLayout(objects *inventory.Inventory) (layout, error) {
-	l := layout{shapes: map[string]bool{}}
-	for _, dir := range objects.Dirs() {
-		format, root := tableAt(objects, dir)
-		if format != "" && root != "" {
-			return layout{}, refuse("another table (%s) is nested inside, at %q: move it out, or sweep it alone", format, root+"/")
+	neighbours := neighbour.Find(objects)
+	for _, other := range neighbours {
+		if other.Root != "" {
+			return layout{}, refuse("another table (%s) is nested inside, at %q: move it out, or sweep it alone", other.Format, other.Root+"/")
 		}
-		l.otherFormat = cmp.Or(l.otherFormat, format)
-		if _, marked := objects.Cursor(dir, ".hoodie_partition_metadata").Next(); marked {
+	}
+	l := layout{shapes: map[string]bool{}, otherFormat: neighbour.SharingRoot(neighbours)}
+	for _, dir := range objects.Dirs() {
+		if _, marked := objects.Cursor(dir, hudi.PartitionMarker).Next(); marked {
 			l.shapes[shape(dir)] = true
 		}
 	}
 	return l, nil
-}
-
-// tableAt returns the format and root of the table whose metadata dir holds, if any.
-func tableAt(objects *inventory.Inventory, dir string) (format, root string) {
-	segments := strings.Split(dir, "/")
-	for name, format := range map[string]string{path.Clean(hudi.MetaDir): "Hudi", "_delta_log": "Delta"} {
-		if at := slices.Index(segments, name); at >= 0 {
-			return format, path.Join(segments[:at]...)
-		}
-	}
-	if last := len(segments) - 1; segments[last] == "metadata" {
-		cursor := objects.Cursor(dir, "")
-		for object, more := cursor.Next(); more; object, more = cursor.Next() {
-			if strings.Contains(object.Key[len(dir):], ".metadata.json") {
-				return "Iceberg", path.Join(segments[:last]...)
-			}
-		}
-	}
-	return "", ""
 }
 
 // shape keeps a folder's depth and Hive-style keys, and whether it is hidden as

@@ -57,7 +57,7 @@ func (e *evidence) prove(g *filegroup.Group, file *filegroup.File) Rule {
 		return owned(g, file)
 	case !isDate(file.Instant):
 		return RuleBeforeTimeline // bootstrap and initialisation have made-up instants
-	case e.stayedRolledBack(file.Instant):
+	case e.ledger.StayedRolledBack(file.Instant, e.pastHorizon(file.Instant)):
 		return RuleRolledBack
 	case e.pastHorizon(file.Instant):
 		return RuleNoWrite
@@ -76,22 +76,6 @@ func owned(g *filegroup.Group, file *filegroup.File) Rule {
 func isDate(instant string) bool {
 	_, ok := timeline.Date(instant, time.UTC)
 	return ok && (len(instant) == 14 || len(instant) == 17)
-}
-
-// stayedRolledBack is for an instant that is on neither timeline. A compaction or
-// clustering may have been rolled back, retried, completed, archived and pruned.
-func (e *evidence) stayedRolledBack(instant string) bool {
-	return e.ledger.WasRolledBack(instant) && (!e.isRetryable(instant) || e.pastHorizon(instant) || e.history.Covers(instant))
-}
-
-// isRetryable reports whether an instant that was rolled back may have run again under the same time.
-func (e *evidence) isRetryable(instant string) bool {
-	action, active := e.ledger.RolledBack[instant]
-	if !active {
-		return e.history.Retryable[instant]
-	}
-	// On merge-on-read, only compactions complete as commits.
-	return archive.IsRetryable(action) || action == timeline.ActionCommit && e.props.Type == hudi.MergeOnRead
 }
 
 // sameButForToken reports whether two files are attempts at the same task.

@@ -13,7 +13,7 @@ const root = "../.."
 
 // layers may import their own and earlier ones.
 var layers = [][]string{
-	{"report"}, {"storage", "awsclient", "awstest", "fixture"}, {"config", "render", "lake"}, {"hudi"}, {"check"}, {"audit"},
+	{"report", "parallel"}, {"verdict"}, {"storage", "awsclient", "awstest", "fixture"}, {"config", "render", "lake"}, {"hudi"}, {"check"}, {"audit"},
 	{"health", "alert", "repair", "sweep"}, {"sentinel"}, {"trigger", "fleet", "deployed", "handler"}, {"stack", "doctor", "cli"},
 }
 
@@ -52,6 +52,23 @@ func TestNoFunctionLinksTheCodeThatDeletes(t *testing.T) {
 	for _, dependency := range goList(t, "-deps", "./functions/...") {
 		if strings.HasPrefix(dependency, "hudi-sentinel/internal/sweep") {
 			t.Errorf("a function links %s", dependency)
+		}
+	}
+}
+
+func TestTheSlackFunctionLinksNoDecoder(t *testing.T) {
+	for _, dependency := range goList(t, "-deps", "./functions/slack") {
+		if strings.HasPrefix(dependency, "hudi-sentinel/internal/hudi") {
+			t.Errorf("the Slack function links %s", dependency)
+		}
+	}
+}
+
+// A goroutine that is started any other way takes the whole process down with its panic.
+func TestAnAuditStartsGoroutinesOnlyThroughParallel(t *testing.T) {
+	for _, line := range goList(t, "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./internal/audit") {
+		if own, _, _ := strings.Cut(line, " "); strings.HasPrefix(own, "hudi-sentinel/") && !strings.HasSuffix(own, "/parallel") && strings.Contains(line, "errgroup") {
+			t.Errorf("%s uses errgroup", own)
 		}
 	}
 }

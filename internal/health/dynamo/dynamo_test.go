@@ -52,7 +52,7 @@ func TestAPipelineReadsNativeAttributesWithOneGetItem(t *testing.T) {
 	cfg := awstest.Emulator(t)
 	table := newTable(t, cfg)
 	a := healthtest.Finished("s3://lake/orders", report.DepthFull, healthtest.Start)
-	if _, _, err := health.NewStore(dynamo.New(cfg, table)).Save(t.Context(), a, healthtest.Rules, healthtest.Start, nil); err != nil {
+	if _, _, err := health.NewStore(dynamo.New(cfg, table)).Save(t.Context(), a, health.Schedule{}, healthtest.Start, nil); err != nil {
 		t.Fatal(err)
 	}
 	out, err := dynamodb.NewFromConfig(cfg).GetItem(t.Context(), &dynamodb.GetItemInput{

@@ -23,7 +23,7 @@ func statePath(t *testing.T) string { return filepath.Join(t.TempDir(), "state.d
 
 func save(t *testing.T, path string, minute int) error {
 	a := healthtest.Finished("s3://lake/orders", report.DepthFull, healthtest.Minute(minute))
-	_, _, err := health.NewStore(embedded.New(path)).Save(t.Context(), a, healthtest.Rules, healthtest.Minute(minute+10), nil)
+	_, _, err := health.NewStore(embedded.New(path)).Save(t.Context(), a, health.Schedule{}, healthtest.Minute(minute+10), nil)
 	return err
 }
 

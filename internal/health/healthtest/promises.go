@@ -31,7 +31,7 @@ func newBench(t *testing.T, b health.Backend) bench { return bench{health.NewSto
 
 func (b bench) save(a health.Audit) bool {
 	b.t.Helper()
-	_, counted, err := b.Save(b.t.Context(), a, Rules, a.Report.AuditTimestamp.Add(30*time.Minute), nil)
+	_, counted, err := b.Save(b.t.Context(), a, health.Schedule{}, a.Report.AuditTimestamp.Add(30*time.Minute), nil)
 	must(b.t, err)
 	return counted
 }
@@ -99,7 +99,7 @@ func concurrentAudits(t *testing.T, backend health.Backend) {
 	for i := range 8 {
 		wg.Go(func() {
 			a := Finished(orders, []report.Depth{timeline, full}[i%2], Minute(i))
-			if _, _, err := b.Save(t.Context(), a, Rules, Minute(10), nil); err != nil {
+			if _, _, err := b.Save(t.Context(), a, health.Schedule{}, Minute(10), nil); err != nil {
 				t.Error(err)
 			}
 		})
@@ -186,7 +186,7 @@ func anyTableFits(t *testing.T, backend health.Backend) {
 	location, name := "s3://lake/"+strings.Repeat("p", 1000), strings.Repeat("名", 2000)
 	for i, depth := range []report.Depth{full, timeline} {
 		a := named(name, Huge(location, depth, Minute(i)))
-		_, _, err := b.Save(t.Context(), a, Rules, Minute(i), func(s *health.State) error {
+		_, _, err := b.Save(t.Context(), a, health.Schedule{}, Minute(i), func(s *health.State) error {
 			for n := range 20 {
 				s.Post(health.Transition{ID: fmt.Sprint(n), Report: s.Merged})
 			}
@@ -258,7 +258,7 @@ func newerFormatsAreRefused(t *testing.T, backend health.Backend) {
 	for _, key := range []string{"table#" + orders, health.RecordKey("orders")} {
 		must(t, backend.Commit(t.Context(), Start, health.Item{Key: key, Body: []byte(`{"format_version":2,"name":7}`)}))
 	}
-	_, _, saveErr := b.Save(t.Context(), Finished(orders, full, Start), Rules, Start, nil)
+	_, _, saveErr := b.Save(t.Context(), Finished(orders, full, Start), health.Schedule{}, Start, nil)
 	_, readErr := b.Current(t.Context(), "orders")
 	for _, err := range []error{saveErr, readErr} {
 		if !errors.Is(err, health.ErrNewerFormat) || !strings.Contains(err.Error(), "format version 2") {

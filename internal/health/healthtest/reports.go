@@ -5,16 +5,13 @@ import (
 	"strings"
 	"time"
 
-	"hudi-sentinel/internal/audit"
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/report"
+	"hudi-sentinel/internal/verdict"
 )
 
 // Start is the time from which tests count.
 var Start = time.Date(2026, 3, 7, 12, 0, 0, 0, time.UTC)
-
-// Rules are the product's, on its default schedule.
-var Rules = health.Rules{Merge: audit.Merge}
 
 // Minute returns the time that many minutes after Start.
 func Minute(n int) time.Time { return Start.Add(time.Duration(n) * time.Minute) }
@@ -28,7 +25,7 @@ func Finished(location string, depth report.Depth, at time.Time, findings ...rep
 		r.Storage = &report.Storage{Total: report.Usage{Files: 3, Bytes: 1<<53 + 1}, HeaviestPartitions: []report.PartitionUsage{}}
 		r.UncleanedStorageMB = new(0.25)
 	}
-	audit.Conclude(&r)
+	verdict.Conclude(&r)
 	return health.Audit{Report: r, NameKnown: true}
 }
 

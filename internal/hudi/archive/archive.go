@@ -27,6 +27,8 @@ type Options struct {
 	// MaxBytes bounds the bytes read, counted after decompression. Files are read
 	// newest first, so it is the oldest that are left out.
 	MaxBytes int64
+	// TableType tells which rolled-back instants may have run again.
+	TableType string
 	// Cache may be nil.
 	Cache *filecache.Cache
 }
@@ -55,7 +57,7 @@ type History struct {
 	// Retryable holds those of RolledBack that may be such a service.
 	Retryable map[string]bool
 
-	since string
+	since, tableType string
 	// The writes between which no file is missing.
 	oldestCovered, newestCovered string
 }
@@ -84,7 +86,7 @@ func Read(ctx context.Context, store storage.Store, dir string, layout int, opts
 		return nil, err
 	}
 	h := &History{
-		Problems: a.problems, Strays: a.strays, since: opts.Since,
+		Problems: a.problems, Strays: a.strays, since: opts.Since, tableType: opts.TableType,
 		Committed: map[string]timeline.Action{}, CompletionTime: map[string]string{},
 		Replaced: map[string]map[string]string{}, RolledBack: map[string]string{}, Retryable: map[string]bool{},
 	}
@@ -144,17 +146,10 @@ func (h *History) add(e entry) {
 			continue
 		}
 		h.RolledBack[target.Time] = max(h.RolledBack[target.Time], e.time)
-		if IsRetryable(timeline.Action(target.Action)) {
+		if target.MayRetry(h.tableType) {
 			h.Retryable[target.Time] = true
 		}
 	}
-}
-
-// IsRetryable reports whether an instant that a rollback names with this action
-// may run again under the same time. Layout 1 calls a clustering a replacecommit,
-// and the oldest rollbacks name no action.
-func IsRetryable(action timeline.Action) bool {
-	return action != timeline.ActionCommit && action != timeline.ActionDeltaCommit
 }
 
 func isProblem(err error) bool {

@@ -156,7 +156,7 @@ func parseEntry(schema *avroscan.Schema, data string) (e entry, completed bool, 
 }
 
 func parseRollback(metadata avroscan.Value) []timeline.Ref {
-	var undone undoing
+	var undone timeline.Undo
 	metadata.Fields(func(name string, field avroscan.Value) {
 		switch name {
 		case "commitsRollback":
@@ -176,7 +176,7 @@ func parseRollback(metadata avroscan.Value) []timeline.Ref {
 			})
 		}
 	})
-	return undone.targets()
+	return undone.Targets()
 }
 
 func parseReplaced(metadata avroscan.Value) (replaced map[string][]string) {

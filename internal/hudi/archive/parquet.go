@@ -33,9 +33,9 @@ func (a *parquetArchive) entries(ctx context.Context, f file, since string) ([]e
 			e.replaced = commit.Replaced
 			return err
 		}
-		var undone undoing
+		var undone timeline.Undo
 		err := timeline.Decode(metadata, &undone)
-		e.targets = undone.targets()
+		e.targets = undone.Targets()
 		return err
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"hudi-sentinel/internal/hudi/archive"
 	"hudi-sentinel/internal/hudi/cleaner"
 	"hudi-sentinel/internal/hudi/ledger"
+	"hudi-sentinel/internal/hudi/neighbour"
 	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/storage"
@@ -32,8 +33,9 @@ const (
 
 // Input is a table as read: the timeline, then the listing, then the timeline again.
 type Input struct {
-	Store   storage.Store
-	Objects *inventory.Inventory
+	Store      storage.Store
+	Objects    *inventory.Inventory
+	Neighbours []neighbour.Table
 	// Before holds every instant from before the listing, and After those that
 	// were pending or new after it. What changed in between is never damage.
 	Before, After *ledger.Ledger

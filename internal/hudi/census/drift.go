@@ -141,7 +141,7 @@ func (w *walker) findAbsent(partition string, listed *listing) {
 		if _, found := w.Objects.Stat(key); found || w.churn.deleting[key] {
 			continue
 		}
-		_, parsed := identify(key)
+		_, parsed := ledger.Identify(key)
 		_, committed := w.Before.Written[key]
 		_, committedSince := w.After.Written[key]
 		oldLog := parsed.Kind != hudi.Base && w.Before.Properties.Version < hudi.Version1x

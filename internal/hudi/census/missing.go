@@ -44,13 +44,13 @@ func (w *walker) findMissing() {
 func (w *walker) newestWritten() map[string]ledger.Written {
 	newestBase := map[ledger.GroupID]string{}
 	for key := range w.Before.Written {
-		if id, file := identify(key); file.Kind == hudi.Base {
+		if id, file := ledger.Identify(key); file.Kind == hudi.Base {
 			newestBase[id] = max(newestBase[id], file.Instant)
 		}
 	}
 	needed := map[string]ledger.Written{}
 	for key, written := range w.Before.Written {
-		id, file := identify(key)
+		id, file := ledger.Identify(key)
 		// Before the start lie only savepointed commits, whose successors may be archived.
 		superseded := w.Before.SliceTime(file) < newestBase[id] || written.Instant < w.Before.Timeline.Start()
 		if superseded || written.Size == 0 || w.replaced(id) {
@@ -66,23 +66,13 @@ func (w *walker) newestWritten() map[string]ledger.Written {
 	return needed
 }
 
-// identify returns a file's group. A file that another format owns is a group by itself.
-func identify(key string) (ledger.GroupID, hudi.DataFile) {
-	partition, name := ledger.Split(key)
-	file, native := hudi.ParseDataFile(name)
-	if !native {
-		file.FileID = name
-	}
-	return ledger.GroupID{Partition: partition, FileID: file.FileID}, file
-}
-
 func (w *walker) replaced(id ledger.GroupID) bool {
 	return w.Before.Replaced[id] != "" || w.After.Replaced[id] != ""
 }
 
 // readersNeed reports whether a snapshot query would open the file, were it there.
 func (w *walker) readersNeed(key string) bool {
-	id, file := identify(key)
+	id, file := ledger.Identify(key)
 	if w.replaced(id) || w.churn.deleting[key] && w.supersededSince(id) {
 		return false
 	}
@@ -103,7 +93,7 @@ func (w *walker) supersededSince(id ledger.GroupID) bool {
 	if w.rewritten == nil {
 		w.rewritten = map[ledger.GroupID]bool{}
 		for key := range w.After.Written {
-			if group, file := identify(key); file.Kind == hudi.Base {
+			if group, file := ledger.Identify(key); file.Kind == hudi.Base {
 				w.rewritten[group] = true
 			}
 		}

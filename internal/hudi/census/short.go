@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"hudi-sentinel/internal/hudi"
+	"hudi-sentinel/internal/hudi/ledger"
 	"hudi-sentinel/internal/hudi/liveness"
 	"hudi-sentinel/internal/storage"
 )
@@ -33,7 +34,7 @@ type shortFile struct {
 
 func (w *walker) noteShort(object storage.Object, instant string, listedSize int64) {
 	known, seen := w.short[object.Key]
-	_, file := identify(object.Key)
+	_, file := ledger.Identify(object.Key)
 	// Old releases of any writer add up a log's sizes in the metadata table.
 	summed := w.Flink() || file.Kind == hudi.Log && listedSize > 0 && (!seen || known.mayBeWhole)
 	short := shortFile{object, instant, max(listedSize, known.listedSize), summed && object.Size > 0}
@@ -72,7 +73,7 @@ func (w *walker) confirmShort(ctx context.Context) error {
 }
 
 func (w *walker) endsWhole(ctx context.Context, object storage.Object) (bool, error) {
-	if _, file := identify(object.Key); file.Kind == hudi.Log {
+	if _, file := ledger.Identify(object.Key); file.Kind == hudi.Log {
 		last, err := liveness.LastBlock(ctx, w.Store, object)
 		return last.Instant != "", err
 	}

@@ -8,6 +8,7 @@ import (
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/filegroup"
 	"hudi-sentinel/internal/hudi/ledger"
+	"hudi-sentinel/internal/hudi/neighbour"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/storage"
 )
@@ -34,10 +35,12 @@ type walker struct {
 
 func newWalker(in Input) *walker {
 	w := &walker{Input: in, census: &Census{}, churn: newChurn(in.Before, in.After), walked: map[string]bool{}, partitions: map[string]bool{}, short: map[string]shortFile{}}
-	for _, dir := range in.Objects.Dirs() {
-		if root, _, found := strings.Cut(dir+"/", "/"+hudi.MetaDir); found && !slices.Contains(w.census.Nested, root) {
-			w.census.Nested = append(w.census.Nested, root)
+	for _, other := range in.Neighbours {
+		if other.Format == neighbour.Hudi {
+			w.census.Nested = append(w.census.Nested, other.Root)
 		}
+	}
+	for _, dir := range in.Objects.Dirs() {
 		if w.marked(dir) {
 			w.partitions[dir] = true
 		}

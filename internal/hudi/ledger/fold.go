@@ -56,7 +56,7 @@ func (l *Ledger) foldStat(instant, partition string, stat timeline.WriteStat) {
 	}
 	// Where storage can append, several commits name one log, each with its size so far.
 	if known, seen := l.Written[key]; !seen || instant >= known.Instant {
-		l.Written[key] = Written{Instant: instant, Size: stat.Size, BaseFile: stat.BaseFile}
+		l.Written[key] = Written{Instant: instant, Size: stat.Size, BaseFile: stat.BaseFile, Previous: stat.Previous}
 	}
 }
 
@@ -80,7 +80,7 @@ func (l *Ledger) foldClean(instant timeline.Instant, clean *timeline.Clean) {
 
 func (l *Ledger) noteBuiltOn(earlier, later string) {
 	write, active := l.Timeline.Write(earlier)
-	if earlier < later && (active && !write.Done() || !active && earlier > l.Timeline.Start()) {
+	if earlier != later && hudi.IsDigits(earlier) && (active && !write.Done() || !active && earlier > l.Timeline.Start()) {
 		l.BuiltOn[earlier] = max(l.BuiltOn[earlier], later)
 	}
 }
@@ -91,39 +91,11 @@ func (l *Ledger) foldSavepoint(instant timeline.Instant, savepoint *timeline.Sav
 	}
 }
 
-func (l *Ledger) foldRollback(instant timeline.Instant, rollback *timeline.Rollback) {
-	if len(rollback.Refs) > 0 {
-		l.undo(instant, rollback.Refs)
-		return
-	}
-	l.undo(instant, refsTo(rollback.Targets))
-}
-
-func (l *Ledger) foldRestore(instant timeline.Instant, restore *timeline.Restore) {
-	l.undo(instant, refsTo(restore.Targets))
-}
-
-func (l *Ledger) foldRollbackPlan(instant timeline.Instant, plan *timeline.RollbackPlan) {
-	l.undo(instant, []timeline.Ref{plan.Target})
-}
-
-func (l *Ledger) foldRestorePlan(instant timeline.Instant, plan *timeline.RestorePlan) {
-	l.undo(instant, plan.Targets)
-}
-
-func refsTo(times []string) []timeline.Ref {
-	refs := make([]timeline.Ref, len(times))
-	for i, time := range times {
-		refs[i].Time = time
-	}
-	return refs
-}
-
-func (l *Ledger) undo(instant timeline.Instant, targets []timeline.Ref) {
+func (l *Ledger) foldUndo(instant timeline.Instant, targets []timeline.Ref) {
 	l.Undoes[instant.Time] = targets
 	if instant.Done() {
 		for _, target := range targets {
-			l.RolledBack[target.Time] = timeline.Action(target.Action)
+			l.RolledBack[target.Time] = target
 		}
 	}
 }

@@ -8,11 +8,10 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/archive"
 	"hudi-sentinel/internal/hudi/timeline"
+	"hudi-sentinel/internal/parallel"
 )
 
 const concurrentReads = 8
@@ -25,6 +24,7 @@ type Written struct {
 	Instant  string
 	Size     int64
 	BaseFile string // the name of a log's base file
+	Previous string // the base instant of the slice that it built on
 }
 
 // Commit summarises a completed write.
@@ -64,8 +64,8 @@ type Ledger struct {
 	Cleans      map[string]*timeline.Clean
 	// Undoes maps each rollback and restore, pending ones too, to its targets.
 	Undoes map[string][]timeline.Ref
-	// RolledBack maps the targets of completed rollbacks and restores to their action, where known.
-	RolledBack map[string]timeline.Action
+	// RolledBack holds the targets of completed rollbacks and restores, by time.
+	RolledBack map[string]timeline.Ref
 
 	Compacting map[GroupID]Compaction
 	// Plans holds the input of each pending compaction and clustering.
@@ -73,7 +73,7 @@ type Ledger struct {
 	// Cleaning maps the files that pending cleans delete to the clean.
 	Cleaning map[string]string
 
-	// External is true when another table format owns the data files.
+	// External is true when another table format writes the data files, and Hudi only learns of them.
 	External bool
 	Damage   []Damage
 
@@ -87,7 +87,7 @@ func Read(ctx context.Context, props *hudi.Properties, active *timeline.Timeline
 		Properties: props, Timeline: active,
 		Commits: map[string]Commit{}, Written: map[string]Written{}, Replaced: map[GroupID]string{},
 		BuiltOn: map[string]string{}, Savepointed: map[string]string{}, Cleans: map[string]*timeline.Clean{},
-		Undoes: map[string][]timeline.Ref{}, RolledBack: map[string]timeline.Action{},
+		Undoes: map[string][]timeline.Ref{}, RolledBack: map[string]timeline.Ref{},
 		Compacting: map[GroupID]Compaction{}, Plans: map[string][]timeline.SliceRef{},
 		Cleaning: map[string]string{}, read: map[string]bool{},
 	}
@@ -97,8 +97,7 @@ func Read(ctx context.Context, props *hudi.Properties, active *timeline.Timeline
 // Add reads instants into the ledger, each at most once. Unusable content goes
 // to Damage. storage.ErrNotFound means that the timeline moved since its listing.
 func (l *Ledger) Add(ctx context.Context, instants ...timeline.Instant) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(concurrentReads)
+	group, ctx := parallel.NewGroup(ctx, concurrentReads)
 	for _, instant := range instants {
 		if key := instant.File().Key; !l.read[key] {
 			l.read[key] = true
@@ -117,15 +116,8 @@ func (l *Ledger) add(ctx context.Context, instant timeline.Instant) error {
 		return fold(ctx, l, instant, timeline.Read[timeline.Commit], l.foldCommit)
 	case timeline.ActionClean:
 		return fold(ctx, l, instant, timeline.Read[timeline.Clean], l.foldClean)
-	case timeline.ActionRollback:
-		if instant.CompletedFile.Size == 0 { // Hudi reads the plan instead
-			if err := l.addPlan(ctx, instant); err != nil {
-				return err
-			}
-		}
-		return fold(ctx, l, instant, timeline.Read[timeline.Rollback], l.foldRollback)
-	case timeline.ActionRestore:
-		return fold(ctx, l, instant, timeline.Read[timeline.Restore], l.foldRestore)
+	case timeline.ActionRollback, timeline.ActionRestore:
+		return l.addUndo(ctx, instant)
 	case timeline.ActionSavepoint:
 		return fold(ctx, l, instant, timeline.Read[timeline.Savepoint], l.foldSavepoint)
 	default:
@@ -149,13 +141,19 @@ func (l *Ledger) addPlan(ctx context.Context, instant timeline.Instant) error {
 		return fold(ctx, l, instant, timeline.ReadPlan[timeline.ReplacePlan], l.foldReplacePlan)
 	case timeline.ActionClean:
 		return fold(ctx, l, instant, timeline.ReadPlan[timeline.CleanPlan], l.foldCleanPlan)
-	case timeline.ActionRollback:
-		return fold(ctx, l, instant, timeline.ReadPlan[timeline.RollbackPlan], l.foldRollbackPlan)
-	case timeline.ActionRestore:
-		return fold(ctx, l, instant, timeline.ReadPlan[timeline.RestorePlan], l.foldRestorePlan)
+	case timeline.ActionRollback, timeline.ActionRestore:
+		return l.addUndo(ctx, instant)
 	default:
 		return nil
 	}
+}
+
+func (l *Ledger) addUndo(ctx context.Context, instant timeline.Instant) error {
+	targets, err := timeline.Targets(ctx, l.Timeline, instant)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.foldUndo(instant, targets)
+	return l.noteDamage(instant, err)
 }
 
 func fold[T any](ctx context.Context, l *Ledger, instant timeline.Instant,
@@ -164,18 +162,22 @@ func fold[T any](ctx context.Context, l *Ledger, instant timeline.Instant,
 	content, err := read(ctx, l.Timeline, instant)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	switch {
-	case err == nil:
+	if err == nil {
 		keep(instant, content)
-	case errors.Is(err, hudi.ErrCorrupt):
-		file := instant.RequestedFile
-		if instant.Done() {
-			file = instant.CompletedFile
-		}
-		l.Damage = append(l.Damage, Damage{Instant: instant, Key: file.Key, Err: err})
-	default:
+	}
+	return l.noteDamage(instant, err)
+}
+
+// noteDamage returns err unless it says that the instant's content is unusable.
+func (l *Ledger) noteDamage(instant timeline.Instant, err error) error {
+	if !errors.Is(err, hudi.ErrCorrupt) {
 		return err
 	}
+	file := instant.RequestedFile
+	if instant.Done() {
+		file = instant.CompletedFile
+	}
+	l.Damage = append(l.Damage, Damage{Instant: instant, Key: file.Key, Err: err})
 	return nil
 }
 
@@ -201,4 +203,14 @@ func Split(key string) (partition, name string) {
 		return key[:cut], key[cut+1:]
 	}
 	return "", key
+}
+
+// Identify returns a file's group. A file that another format owns is a group by itself.
+func Identify(key string) (GroupID, hudi.DataFile) {
+	partition, name := Split(key)
+	file, native := hudi.ParseDataFile(name)
+	if !native {
+		file.FileID = name
+	}
+	return GroupID{Partition: partition, FileID: file.FileID}, file
 }

@@ -58,7 +58,7 @@ func (l *Ledger) ownerOfInstant(file hudi.DataFile) Ownership {
 		return Presumed
 	case l.ArchivedAsCommitted(file.Instant):
 		return Presumed
-	case l.stayedRolledBack(file.Instant):
+	case l.StayedRolledBack(file.Instant, file.Instant > l.Timeline.Start()):
 		return RolledBack
 	case file.Instant < l.Timeline.Start():
 		return Presumed
@@ -85,16 +85,33 @@ func (l *Ledger) WasRolledBack(instant string) bool {
 	return named
 }
 
-// stayedRolledBack is true unless the instant may have completed afterwards.
-// Compaction and clustering retry under the time that was rolled back, and only
-// an archive that is unbroken around that time can rule this out.
-func (l *Ledger) stayedRolledBack(instant string) bool {
-	action, active := l.RolledBack[instant]
-	if !active {
-		return l.WasRolledBack(instant) // the archive names only what it saw stay undone
+// MayHaveRetried reports whether an instant that was rolled back may have run again under the same time.
+func (l *Ledger) MayHaveRetried(instant string) bool {
+	if target, active := l.RolledBack[instant]; active {
+		return target.MayRetry(l.Properties.Type)
 	}
-	neverRetries := action == timeline.ActionDeltaCommit || action == timeline.ActionCommit && l.Properties.Type == hudi.CopyOnWrite
-	return neverRetries || instant > l.Timeline.Start() || l.History != nil && l.History.Covers(instant)
+	return l.History != nil && l.History.Retryable[instant]
+}
+
+// StayedRolledBack reports whether an instant that is on neither timeline was
+// rolled back for good. A retry may have completed, been archived and been
+// pruned, unless it would still be active or the archive is unbroken around it.
+func (l *Ledger) StayedRolledBack(instant string, wouldBeActive bool) bool {
+	return l.WasRolledBack(instant) && (!l.MayHaveRetried(instant) || wouldBeActive || l.History != nil && l.History.Covers(instant))
+}
+
+// OtherFormat names the table format that has a say in the table's files, as far
+// as its properties and timeline show, or is "". Hudi 1.1 can hand its timeline
+// to a plug-in, and a job that lacks the plug-in would change the table behind its back.
+func (l *Ledger) OtherFormat() string {
+	switch plugIn := l.Properties.Get("hoodie.table.format"); {
+	case l.External:
+		return "XTable or UniForm"
+	case plugIn == "native":
+		return ""
+	default:
+		return plugIn
+	}
 }
 
 // Visible reports whether Hudi's readers accept a slice with this base instant.

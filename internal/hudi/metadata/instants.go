@@ -2,7 +2,6 @@ package metadata
 
 import (
 	"context"
-	"errors"
 	"strings"
 
 	"hudi-sentinel/internal/hudi"
@@ -73,36 +72,13 @@ func (v *validInstants) metadataOnly(instant string) bool {
 func (v *validInstants) readRollbacks(ctx context.Context) error {
 	v.rolledBack = map[string]bool{}
 	for _, instant := range v.data.Completed(timeline.ActionRollback, timeline.ActionRestore) {
-		targets, err := v.targetsOf(ctx, instant)
-		if err != nil {
+		targets, err := timeline.Targets(ctx, v.data, instant)
+		if err != nil && len(targets) == 0 {
 			return err
 		}
 		for _, target := range targets {
-			v.rolledBack[target] = true
+			v.rolledBack[target.Time] = true
 		}
 	}
 	return nil
-}
-
-func (v *validInstants) targetsOf(ctx context.Context, instant timeline.Instant) ([]string, error) {
-	if instant.Action == timeline.ActionRestore {
-		restore, err := timeline.Read[timeline.Restore](ctx, v.data, instant)
-		if err != nil {
-			return nil, err
-		}
-		return restore.Targets, nil
-	}
-	rollback, err := timeline.Read[timeline.Rollback](ctx, v.data, instant)
-	if err == nil {
-		return rollback.Targets, nil
-	}
-	if !errors.Is(err, hudi.ErrCorrupt) || instant.RequestedFile == nil {
-		return nil, err
-	}
-	// Hudi too falls back to the plan.
-	plan, err := timeline.ReadPlan[timeline.RollbackPlan](ctx, v.data, instant)
-	if err != nil {
-		return nil, err
-	}
-	return []string{plan.Target.Time}, nil
 }

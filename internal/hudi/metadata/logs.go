@@ -8,10 +8,9 @@ import (
 	"slices"
 	"unique"
 
-	"golang.org/x/sync/errgroup"
-
 	"hudi-sentinel/internal/hudi/hfile"
 	"hudi-sentinel/internal/hudi/logfile"
+	"hudi-sentinel/internal/parallel"
 	"hudi-sentinel/internal/storage"
 )
 
@@ -59,8 +58,7 @@ func (r *reader) readLogs(ctx context.Context, logs []storage.Object) (map[strin
 // fetchBlocks returns every block, still compressed: a later one may void it.
 func (r *reader) fetchBlocks(ctx context.Context, logs []storage.Object) ([]logBlock, error) {
 	byLog := make([][]logBlock, len(logs))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelLogs)
+	group, ctx := parallel.NewGroup(ctx, parallelLogs)
 	for i, log := range logs {
 		group.Go(func() error {
 			// Charged before it is read, so that parallel reads stay within the limit together.

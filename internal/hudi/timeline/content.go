@@ -124,38 +124,6 @@ func (c *Clean) Keys() []string {
 	return keys
 }
 
-// Ref names another instant.
-type Ref struct {
-	Time   string `avro:"commitTime"`
-	Action string `avro:"action"`
-}
-
-// RollbackPlan is a requested rollback.
-type RollbackPlan struct {
-	Target   Ref `avro:"instantToRollback"`
-	Requests []struct {
-		Partition string           `avro:"partitionPath"`
-		Files     []string         `avro:"filesToBeDeleted"` // absolute
-		LogBlocks map[string]int64 `avro:"logBlocksToBeDeleted"`
-	} `avro:"RollbackRequests"`
-}
-
-// Rollback is a completed rollback.
-type Rollback struct {
-	Targets []string `avro:"commitsRollback"`
-	Refs    []Ref    `avro:"instantsRollback"` // the targets with their actions; absent in old releases
-}
-
-// RestorePlan is a requested restore.
-type RestorePlan struct {
-	Targets []Ref `avro:"instantsToRollback"`
-}
-
-// Restore is a completed restore.
-type Restore struct {
-	Targets []string `avro:"instantsToRollback"`
-}
-
 // Savepoint is a completed savepoint.
 type Savepoint struct {
 	Partitions map[string]struct {

@@ -29,7 +29,7 @@ var (
 
 // Content is what a completed file holds.
 type Content interface {
-	Commit | Clean | Rollback | Restore | Savepoint
+	Commit | Clean | Undo | Savepoint
 }
 
 // Plan is what a requested file holds.

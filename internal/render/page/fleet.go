@@ -10,6 +10,7 @@ import (
 
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/report"
+	"hudi-sentinel/internal/verdict"
 )
 
 type fleetView struct {
@@ -32,7 +33,7 @@ type tableView struct {
 	Search    string
 	Audited   string
 	Answers   []render.Fact
-	Incidents []render.Incident
+	Incidents []verdict.Incident
 	Facts     []render.Fact
 	Timeline  *timelineView
 	Storage   *storageView
@@ -84,7 +85,7 @@ func newTableView(table Table, fleet Fleet, since time.Time) tableView {
 		Standing:  table.Standing,
 		Label:     r.TableName,
 		Audited:   render.Ago(r.AuditTimestamp, fleet.Now),
-		Incidents: render.Incidents(r.Findings),
+		Incidents: verdict.Incidents(r.Findings),
 		Facts:     table.Facts(),
 		Timeline:  newTimelineView(r),
 		Storage:   newStorageView(r.Storage, fleet.PricePerGBMonth),

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"hudi-sentinel/internal/parallel"
 	"hudi-sentinel/internal/storage"
 )
 
@@ -81,9 +82,12 @@ func listRanges(ctx context.Context, pager storage.Pager, meter *meter) (sequenc
 func (l *lister) request(ctx context.Context, request storage.PageRequest, apply func(storage.Page) error) {
 	l.inFlight++
 	l.workers.Go(func() {
-		page, err := l.pager.ListPage(ctx, request)
+		var page storage.Page
+		var err error
 		result := func() error { return apply(page) }
-		if err != nil {
+		if caught := parallel.Catch(func() { page, err = l.pager.ListPage(ctx, request) }); caught != nil {
+			result = func() error { panic(caught) }
+		} else if err != nil {
 			result = func() error { return err }
 		}
 		select {

@@ -1,4 +1,4 @@
-package audit
+package verdict
 
 import (
 	"slices"
@@ -7,7 +7,7 @@ import (
 )
 
 // Merge combines the newest result of each depth, failed ones too, into one
-// report. At most one of them may be nil. It is pure.
+// report. At most one of them may be nil.
 //
 // A full audit sees all that a timeline audit does, so it wins unless it is
 // older. A newer timeline audit keeps what only the full one could see, and
@@ -34,11 +34,11 @@ func Merge(timeline, full *report.Report) report.Report {
 
 func mergeFindings(timeline, full *report.Report) []report.Finding {
 	merged := slices.Clone(timeline.Findings)
-	for _, finding := range full.Findings {
+	for i, finding := range full.Findings {
 		seenAgain := slices.ContainsFunc(timeline.Findings, func(f report.Finding) bool {
 			return f.Code == finding.Code && slices.Equal(f.Instants, finding.Instants)
 		})
-		if finding.Depth == report.DepthFull && !seenAgain && !wentWithItsCause(finding, timeline, full) {
+		if finding.Depth == report.DepthFull && !seenAgain && !wentWithItsCause(finding, full.Findings[rootOf(full.Findings, i)], timeline, full) {
 			merged = append(merged, finding)
 		}
 	}
@@ -48,10 +48,9 @@ func mergeFindings(timeline, full *report.Report) []report.Finding {
 // wentWithItsCause reports whether a stuck instant's effect ended when that
 // instant did. Kept alone, it would read as new damage. An effect that hurts
 // ends only by a rollback or a commit: deleting the instant by hand leaves its files.
-func wentWithItsCause(effect report.Finding, timeline, full *report.Report) bool {
-	cause := rootCause(full.Findings, effect)
+func wentWithItsCause(effect, cause report.Finding, timeline, full *report.Report) bool {
 	stuck := []string{report.CodeAbandonedWrite, report.CodeUndecidedWrite, report.CodeServiceStalled, report.CodeRollbackStalled}
-	if !slices.Contains(stuck, cause.Code) || indexOfCode(timeline.Findings, cause.Code) >= 0 {
+	if !slices.Contains(stuck, cause.Code) || worstOf(timeline.Findings, cause.Code) >= 0 {
 		return false
 	}
 	return len(effect.Hurts) == 0 || slices.ContainsFunc(timeline.Timeline, func(i report.Instant) bool {

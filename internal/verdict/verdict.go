@@ -1,14 +1,15 @@
-package audit
+// Package verdict turns findings into a status, answers and incidents. It is
+// pure, and knows nothing of Hudi's files.
+package verdict
 
 import (
-	"cmp"
 	"slices"
 
 	"hudi-sentinel/internal/report"
 )
 
 // Conclude derives a report's status, severity, action and answers from its
-// findings and failure, and puts the findings in order. It is pure.
+// findings and failure, and puts the findings in order.
 func Conclude(r *report.Report) {
 	r.Findings = ordered(r.Findings)
 	r.Status, r.Severity, r.RemediationAction = status(r)
@@ -25,18 +26,14 @@ func Conclude(r *report.Report) {
 
 func status(r *report.Report) (report.Status, report.Severity, report.Action) {
 	var damaged, abandoned, uncleaned, degraded bool
-	for _, finding := range r.Findings {
-		switch finding.Severity {
-		case report.SeverityCritical:
-			if rootCause(r.Findings, finding).Code == report.CodeAbandonedWrite {
-				abandoned = true
-			} else {
-				damaged = true
+	for _, incident := range Incidents(r.Findings) {
+		critical := incident.Severity() == report.SeverityCritical
+		damaged, abandoned = damaged || critical && incident.isDamage(), abandoned || critical
+		for _, finding := range incident.Findings() {
+			if finding.Severity == report.SeverityWarning {
+				degraded = true
+				uncleaned = uncleaned || finding.Code == report.CodeCleanOverdue || finding.Code == report.CodeStorageBloat
 			}
-		case report.SeverityWarning:
-			degraded = true
-			uncleaned = uncleaned || finding.Code == report.CodeCleanOverdue || finding.Code == report.CodeStorageBloat
-		default:
 		}
 	}
 	switch {
@@ -72,50 +69,17 @@ func restoring(pending []report.Pending) bool {
 	return slices.ContainsFunc(pending, func(p report.Pending) bool { return p.Action == "restore" })
 }
 
-func indexOfCode(findings []report.Finding, code string) int {
-	return slices.IndexFunc(findings, func(f report.Finding) bool { return f.Code == code })
-}
-
-func rootCause(findings []report.Finding, finding report.Finding) report.Finding {
-	for range findings { // bounded, so that a cycle cannot hang
-		cause := indexOfCode(findings, finding.CausedBy)
-		if cause < 0 {
-			break
-		}
-		finding = findings[cause]
-	}
-	return finding
-}
-
-// ordered groups findings under their root cause, the worst group first.
+// ordered lists the incidents' findings, and drops a cause that is not among them.
 func ordered(findings []report.Finding) []report.Finding {
-	findings = append([]report.Finding{}, findings...)
-	worst := map[string]int{}
+	findings = slices.Clone(findings)
 	for i := range findings {
-		if indexOfCode(findings, findings[i].CausedBy) < 0 {
+		if worstOf(findings, findings[i].CausedBy) < 0 {
 			findings[i].CausedBy = ""
 		}
-		root := rootCause(findings, findings[i]).Code
-		worst[root] = max(worst[root], findings[i].Severity.Rank())
 	}
-	sorted := slices.Clone(findings)
-	isEffect := func(f report.Finding) int { return min(len(f.CausedBy), 1) }
-	slices.SortStableFunc(sorted, func(a, b report.Finding) int {
-		rootA, rootB := rootCause(findings, a).Code, rootCause(findings, b).Code
-		return cmp.Or(
-			cmp.Compare(worst[rootB], worst[rootA]),
-			// Damage leads over an abandoned write, as it does in the status.
-			cmp.Compare(isAbandonment(rootA), isAbandonment(rootB)),
-			cmp.Compare(indexOfCode(findings, rootA), indexOfCode(findings, rootB)),
-			cmp.Compare(isEffect(a), isEffect(b)),
-			cmp.Compare(b.Severity.Rank(), a.Severity.Rank()))
-	})
+	sorted := []report.Finding{}
+	for _, incident := range Incidents(findings) {
+		sorted = append(sorted, incident.Findings()...)
+	}
 	return sorted
-}
-
-func isAbandonment(code string) int {
-	if code == report.CodeAbandonedWrite {
-		return 1
-	}
-	return 0
 }
