@@ -16,7 +16,7 @@ import (
 	"hudi-sentinel/internal/deployed"
 	"hudi-sentinel/internal/fleet/glue"
 	"hudi-sentinel/internal/handler"
-	"hudi-sentinel/internal/health/dynamo"
+	"hudi-sentinel/internal/kv/dynamo"
 	"hudi-sentinel/internal/lake"
 	"hudi-sentinel/internal/repair/cloud"
 )
@@ -41,6 +41,7 @@ func wire(ctx context.Context) (*handler.Handler, error) {
 	if err != nil {
 		return nil, err
 	}
+	items := dynamo.New(aws, d.HealthTable)
 	opener, publisher := lake.NewOpener(), sns.New(aws, d.TopicARN)
 	readKey := func(ctx context.Context) (string, error) { return awsclient.Secret(ctx, aws, d.WebhookSecretARN) }
 	return handler.New(handler.Dependencies{
@@ -48,9 +49,9 @@ func wire(ctx context.Context) (*handler.Handler, error) {
 		Config:         deployed.NewConfig(d, os.Getenv, opener.Open).Get,
 		Open:           opener.Open,
 		Catalog:        glue.New(aws),
-		Backend:        dynamo.New(aws, d.HealthTable),
+		Backend:        items,
 		Publisher:      publisher,
-		Starter:        cloud.NewDispatcher(aws, d, publisher),
+		Starter:        cloud.NewDispatcher(aws, d, items, publisher),
 		Send:           deployed.NewQueue(aws, d.ScheduleQueueURL).Send,
 		WebhookKey:     deployed.CacheSecret(readKey, time.Now),
 		MaxMemoryBytes: deployed.LimitMemory(os.Getenv),

@@ -15,9 +15,9 @@ import (
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/deployed"
 	"hudi-sentinel/internal/fleet"
+	"hudi-sentinel/internal/kv/dynamo"
 	"hudi-sentinel/internal/lake"
 	"hudi-sentinel/internal/repair"
-	"hudi-sentinel/internal/repair/cloud"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/storage"
 )
@@ -48,7 +48,7 @@ func wire(ctx context.Context, log *slog.Logger) (*repair.Workflow, error) {
 	configuration, queue := deployed.NewConfig(d, os.Getenv, opener.Open), deployed.NewQueue(aws, d.ScheduleQueueURL)
 	announcer := repair.Announcer{Publisher: sns.New(aws, d.TopicARN), Stack: d.StackName, Region: aws.Region}
 	return &repair.Workflow{
-		Records: repair.Records{Items: cloud.NewItems(aws, d.HealthTable), Announce: announcer.Outcome, MaxAttempts: d.MaxRepairAttempts},
+		Records: repair.Records{Items: dynamo.New(aws, d.HealthTable), Announce: announcer.Outcome, MaxAttempts: d.MaxRepairAttempts},
 		Settings: func(ctx context.Context, location storage.Location) (config.Settings, bool, error) {
 			cfg, err := configuration.Get(ctx)
 			if err != nil {

@@ -12,6 +12,7 @@ import (
 	"hudi-sentinel/internal/alert"
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/health/healthtest"
+	"hudi-sentinel/internal/kv/kvtest"
 	"hudi-sentinel/internal/report"
 )
 
@@ -29,7 +30,7 @@ type office struct {
 }
 
 func newOffice(t *testing.T) *office {
-	return &office{t: t, store: health.NewStore(healthtest.NewMemory()), now: minute(0)}
+	return &office{t: t, store: health.NewStore(kvtest.NewMemory()), now: minute(0)}
 }
 
 func (o *office) policy() alert.Policy {

@@ -10,6 +10,7 @@ import (
 	"hudi-sentinel/internal/alert"
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/health/healthtest"
+	"hudi-sentinel/internal/kv/kvtest"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/verdict"
 )
@@ -39,7 +40,7 @@ func causedBy(code string, f report.Finding) report.Finding {
 // Reminders are due after four hours. A snooze ends before the third audit from it.
 func tell(t *testing.T, story ...string) health.State {
 	t.Helper()
-	store := health.NewStore(healthtest.NewMemory())
+	store := health.NewStore(kvtest.NewMemory())
 	var state health.State
 	for hour, line := range story {
 		found, want, _ := strings.Cut(line, " > ")

@@ -15,6 +15,7 @@ import (
 	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
+	"hudi-sentinel/internal/kv"
 	"hudi-sentinel/internal/repair"
 	"hudi-sentinel/internal/repair/cloud"
 	"hudi-sentinel/internal/storage"
@@ -45,7 +46,11 @@ func (a *app) repairInStack(ctx context.Context, table repair.Table, o repairOpt
 	if err != nil {
 		return err
 	}
-	started, err := cloud.NewDispatcher(cfg, deployment, nil).Request(ctx, preview.Plan, userName())
+	items, err := a.items(ctx)
+	if err != nil {
+		return err
+	}
+	started, err := cloud.NewDispatcher(cfg, deployment, items, nil).Request(ctx, preview.Plan, userName())
 	if err != nil {
 		return err
 	}
@@ -118,7 +123,7 @@ func lockTable(location storage.Location) (unlock func(), err error) {
 }
 
 // repairItems opens the stack's attempts, leases and approvals.
-func (a *app) repairItems(ctx context.Context) (repair.Items, error) {
+func (a *app) repairItems(ctx context.Context) (kv.Backend, error) {
 	table, err := a.healthTable(ctx)
 	if err != nil {
 		return nil, err
@@ -126,9 +131,5 @@ func (a *app) repairItems(ctx context.Context) (repair.Items, error) {
 	if table == "" {
 		return nil, usagef("this needs a deployed stack: name it with --stack")
 	}
-	cfg, err := a.awsConfig(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return cloud.NewItems(cfg, table), nil
+	return a.items(ctx)
 }

@@ -209,7 +209,8 @@ func (a *app) outlets(ctx context.Context, deployment config.Deployment, tables 
 	if !repairs {
 		return publisher, nil, nil
 	}
-	return publisher, cloud.NewDispatcher(aws, deployment, publisher), nil
+	items, err := a.items(ctx)
+	return publisher, cloud.NewDispatcher(aws, deployment, items, publisher), err
 }
 
 func hasWorkflow(deployment config.Deployment, settings config.Settings) bool {

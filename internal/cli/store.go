@@ -12,13 +12,19 @@ import (
 	"github.com/spf13/cobra"
 
 	"hudi-sentinel/internal/health"
-	"hudi-sentinel/internal/health/dynamo"
-	"hudi-sentinel/internal/health/embedded"
+	"hudi-sentinel/internal/kv"
+	"hudi-sentinel/internal/kv/dynamo"
+	"hudi-sentinel/internal/kv/embedded"
 	"hudi-sentinel/internal/render"
 )
 
-// healthStore opens the store that the flags name, or else the user's own.
 func (a *app) healthStore(ctx context.Context) (*health.Store, error) {
+	items, err := a.items(ctx)
+	return health.NewStore(items), err
+}
+
+// items opens the store that the flags name, or else the user's own.
+func (a *app) items(ctx context.Context) (kv.Backend, error) {
 	table, err := a.healthTable(ctx)
 	if err != nil {
 		return nil, err
@@ -28,13 +34,13 @@ func (a *app) healthStore(ctx context.Context) (*health.Store, error) {
 		if err != nil {
 			return nil, err
 		}
-		return health.NewStore(embedded.New(file)), nil
+		return embedded.New(file), nil
 	}
 	cfg, err := a.awsConfig(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return health.NewStore(dynamo.New(cfg, table)), nil
+	return dynamo.New(cfg, table), nil
 }
 
 // stateFile does not depend on the working directory, so that a run from cron

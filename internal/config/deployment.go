@@ -17,11 +17,10 @@ type Deployment struct {
 	// ConfigURI is the config file's object, or zero.
 	ConfigURI storage.Location
 
-	HealthTable             string
-	TopicARN                string
-	ScheduleQueueURL        string
-	RepairStateMachineARN   string // the stack's own workflow
-	RollbackStateMachineARN string // the user's own, for rollbacks; may be empty
+	HealthTable           string
+	TopicARN              string
+	ScheduleQueueURL      string
+	RepairStateMachineARN string // the stack's own workflow
 
 	TimelineInterval time.Duration
 	FullInterval     time.Duration
@@ -56,24 +55,23 @@ const (
 func DeploymentFromEnv(env func(name string) string) (Deployment, error) {
 	r := variables{env, &problems{}}
 	d := Deployment{
-		StackName:               r.get("stack_name"),
-		HealthTable:             r.get("health_table"),
-		TopicARN:                r.get("topic_arn"),
-		ScheduleQueueURL:        r.get("schedule_queue_url"),
-		RepairStateMachineARN:   r.get("repair_state_machine_arn"),
-		RollbackStateMachineARN: r.get("rollback_state_machine_arn"),
-		TimelineInterval:        r.duration("timeline_interval_minutes", 15, time.Minute),
-		FullInterval:            r.duration("full_interval_minutes", 240, time.Minute),
-		History:                 r.duration("history_days", 30, 24*time.Hour),
-		WebhookAuth:             r.choice("webhook_auth", WebhookOff, WebhookIAM, WebhookKey),
-		WebhookSecretARN:        r.get("webhook_secret_arn"),
-		PerTableMetrics:         variable(r, "per_table_metrics", false, ParseBool),
-		RepairEngine:            r.choice("repair_engine", EngineNone, EngineEMRServerless, EngineGlue),
-		RepairScriptURI:         r.get("repair_script_uri"),
-		MaxConcurrentRepairs:    variable(r, "max_concurrent_repairs", 2, span{max: 1000}.readWhole),
-		MaxRepairAttempts:       variable(r, "max_repair_attempts", 3, span{max: 100}.readWhole),
-		ApprovalTimeout:         r.duration("approval_timeout_hours", 24, time.Hour),
-		ConfigURI:               variable(r, "config_uri", storage.Location{}, bucketPrefix),
+		StackName:             r.get("stack_name"),
+		HealthTable:           r.get("health_table"),
+		TopicARN:              r.get("topic_arn"),
+		ScheduleQueueURL:      r.get("schedule_queue_url"),
+		RepairStateMachineARN: r.get("repair_state_machine_arn"),
+		TimelineInterval:      r.duration("timeline_interval_minutes", 15, time.Minute),
+		FullInterval:          r.duration("full_interval_minutes", 240, time.Minute),
+		History:               r.duration("history_days", 30, 24*time.Hour),
+		WebhookAuth:           r.choice("webhook_auth", WebhookOff, WebhookIAM, WebhookKey),
+		WebhookSecretARN:      r.get("webhook_secret_arn"),
+		PerTableMetrics:       variable(r, "per_table_metrics", false, ParseBool),
+		RepairEngine:          r.choice("repair_engine", EngineNone, EngineEMRServerless, EngineGlue),
+		RepairScriptURI:       r.get("repair_script_uri"),
+		MaxConcurrentRepairs:  variable(r, "max_concurrent_repairs", 2, span{max: 1000}.readWhole),
+		MaxRepairAttempts:     variable(r, "max_repair_attempts", 3, span{max: 100}.readWhole),
+		ApprovalTimeout:       r.duration("approval_timeout_hours", 24, time.Hour),
+		ConfigURI:             variable(r, "config_uri", storage.Location{}, bucketPrefix),
 	}
 	for _, item := range r.list("scope") {
 		prefix, err := bucketPrefix(item)

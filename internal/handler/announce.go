@@ -3,20 +3,19 @@ package handler
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"hudi-sentinel/internal/alert"
-	"hudi-sentinel/internal/health"
+	"hudi-sentinel/internal/kv"
 )
 
 const (
-	faultsKey     = "fleet#faults"
-	faultsVersion = 1
-	remindAfter   = 24 * time.Hour
+	faultsKey   = "fleet#faults"
+	remindAfter = 24 * time.Hour
 	// maxCauses bounds the item. Beyond it, new causes wait for the reminder.
 	maxCauses = 1000
 )
@@ -26,6 +25,9 @@ type told struct {
 	FormatVersion int                  `json:"format_version"`
 	Open          map[string]toldFault `json:"open"`
 }
+
+// A damaged item costs only a repeated alert.
+var toldFormat = kv.Format[told]{Version: 1, Encoding: kv.Packed, Disposable: true, Stamp: func(t *told) *int { return &t.FormatVersion }}
 
 type toldFault struct {
 	At     time.Time `json:"at"`
@@ -37,8 +39,8 @@ type toldFault struct {
 func (h *Handler) announce(ctx context.Context, faults ...fault) error {
 	now := h.deps.Now()
 	// If the item cannot be read, open faults are announced all the same.
-	item, state, loadErr := h.loadTold(ctx)
-	errs, changed := []error{loadErr}, false
+	state, _, loadErr := toldFormat.Load(ctx, h.deps.Backend, faultsKey)
+	errs, heard := []error{loadErr}, map[string]toldFault{}
 	for _, f := range faults {
 		notice, after := state.Open[f.topic].next(f, now)
 		if notice == nil {
@@ -49,15 +51,25 @@ func (h *Handler) announce(ctx context.Context, faults ...fault) error {
 			errs = append(errs, fmt.Errorf("publish %s: %w", notice.Event, err))
 			continue
 		}
-		changed = true
-		if state.Open[f.topic] = after; after.Causes == nil {
-			delete(state.Open, f.topic)
-		}
+		heard[f.topic] = after
 	}
-	if changed && loadErr == nil {
-		errs = append(errs, h.saveTold(ctx, item, state, now))
+	if len(heard) > 0 && loadErr == nil {
+		_, err := toldFormat.Update(ctx, h.deps.Backend, faultsKey, now, func(stored *told, _ *kv.Write) error {
+			stored.add(heard)
+			return nil
+		})
+		errs = append(errs, err)
 	}
 	return errors.Join(errs...)
+}
+
+// add records what people have just heard. A fault without causes has ended.
+func (t *told) add(heard map[string]toldFault) {
+	if t.Open == nil {
+		t.Open = map[string]toldFault{}
+	}
+	maps.Copy(t.Open, heard)
+	maps.DeleteFunc(t.Open, func(_ string, f toldFault) bool { return f.Causes == nil })
 }
 
 // next returns the notice that is due, if any, and what people know after it.
@@ -82,32 +94,4 @@ func (before toldFault) next(f fault, now time.Time) (*alert.Notice, toldFault) 
 		return nil, before
 	}
 	return &f.opened, after
-}
-
-func (h *Handler) loadTold(ctx context.Context) (health.Item, told, error) {
-	state := told{faultsVersion, map[string]toldFault{}}
-	item, err := h.deps.Backend.Get(ctx, faultsKey)
-	if err != nil || item.Revision == 0 {
-		return item, state, err
-	}
-	var stored told
-	switch err := json.Unmarshal(item.Body, &stored); {
-	case stored.FormatVersion > faultsVersion:
-		return item, state, fmt.Errorf("stored item %q has format version %d: %w", faultsKey, stored.FormatVersion, health.ErrNewerFormat)
-	case err == nil && stored.Open != nil: // a damaged one costs a repeated alert, and is replaced
-		state.Open = stored.Open
-	}
-	return item, state, nil
-}
-
-func (h *Handler) saveTold(ctx context.Context, item health.Item, state told, now time.Time) (err error) {
-	item.Private = true
-	if item.Body, err = json.Marshal(state); err != nil {
-		return err
-	}
-	// A conflict is the other schedule, which has just stored much the same.
-	if err := h.deps.Backend.Commit(ctx, now, item); err != nil && !errors.Is(err, health.ErrConflict) {
-		return fmt.Errorf("store %q: %w", faultsKey, err)
-	}
-	return nil
 }

@@ -17,6 +17,7 @@ import (
 	"hudi-sentinel/internal/fleet"
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/hudi/filecache"
+	"hudi-sentinel/internal/kv"
 	"hudi-sentinel/internal/repair"
 	"hudi-sentinel/internal/sentinel"
 	"hudi-sentinel/internal/storage"
@@ -30,7 +31,7 @@ type Dependencies struct {
 	Open       func(context.Context, config.Settings) (storage.Store, error)
 	Catalog    fleet.Catalog
 
-	Backend   health.Backend
+	Backend   kv.Backend
 	Publisher alert.Publisher
 	Starter   repair.Starter
 	// Send puts messages on the schedule's queue.

@@ -9,6 +9,7 @@ import (
 
 	"hudi-sentinel/internal/alert"
 	"hudi-sentinel/internal/health"
+	"hudi-sentinel/internal/kv"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/storage/storagetest"
@@ -194,10 +195,11 @@ func TestTheScheduleFailsIfItCannotQueue(t *testing.T) {
 func TestStoredFaultsOfVersion1AreReadAndNewerOnesRefused(t *testing.T) {
 	for body, want := range map[string]string{
 		`{"format_version":1,"open":{"config":{"at":"2000-01-01T00:00:00Z","causes":["9f2c4d1e0a7b3c55"]}}}`: "config-restored <nil>",
-		`{"format_version":2,"open":[]}`: ` stored item "fleet#faults" has format version 2: ` + health.ErrNewerFormat.Error(),
+		`{"format_version":1,"open":[]}`: " <nil>",
+		`{"format_version":2,"open":[]}`: ` stored item "fleet#faults" has format version 2 and this release reads up to 1: ` + kv.ErrNewerFormat.Error(),
 	} {
 		inWorld(t, func(w *world) {
-			if err := w.backend.Commit(w.Context(), time.Now(), health.Item{Key: faultsKey, Body: []byte(body)}); err != nil {
+			if err := w.backend.Commit(w.Context(), time.Now(), kv.Item{Key: faultsKey, Body: []byte(body)}); err != nil {
 				w.Fatal(err)
 			}
 			_, err := w.invoke(everyTable)
@@ -258,3 +260,19 @@ func (w *world) retire(name string) {
 type unreachableTopic struct{}
 
 func (unreachableTopic) Publish(context.Context, alert.Message) error { return errInjected }
+
+func TestAFaultIsRememberedThoughAnotherScheduleStoredFirst(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.config = "trigger_rolback_flow: false"
+		w.onCommit = func(string) error {
+			w.onCommit = nil
+			return w.backend.Commit(w.Context(), time.Now(), kv.Item{Key: faultsKey, Body: []byte(`{"format_version":1,"open":{}}`)})
+		}
+		for range 2 {
+			if _, err := w.invoke(everyTable); err == nil {
+				w.Error("the schedule succeeded")
+			}
+		}
+		equal(w, "alerts", w.heard(), "config-broken")
+	})
+}

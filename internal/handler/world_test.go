@@ -20,7 +20,8 @@ import (
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/fixture/fixturetest"
 	"hudi-sentinel/internal/health"
-	"hudi-sentinel/internal/health/healthtest"
+	"hudi-sentinel/internal/kv"
+	"hudi-sentinel/internal/kv/kvtest"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/storage/folder"
@@ -37,7 +38,7 @@ var errInjected = errors.New("injected fault")
 type world struct {
 	*testing.T
 	bucket  *storagetest.Memory
-	backend *healthtest.Memory
+	backend *kvtest.Memory
 	deps    Dependencies
 	config  string
 	// onRead sees every request to the lake first, with the whole key.
@@ -55,7 +56,7 @@ type world struct {
 // inWorld runs a test in a stack whose scope is s3://lake/dw.
 func inWorld(t *testing.T, test func(w *world)) {
 	synctest.Test(t, func(t *testing.T) {
-		w := &world{T: t, bucket: storagetest.NewMemory(), backend: healthtest.NewMemory()}
+		w := &world{T: t, bucket: storagetest.NewMemory(), backend: kvtest.NewMemory()}
 		w.deps = Dependencies{
 			Deployment: config.Deployment{StackName: "test", Scope: []storage.Location{at("dw")}, WebhookAuth: config.WebhookOff},
 			Config: func(context.Context) (*config.Config, error) {
@@ -126,11 +127,11 @@ func (w *world) Write(line []byte) (int, error) {
 }
 
 type backend struct {
-	health.Backend
+	kv.Backend
 	w *world
 }
 
-func (b backend) Commit(ctx context.Context, now time.Time, items ...health.Item) error {
+func (b backend) Commit(ctx context.Context, now time.Time, items ...kv.Item) error {
 	for _, item := range items {
 		if b.w.onCommit != nil {
 			if err := b.w.onCommit(item.Key); err != nil {

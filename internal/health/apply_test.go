@@ -11,6 +11,8 @@ import (
 
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/health/healthtest"
+	"hudi-sentinel/internal/kv"
+	"hudi-sentinel/internal/kv/kvtest"
 	"hudi-sentinel/internal/report"
 )
 
@@ -116,14 +118,14 @@ func TestTheNextAuditLearnsWhatAFailureCouldNotSee(t *testing.T) {
 }
 
 // lostAnswer commits, and then reports the conflict that the SDK's retry would meet.
-type lostAnswer struct{ health.Backend }
+type lostAnswer struct{ kv.Backend }
 
-func (b lostAnswer) Commit(ctx context.Context, now time.Time, items ...health.Item) error {
-	return errors.Join(b.Backend.Commit(ctx, now, items...), health.ErrConflict)
+func (b lostAnswer) Commit(ctx context.Context, now time.Time, items ...kv.Item) error {
+	return errors.Join(b.Backend.Commit(ctx, now, items...), kv.ErrConflict)
 }
 
 func TestAWriteWhoseAnswerIsLostCountsOnce(t *testing.T) {
-	store := health.NewStore(lostAnswer{healthtest.NewMemory()})
+	store := health.NewStore(lostAnswer{kvtest.NewMemory()})
 	state, counted, err := store.Save(t.Context(), failed(full, 0), health.Schedule{}, minute(0), nil)
 	if err != nil || !counted || state.Failures() != 1 {
 		t.Errorf("counted %v with %d failures: %v", counted, state.Failures(), err)
@@ -131,7 +133,7 @@ func TestAWriteWhoseAnswerIsLostCountsOnce(t *testing.T) {
 }
 
 func TestBadSnoozesAreRefused(t *testing.T) {
-	store := health.NewStore(healthtest.NewMemory())
+	store := health.NewStore(kvtest.NewMemory())
 	for want, z := range map[string]health.Snooze{
 		"in the future": {Until: minute(0), Reason: "x"},
 		"90 days":       {Until: minute(91 * 24 * 60), Reason: "x"},

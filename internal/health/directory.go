@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"hudi-sentinel/internal/kv"
 )
 
 const directoryKind = "known"
@@ -24,16 +26,12 @@ type directoryEntry struct {
 
 // Tables returns every table that was audited and is not retired, by location.
 func (s *Store) Tables(ctx context.Context) ([]Table, error) {
-	items, err := s.backend.Query(ctx, Query{Kind: directoryKind, From: "0", To: lastSort})
+	entries, err := directoryFormat.Query(ctx, s.backend, kv.Query{Kind: directoryKind, From: "0", To: lastSort})
 	if err != nil {
 		return nil, fmt.Errorf("list the tables: %w", err)
 	}
-	tables := make([]Table, len(items))
-	for i, item := range items {
-		var entry directoryEntry
-		if err := decode(item, &entry, &entry.FormatVersion); err != nil {
-			return nil, err
-		}
+	tables := make([]Table, len(entries))
+	for i, entry := range entries {
 		tables[i] = entry.Table
 	}
 	slices.SortFunc(tables, func(a, b Table) int { return strings.Compare(a.Location, b.Location) })
@@ -49,20 +47,20 @@ func listed(state State) Table {
 }
 
 // relist returns the writes for a table that is new, renamed or retired.
-func (s *Store) relist(ctx context.Context, before, after State, now time.Time) ([]Item, error) {
+func (s *Store) relist(ctx context.Context, before, after State, now time.Time) ([]kv.Item, error) {
 	old, err := s.backend.Get(ctx, directoryKind+"#"+after.Location)
 	if err != nil {
 		return nil, fmt.Errorf("read the directory entry of %s: %w", after.Location, err)
 	}
-	item := Item{Key: old.Key, Revision: old.Revision}
+	item := kv.Item{Key: old.Key, Revision: old.Revision}
 	if after.Retired == nil {
 		item.Kind, item.Sort = directoryKind, digest(after.Location)
 	}
-	if item, err = withBody(item, directoryEntry{FormatVersion, listed(after)}); err != nil {
+	if item, err = directoryFormat.Encode(item, directoryEntry{FormatVersion, listed(after)}); err != nil {
 		return nil, err
 	}
 	if listed(before) == (Table{}) {
-		return []Item{item}, nil
+		return []kv.Item{item}, nil
 	}
 	released, err := s.release(ctx, before.Name, after, now)
 	return append(released, item), err

@@ -3,17 +3,21 @@ package health
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"time"
+
+	"hudi-sentinel/internal/kv"
 )
 
 // FormatVersion is the version of every item that this package stores.
 const FormatVersion = 1
 
-// ErrNewerFormat means that a later release wrote the item. It is left as it is.
-var ErrNewerFormat = errors.New("written by a newer hudi-sentinel")
+var (
+	stateFormat     = kv.Format[State]{Version: FormatVersion, Encoding: kv.Packed, Stamp: func(s *State) *int { return &s.FormatVersion }}
+	outagesFormat   = kv.Format[Outages]{Version: FormatVersion, Encoding: kv.Packed, Stamp: func(o *Outages) *int { return &o.FormatVersion }}
+	recordFormat    = kv.Format[Record]{Version: FormatVersion, Stamp: func(r *Record) *int { return &r.FormatVersion }}
+	historyFormat   = kv.Format[Entry]{Version: FormatVersion, Stamp: func(e *Entry) *int { return &e.FormatVersion }}
+	directoryFormat = kv.Format[directoryEntry]{Version: FormatVersion, Stamp: func(e *directoryEntry) *int { return &e.FormatVersion }}
+)
 
 const (
 	statePrefix   = "table#"
@@ -46,35 +50,3 @@ func digest(s string) string {
 
 // sortTime has a fixed width, so that text order is time order.
 func sortTime(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000000000Z") }
-
-// decode reads an item into a value, of which version is the format_version.
-func decode(item Item, into any, version *int) error {
-	*version = 0
-	err := json.Unmarshal(item.Body, into)
-	if err != nil && *version == 0 {
-		// A newer format may be why the decoder stopped short of the version.
-		_ = json.Unmarshal(item.Body, &struct {
-			Version *int `json:"format_version"`
-		}{version})
-	}
-	switch {
-	case *version > FormatVersion:
-		return fmt.Errorf("stored item %q has format version %d and this release reads up to %d: %w",
-			item.Key, *version, FormatVersion, ErrNewerFormat)
-	case err != nil:
-		return fmt.Errorf("stored item %q is damaged: %w", item.Key, err)
-	case *version < 1:
-		return fmt.Errorf("stored item %q has no format_version, so hudi-sentinel did not write it", item.Key)
-	}
-	return nil
-}
-
-// withBody returns item holding value.
-func withBody(item Item, value any) (Item, error) {
-	body, err := json.Marshal(value)
-	if err != nil {
-		return Item{}, fmt.Errorf("encode %q: %w", item.Key, err)
-	}
-	item.Body = body
-	return item, nil
-}

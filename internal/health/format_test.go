@@ -9,17 +9,19 @@ import (
 
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/health/healthtest"
+	"hudi-sentinel/internal/kv"
+	"hudi-sentinel/internal/kv/kvtest"
 	"hudi-sentinel/internal/report"
 )
 
 // version1 returns items that the first release wrote. They are never regenerated.
-func version1(t *testing.T) *healthtest.Memory {
+func version1(t *testing.T) *kvtest.Memory {
 	t.Helper()
 	file, err := os.ReadFile("testdata/v1.jsonl")
 	if err != nil {
 		t.Fatal(err)
 	}
-	memory := healthtest.NewMemory()
+	memory := kvtest.NewMemory()
 	for line := range strings.Lines(string(file)) {
 		var sample struct {
 			Key, Kind, Sort string
@@ -29,7 +31,7 @@ func version1(t *testing.T) *healthtest.Memory {
 		if err := json.Unmarshal([]byte(line), &sample); err != nil {
 			t.Fatal(err)
 		}
-		item := health.Item{Key: sample.Key, Kind: sample.Kind, Sort: sample.Sort, Expires: sample.Expires, Body: sample.Body}
+		item := kv.Item{Key: sample.Key, Kind: sample.Kind, Sort: sample.Sort, Expires: sample.Expires, Body: sample.Body}
 		if err := memory.Commit(t.Context(), minute(0), item); err != nil {
 			t.Fatal(err)
 		}
@@ -87,7 +89,7 @@ func TestVersion1LosesNoField(t *testing.T) {
 }
 
 func TestAHistoryEntryTakesOneWriteUnit(t *testing.T) {
-	memory := healthtest.NewMemory()
+	memory := kvtest.NewMemory()
 	if _, _, err := health.NewStore(memory).Save(t.Context(), healthtest.Huge(orders, full, minute(0)), health.Schedule{}, minute(0), nil); err != nil {
 		t.Fatal(err)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"hudi-sentinel/internal/kv"
 	"hudi-sentinel/internal/report"
 )
 
@@ -46,7 +47,7 @@ func (s *Store) History(ctx context.Context, table string, since, now time.Time,
 
 // HistoryAt is History for a canonical location, such as that of a Record.
 func (s *Store) HistoryAt(ctx context.Context, location string, since, now time.Time, limit int) ([]Entry, error) {
-	items, err := s.backend.Query(ctx, Query{Kind: historyKind(location), From: sortTime(since), To: lastSort, Limit: limit})
+	items, err := s.backend.Query(ctx, kv.Query{Kind: historyKind(location), From: sortTime(since), To: lastSort, Limit: limit})
 	if err != nil {
 		return nil, fmt.Errorf("read the history of %s: %w", location, err)
 	}
@@ -56,8 +57,8 @@ func (s *Store) HistoryAt(ctx context.Context, location string, since, now time.
 		if !now.Before(item.Expires) {
 			continue
 		}
-		var entry Entry
-		if err := decode(item, &entry, &entry.FormatVersion); err != nil {
+		entry, err := historyFormat.Decode(item)
+		if err != nil {
 			return nil, err
 		}
 		entries = append(entries, entry)
@@ -67,7 +68,7 @@ func (s *Store) HistoryAt(ctx context.Context, location string, since, now time.
 
 func historyKind(location string) string { return "history#" + digest(location) }
 
-func historyItems(before, after State, audit report.Report, revision int64, expires time.Time) ([]Item, error) {
+func historyItems(before, after State, audit report.Report, revision int64, expires time.Time) ([]kv.Item, error) {
 	old, entry := entryOf(before.Verdict()), entryOf(after.Verdict())
 	same := old.Status == entry.Status && old.Failure == entry.Failure && slices.Equal(old.Codes, entry.Codes)
 	if same && audit.Depth != report.DepthFull {
@@ -79,8 +80,8 @@ func historyItems(before, after State, audit report.Report, revision int64, expi
 	kind := historyKind(after.Location)
 	// The time is in the key too: history may outlive a state that someone deleted.
 	sort := fmt.Sprintf("%s#%012d", sortTime(entry.At), revision+1)
-	item, err := withBody(Item{Key: kind + "#" + sort, Kind: kind, Sort: sort, Expires: expires}, entry)
-	return []Item{item}, err
+	item, err := historyFormat.Encode(kv.Item{Key: kind + "#" + sort, Kind: kind, Sort: sort, Expires: expires}, entry)
+	return []kv.Item{item}, err
 }
 
 func entryOf(r report.Report) Entry {

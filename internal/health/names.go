@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"hudi-sentinel/internal/kv"
 	"hudi-sentinel/internal/report"
 )
 
@@ -20,21 +21,14 @@ const (
 // nameItem is the stored record of a name. It is never deleted while in use, so
 // its revision orders every change of its claims.
 type nameItem struct {
-	item   Item
+	item   kv.Item
 	record Record
 }
 
 func (s *Store) loadName(ctx context.Context, name string) (nameItem, error) {
-	item, err := s.backend.Get(ctx, RecordKey(name))
-	if err != nil {
-		return nameItem{}, fmt.Errorf("read the record of %q: %w", name, err)
-	}
-	n := nameItem{item: Item{Key: item.Key, Revision: item.Revision}}
-	if item.Revision == 0 {
-		return n, nil
-	}
-	err = decode(item, &n.record, &n.record.FormatVersion)
-	return n, err
+	key := RecordKey(name)
+	record, revision, err := recordFormat.Load(ctx, s.backend, key)
+	return nameItem{kv.Item{Key: key, Revision: revision}, record}, err
 }
 
 func (n nameItem) others(location string) []string {
@@ -61,7 +55,7 @@ func (s *Store) claim(ctx context.Context, state *State) (nameItem, error) {
 }
 
 // copyOf returns the write that brings a claimed name up to date, if it needs one.
-func (n nameItem) copyOf(state State, now time.Time) ([]Item, error) {
+func (n nameItem) copyOf(state State, now time.Time) ([]kv.Item, error) {
 	record := state.Record()
 	if claims := n.record.Claims; len(state.Rivals) > 0 {
 		// A conflict reads the same whoever audits, so the claimants need not
@@ -71,19 +65,19 @@ func (n nameItem) copyOf(state State, now time.Time) ([]Item, error) {
 		}
 		record = conflictRecord(state.Name, append(slices.Clone(claims), state.Location), now)
 	}
-	item, err := withBody(n.item, record)
-	return []Item{item}, err
+	item, err := recordFormat.Encode(n.item, record)
+	return []kv.Item{item}, err
 }
 
 // release returns the writes that take a table's claim off a name.
-func (s *Store) release(ctx context.Context, name string, state State, now time.Time) ([]Item, error) {
+func (s *Store) release(ctx context.Context, name string, state State, now time.Time) ([]kv.Item, error) {
 	n, err := s.loadName(ctx, name)
 	if err != nil || !slices.Contains(n.record.Claims, state.Location) {
 		return nil, err
 	}
 	var (
 		record Record
-		writes []Item
+		writes []kv.Item
 	)
 	switch others := n.others(state.Location); len(others) {
 	case 0:
@@ -98,15 +92,16 @@ func (s *Store) release(ctx context.Context, name string, state State, now time.
 		// meanwhile, so its name never gets a stale copy.
 		heir.Rivals = nil
 		heir.trackFailure(false)
-		item, err := stateItem(heir, revision)
+		kind, sort := indexed(heir)
+		item, err := stateFormat.Encode(kv.Item{Key: statePrefix + heir.Location, Revision: revision, Kind: kind, Sort: sort}, heir)
 		if err != nil {
 			return nil, err
 		}
-		record, writes = heir.Record(), []Item{item}
+		record, writes = heir.Record(), []kv.Item{item}
 	default:
 		record = conflictRecord(name, others, now)
 	}
-	item, err := withBody(n.item, record)
+	item, err := recordFormat.Encode(n.item, record)
 	return append(writes, item), err
 }
 

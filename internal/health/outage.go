@@ -2,9 +2,9 @@ package health
 
 import (
 	"context"
-	"fmt"
 	"time"
 
+	"hudi-sentinel/internal/kv"
 	"hudi-sentinel/internal/report"
 )
 
@@ -51,55 +51,28 @@ type OutageChange struct {
 
 // Outages returns the fleet's outages, by a consistent read.
 func (s *Store) Outages(ctx context.Context) (Outages, error) {
-	outages, _, err := s.loadOutages(ctx)
+	outages, _, err := outagesFormat.Load(ctx, s.backend, outagesKey)
 	return outages, err
 }
 
 // UpdateOutages stores the outages if change returns true. Change may run more
 // than once.
 func (s *Store) UpdateOutages(ctx context.Context, now time.Time, change func(*Outages) (bool, error)) (Outages, error) {
-	var outages Outages
-	err := retry(func() error {
-		var (
-			revision int64
-			err      error
-		)
-		if outages, revision, err = s.loadOutages(ctx); err != nil {
-			return err
+	return outagesFormat.Update(ctx, s.backend, outagesKey, now, func(outages *Outages, _ *kv.Write) error {
+		changed, err := change(outages)
+		if err == nil && !changed {
+			return kv.ErrUnchanged
 		}
-		if changed, err := change(&outages); err != nil || !changed {
-			return err
-		}
-		item, err := withBody(Item{Key: outagesKey, Revision: revision, Private: true}, outages)
-		if err != nil {
-			return err
-		}
-		if err := s.backend.Commit(ctx, now, item); err != nil {
-			return fmt.Errorf("store the fleet's outages: %w", err)
-		}
-		return nil
+		return err
 	})
-	return outages, err
 }
 
 // Failing returns up to limit of an outage's tables that still fail. It may lag
 // behind the newest audits by moments.
 func (s *Store) Failing(ctx context.Context, o Outage, limit int) ([]State, error) {
-	return s.states(ctx, Query{Kind: tableKind, From: failingSort(o.Kind, o.From), To: failingSort(o.Kind, o.Until) + lastSort, Limit: limit})
+	return s.states(ctx, kv.Query{Kind: tableKind, From: failingSort(o.Kind, o.From), To: failingSort(o.Kind, o.Until) + lastSort, Limit: limit})
 }
 
 func failingSort(kind report.FailureKind, since time.Time) string {
 	return "failing#" + string(kind) + "#" + sortTime(since)
-}
-
-func (s *Store) loadOutages(ctx context.Context) (Outages, int64, error) {
-	item, err := s.backend.Get(ctx, outagesKey)
-	if err != nil {
-		return Outages{}, 0, fmt.Errorf("read the fleet's outages: %w", err)
-	}
-	outages := Outages{FormatVersion: FormatVersion}
-	if item.Revision > 0 {
-		err = decode(item, &outages, &outages.FormatVersion)
-	}
-	return outages, item.Revision, err
 }

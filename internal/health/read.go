@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"hudi-sentinel/internal/kv"
 	"hudi-sentinel/internal/storage"
 )
 
@@ -36,7 +37,7 @@ func (s *Store) Current(ctx context.Context, name string) (Record, error) {
 // List returns a record for each location that is not retired, by name. It may
 // lag behind the newest audits by moments.
 func (s *Store) List(ctx context.Context) ([]Record, error) {
-	states, err := s.states(ctx, Query{Kind: tableKind, From: "a", To: lastSort})
+	states, err := s.states(ctx, kv.Query{Kind: tableKind, From: "a", To: lastSort})
 	if err != nil {
 		return nil, err
 	}
@@ -54,16 +55,10 @@ func (s *Store) List(ctx context.Context) ([]Record, error) {
 	return records, nil
 }
 
-func (s *Store) states(ctx context.Context, q Query) ([]State, error) {
-	items, err := s.backend.Query(ctx, q)
+func (s *Store) states(ctx context.Context, q kv.Query) ([]State, error) {
+	states, err := stateFormat.Query(ctx, s.backend, q)
 	if err != nil {
 		return nil, fmt.Errorf("list the tables: %w", err)
-	}
-	states := make([]State, len(items))
-	for i, item := range items {
-		if err := decode(item, &states[i], &states[i].FormatVersion); err != nil {
-			return nil, err
-		}
 	}
 	return states, nil
 }

@@ -3,6 +3,8 @@ package health
 import (
 	"context"
 	"time"
+
+	"hudi-sentinel/internal/kv"
 )
 
 // Retirement says that a table is gone on purpose.
@@ -31,7 +33,7 @@ func (s *Store) Retire(ctx context.Context, table, reason string, now time.Time)
 // Unsettled returns the retired tables that have an open or unpublished alert.
 // It may lag behind by moments.
 func (s *Store) Unsettled(ctx context.Context) ([]State, error) {
-	return s.states(ctx, Query{Kind: unsettledKind, From: "0", To: lastSort})
+	return s.states(ctx, kv.Query{Kind: unsettledKind, From: "0", To: lastSort})
 }
 
 // retire keeps only what people have been told or are yet to be.

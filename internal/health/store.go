@@ -1,25 +1,24 @@
+// Package health is what the sentinel remembers about each table: the newest
+// audit of each depth, the record that pipelines read, history and snoozes.
+//
+// Transitions are pure methods of [State]. A [Store] applies them under
+// revision checks on any [kv.Backend].
 package health
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
+
+	"hudi-sentinel/internal/kv"
 )
-
-// maxAttempts bounds the retries of one write. Each lost round is another
-// writer's success, so this many can write at once.
-const maxAttempts = 64
-
-// errUnchanged ends an update without a write.
-var errUnchanged = errors.New("unchanged")
 
 // Store keeps the health of tables. It is safe for concurrent use, also by
 // several processes.
-type Store struct{ backend Backend }
+type Store struct{ backend kv.Backend }
 
 // NewStore returns a store on backend.
-func NewStore(backend Backend) *Store { return &Store{backend: backend} }
+func NewStore(backend kv.Backend) *Store { return &Store{backend: backend} }
 
 // Load returns the state of the table at a canonical location, which is empty
 // if it was never audited.
@@ -40,10 +39,10 @@ func (s *Store) Save(ctx context.Context, a Audit, schedule Schedule, now time.T
 			attempts++
 			// A write can land although its answer is lost. It must not count twice.
 			if counted = attempts > 1 && state.result(a.Report.Depth).Started().Equal(a.Report.AuditTimestamp); counted {
-				return errUnchanged
+				return kv.ErrUnchanged
 			}
 			if counted = state.Apply(a, schedule, now); !counted {
-				return errUnchanged
+				return kv.ErrUnchanged
 			}
 			return nil
 		},
@@ -62,7 +61,7 @@ func (s *Store) Update(ctx context.Context, location string, now time.Time, chan
 		}
 		changed, err := change(state)
 		if err == nil && !changed {
-			return errUnchanged
+			return kv.ErrUnchanged
 		}
 		return err
 	}})
@@ -77,32 +76,16 @@ type step struct {
 }
 
 func (s *Store) transact(ctx context.Context, location string, now time.Time, st step) (State, error) {
-	var state State
-	err := retry(func() error {
-		var (
-			revision int64
-			err      error
-		)
-		if state, revision, err = s.load(ctx, location); err != nil {
-			return err
-		}
-		writes, err := s.prepare(ctx, &state, revision, now, st)
-		if err != nil {
-			return err
-		}
-		if err := s.backend.Commit(ctx, now, writes...); err != nil {
-			return fmt.Errorf("store the health of %s: %w", location, err)
-		}
-		return nil
+	return stateFormat.Update(ctx, s.backend, statePrefix+location, now, func(state *State, w *kv.Write) (err error) {
+		state.Location = location
+		w.With, err = s.prepare(ctx, state, w.Replaces, now, st)
+		w.Kind, w.Sort = indexed(*state)
+		return err
 	})
-	if err != nil {
-		return State{}, err
-	}
-	return state, nil
 }
 
-// prepare changes the state and returns every write that goes with the change.
-func (s *Store) prepare(ctx context.Context, state *State, revision int64, now time.Time, st step) ([]Item, error) {
+// prepare changes the state and returns the other writes that go with the change.
+func (s *Store) prepare(ctx context.Context, state *State, revision int64, now time.Time, st step) ([]kv.Item, error) {
 	before := *state
 	if err := st.change(state); err != nil {
 		return nil, err
@@ -123,12 +106,9 @@ func (s *Store) prepare(ctx context.Context, state *State, revision int64, now t
 		}
 	}
 
-	var writes, more []Item
-	own, err := stateItem(*state, revision)
-	writes = append(writes, own)
-	if err == nil && state.Retired == nil {
-		more, err = name.copyOf(*state, now)
-		writes = append(writes, more...)
+	var writes, more []kv.Item
+	if state.Retired == nil {
+		writes, err = name.copyOf(*state, now)
 	}
 	if err == nil && listed(before) != listed(*state) {
 		more, err = s.relist(ctx, before, *state, now)
@@ -141,44 +121,24 @@ func (s *Store) prepare(ctx context.Context, state *State, revision int64, now t
 	return writes, err
 }
 
-// retry repeats an attempt while it loses races.
-func retry(attempt func() error) error {
-	for n := 1; ; n++ {
-		err := attempt()
-		if errors.Is(err, errUnchanged) {
-			return nil
-		}
-		if !errors.Is(err, ErrConflict) || n == maxAttempts {
-			return err
-		}
-	}
-}
-
 func (s *Store) load(ctx context.Context, location string) (State, int64, error) {
-	item, err := s.backend.Get(ctx, statePrefix+location)
-	if err != nil {
-		return State{}, 0, fmt.Errorf("read the health of %s: %w", location, err)
-	}
-	state := State{FormatVersion: FormatVersion, Location: location}
-	if item.Revision > 0 {
-		err = decode(item, &state, &state.FormatVersion)
-	}
-	return state, item.Revision, err
+	state, revision, err := stateFormat.Load(ctx, s.backend, statePrefix+location)
+	state.Location = location
+	return state, revision, err
 }
 
-// stateItem indexes failing tables by how and since when they fail, which is
-// how one fault across the fleet is recognised. Retired ones leave the index once
+// indexed places failing tables by how and since when they fail, which is how
+// one fault across the fleet is recognised. Retired ones leave the index once
 // their last alert is closed.
-func stateItem(state State, revision int64) (Item, error) {
-	item := Item{Key: statePrefix + state.Location, Revision: revision, Private: true}
+func indexed(state State) (kind, sort string) {
 	switch {
 	case state.Retired == nil:
-		item.Kind, item.Sort = tableKind, "audited#"+digest(state.Location)
 		if failure := state.Verdict().Failure; failure != nil {
-			item.Sort = failingSort(failure.Kind, state.FailingSince) + "#" + digest(state.Location)
+			return tableKind, failingSort(failure.Kind, state.FailingSince) + "#" + digest(state.Location)
 		}
+		return tableKind, "audited#" + digest(state.Location)
 	case state.Announced.Open() || len(state.Outbox) > 0:
-		item.Kind, item.Sort = unsettledKind, digest(state.Location)
+		return unsettledKind, digest(state.Location)
 	}
-	return withBody(item, state)
+	return "", ""
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"hudi-sentinel/internal/config"
+	"hudi-sentinel/internal/kv"
 )
 
 // ErrAnswered means that a request no longer waits: it was answered, or its
@@ -53,8 +54,8 @@ type Resumer interface {
 }
 
 // Answer approves or rejects an execution's request, and returns that request.
-func Answer(ctx context.Context, items Items, resumer Resumer, execution string, decision Decision, now time.Time) (Request, error) {
-	request, revision, err := load[Request](ctx, items, requestKey(execution))
+func Answer(ctx context.Context, items kv.Backend, resumer Resumer, execution string, decision Decision, now time.Time) (Request, error) {
+	request, revision, err := requestFormat.Load(ctx, items, requestKey(execution))
 	if err != nil {
 		return Request{}, err
 	}
@@ -75,7 +76,7 @@ func Answer(ctx context.Context, items Items, resumer Resumer, execution string,
 	if err := resumer.Resume(ctx, token, decision); err != nil {
 		return Request{}, fmt.Errorf("answer %s: %w", execution, err)
 	}
-	return *request, nil
+	return request, nil
 }
 
 // whyApprove says why a cleared repair needs a person, or "" if it does not.

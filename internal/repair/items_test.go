@@ -9,24 +9,30 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+
+	"hudi-sentinel/internal/kv"
+	"hudi-sentinel/internal/kv/kvtest"
 )
 
 func TestStoredFormats(t *testing.T) {
-	t.Run("ledger-v1.json", checkFormat[ledger])
-	t.Run("leases-v1.json", checkFormat[leases])
-	t.Run("request-v1.json", checkFormat[Request])
+	t.Run("ledger-v1.json", func(t *testing.T) { checkFormat(t, ledgerFormat) })
+	t.Run("leases-v1.json", func(t *testing.T) { checkFormat(t, leasesFormat) })
+	t.Run("request-v1.json", func(t *testing.T) { checkFormat(t, requestFormat) })
 }
 
 // checkFormat rewrites a sample of version 1 without loss, and refuses the same as version 2.
-func checkFormat[T any, D document[T]](t *testing.T) {
+func checkFormat[T any](t *testing.T, format kv.Format[T]) {
 	sample, err := os.ReadFile("testdata/" + t.Name()[strings.Index(t.Name(), "/")+1:])
 	if err != nil {
 		t.Fatal(err)
 	}
 	rewrite := func(stored []byte) ([]byte, error) {
-		items := &MemoryItems{items: map[string]Item{"key": {Data: stored, Revision: 1}}}
-		_, err := update(t.Context(), items, "key", time.Time{}, func(D) bool { return true })
-		return items.items["key"].Data, err
+		items := kvtest.NewMemory()
+		if err := items.Commit(t.Context(), time.Time{}, kv.Item{Key: "key", Body: stored}); err != nil {
+			t.Fatal(err)
+		}
+		_, err := update(t.Context(), format, items, "key", time.Time{}, func(*T) bool { return true })
+		return items.Items()[0].Body, err
 	}
 
 	rewritten, err := rewrite(sample)

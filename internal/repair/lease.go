@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"time"
+
+	"hudi-sentinel/internal/kv"
 )
 
 // A job is stopped three ways before its lease ends: by the engine after
@@ -32,9 +34,9 @@ type lease struct {
 }
 
 // acquire takes or renews a table's lease. If it cannot, it says why.
-func acquire(ctx context.Context, items Items, location, holder string, limit int, now time.Time) (string, error) {
+func acquire(ctx context.Context, items kv.Backend, location, holder string, limit int, now time.Time) (string, error) {
 	var busy string
-	_, err := update(ctx, items, leasesKey, time.Time{}, func(l *leases) bool {
+	_, err := update(ctx, leasesFormat, items, leasesKey, time.Time{}, func(l *leases) bool {
 		maps.DeleteFunc(l.Held, func(_ string, held lease) bool { return !now.Before(held.Expires) })
 		switch held, taken := l.Held[location]; {
 		case taken && held.Holder != holder:
@@ -54,8 +56,8 @@ func acquire(ctx context.Context, items Items, location, holder string, limit in
 }
 
 // release gives up a lease, if holder still has it.
-func release(ctx context.Context, items Items, location, holder string) error {
-	_, err := update(ctx, items, leasesKey, time.Time{}, func(l *leases) bool {
+func release(ctx context.Context, items kv.Backend, location, holder string) error {
+	_, err := update(ctx, leasesFormat, items, leasesKey, time.Time{}, func(l *leases) bool {
 		mine := l.Held[location].Holder == holder
 		if mine {
 			delete(l.Held, location)

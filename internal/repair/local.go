@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"hudi-sentinel/internal/config"
+	"hudi-sentinel/internal/kv"
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/statemachine"
 )
@@ -43,7 +44,7 @@ type Local struct {
 	// Log receives Spark's output.
 	Log io.Writer
 	// Leases, if set, are a stack's: the job holds the table's lease there.
-	Leases Items
+	Leases kv.Backend
 }
 
 // CheckCredentials refuses a table that is reached with credentials of its own,

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"hudi-sentinel/internal/config"
+	"hudi-sentinel/internal/kv"
+	"hudi-sentinel/internal/kv/kvtest"
 	"hudi-sentinel/internal/storage"
 )
 
@@ -56,9 +58,9 @@ func TestLocalRepair(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Setenv(sparkScript, c.spark)
-			s, log, items := newScene(t, "crashed-writer"), &sparkLog{}, NewMemoryItems()
+			s, log, items := newScene(t, "crashed-writer"), &sparkLog{}, kvtest.NewMemory()
 			leased := func() bool {
-				l, _, _ := load[leases](t.Context(), items, leasesKey)
+				l, _, _ := leasesFormat.Load(t.Context(), items, leasesKey)
 				return len(l.Held) > 0
 			}
 			log.running = func() {
@@ -84,15 +86,15 @@ func TestLocalRepair(t *testing.T) {
 
 func TestLocalRepairStartsNoJobUnlessCleared(t *testing.T) {
 	for name, c := range map[string]struct {
-		stage func(*scene, Items) (named []string)
+		stage func(*scene, kv.Backend) (named []string)
 		want  Result
 	}{
-		"a live writer":      {func(s *scene, _ Items) []string { s.heartbeat(); return nil }, NothingToDo},
-		"one that is named":  {func(s *scene, _ Items) []string { s.heartbeat(); return []string{s.failed} }, Refused},
-		"an undecided write": {func(s *scene, _ Items) []string { s.flink(); return nil }, Refused},
-		"one name is wrong":  {func(s *scene, _ Items) []string { return []string{s.failed, writeA} }, Refused},
-		"done already":       {func(s *scene, _ Items) []string { s.replay(Rollback); return []string{s.failed} }, NothingToDo},
-		"the stack is at it": {func(s *scene, items Items) []string {
+		"a live writer":      {func(s *scene, _ kv.Backend) []string { s.heartbeat(); return nil }, NothingToDo},
+		"one that is named":  {func(s *scene, _ kv.Backend) []string { s.heartbeat(); return []string{s.failed} }, Refused},
+		"an undecided write": {func(s *scene, _ kv.Backend) []string { s.flink(); return nil }, Refused},
+		"one name is wrong":  {func(s *scene, _ kv.Backend) []string { return []string{s.failed, writeA} }, Refused},
+		"done already":       {func(s *scene, _ kv.Backend) []string { s.replay(Rollback); return []string{s.failed} }, NothingToDo},
+		"the stack is at it": {func(s *scene, items kv.Backend) []string {
 			if _, err := acquire(s.t.Context(), items, "s3://lake/orders", "an execution", 1, s.now); err != nil {
 				s.t.Fatal(err)
 			}
@@ -100,7 +102,7 @@ func TestLocalRepairStartsNoJobUnlessCleared(t *testing.T) {
 		}, Refused},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s, items := newScene(t, "crashed-writer"), NewMemoryItems()
+			s, items := newScene(t, "crashed-writer"), kvtest.NewMemory()
 			named := c.stage(s, items)
 			o, err := Local{SparkSubmit: "no-such-program", Log: &sparkLog{}, Leases: items}.Run(t.Context(), s.table(), Rollback, named)
 			if err != nil || o.Result != c.want {

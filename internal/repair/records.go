@@ -4,13 +4,15 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"hudi-sentinel/internal/kv"
 )
 
 // Records stores outcomes and announces them. An outcome is stored first and
 // marked once it is published, so a crash repeats an announcement but never
 // loses one.
 type Records struct {
-	Items Items
+	Items kv.Backend
 	// Announce publishes an outcome. Nil leaves it for the next caller that can.
 	Announce func(context.Context, Outcome) error
 	// MaxAttempts is how often a repair may fail; 0 means DefaultMaxAttempts.
@@ -19,7 +21,7 @@ type Records struct {
 
 // Outcomes returns a table's newest outcomes, oldest first.
 func (r Records) Outcomes(ctx context.Context, location string) ([]Outcome, error) {
-	l, _, err := load[ledger](ctx, r.Items, ledgerKey(location))
+	l, err := r.ledger(ctx, location)
 	if err != nil {
 		return nil, err
 	}
@@ -30,8 +32,13 @@ func (r Records) Outcomes(ctx context.Context, location string) ([]Outcome, erro
 	return outcomes, nil
 }
 
+func (r Records) ledger(ctx context.Context, location string) (*ledger, error) {
+	l, _, err := ledgerFormat.Load(ctx, r.Items, ledgerKey(location))
+	return &l, err
+}
+
 func (r Records) change(ctx context.Context, location string, change func(*ledger) bool) (*ledger, error) {
-	return update(ctx, r.Items, ledgerKey(location), time.Time{}, change)
+	return update(ctx, ledgerFormat, r.Items, ledgerKey(location), time.Time{}, change)
 }
 
 func (r Records) settle(ctx context.Context, o Outcome, announce bool) (*ledger, error) {

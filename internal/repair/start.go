@@ -63,7 +63,7 @@ func (d *Dispatcher) Start(ctx context.Context, plan Plan) (Started, error) {
 	if plan.StateMachine == "" {
 		return Started{}, fmt.Errorf("no state machine is configured to %s %s", plan.Operation, plan.Location)
 	}
-	l, _, err := load[ledger](ctx, d.Items, ledgerKey(plan.Location))
+	l, err := d.ledger(ctx, plan.Location)
 	if err == nil && l.Open != nil {
 		l, err = d.review(ctx, l, plan)
 	}
@@ -79,7 +79,7 @@ func (d *Dispatcher) Start(ctx context.Context, plan Plan) (Started, error) {
 }
 
 // Request is Start for a person. It skips attempts that ran under their name
-// already, which the ledger does not know of if it is new or only in memory.
+// already, which the ledger does not know of if they were started through another store.
 func (d *Dispatcher) Request(ctx context.Context, plan Plan, person string) (Started, error) {
 	plan.RequestedBy = cmp.Or(person, "a person")
 	for plan.Attempt = 1; ; plan.Attempt++ {

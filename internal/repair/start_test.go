@@ -10,6 +10,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"hudi-sentinel/internal/kv/kvtest"
 )
 
 const (
@@ -61,7 +63,7 @@ type dispatch struct {
 func newDispatch(t *testing.T) *dispatch {
 	d := &dispatch{t: t, now: time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC), service: &service{states: map[string]ExecutionState{}}}
 	d.Dispatcher = &Dispatcher{
-		Records: Records{Items: NewMemoryItems(), Announce: func(_ context.Context, o Outcome) error {
+		Records: Records{Items: kvtest.NewMemory(), Announce: func(_ context.Context, o Outcome) error {
 			if d.mute == nil {
 				d.announced = append(d.announced, o)
 			}
@@ -321,7 +323,7 @@ func TestTheLedgerFitsAnItem(t *testing.T) {
 		d.now = d.now.Add(time.Minute)
 	}
 	item, _ := d.Items.Get(t.Context(), ledgerKey("s3://lake/orders"))
-	if len(item.Data) > 350<<10 {
-		t.Errorf("the ledger has %d bytes", len(item.Data))
+	if len(item.Body) > 350<<10 {
+		t.Errorf("the ledger has %d bytes", len(item.Body))
 	}
 }

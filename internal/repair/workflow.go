@@ -130,7 +130,7 @@ func (w *Workflow) ask(ctx context.Context, call Call) error {
 	if request == nil || call.Token == "" {
 		return fmt.Errorf("execution %s has no request or no task token", call.Execution)
 	}
-	_, err := update(ctx, w.Items, requestKey(call.Execution), request.Expires.Add(keptRequests), func(stored *Request) bool {
+	_, err := update(ctx, requestFormat, w.Items, requestKey(call.Execution), request.Expires.Add(keptRequests), func(stored *Request) bool {
 		*stored = *request
 		stored.Token = call.Token
 		return true

@@ -15,6 +15,7 @@ import (
 	"hudi-sentinel/internal/alert"
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/hudi"
+	"hudi-sentinel/internal/kv/kvtest"
 	"hudi-sentinel/internal/storage"
 )
 
@@ -39,7 +40,7 @@ func newFlow(t *testing.T, fixture string) *flow {
 	f := &flow{scene: newScene(t, fixture)}
 	announcer := Announcer{Publisher: f, Stack: "prod", Region: "eu-west-1"}
 	f.workflow = &Workflow{
-		Records: Records{Items: NewMemoryItems(), Announce: announcer.Outcome},
+		Records: Records{Items: kvtest.NewMemory(), Announce: announcer.Outcome},
 		Settings: func(_ context.Context, location storage.Location) (config.Settings, bool, error) {
 			settings := f.settings
 			settings.Location = location

@@ -12,6 +12,7 @@ import (
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/health/healthtest"
+	"hudi-sentinel/internal/kv/kvtest"
 	"hudi-sentinel/internal/repair"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/sentinel"
@@ -42,7 +43,7 @@ type rig struct {
 func newRig(t *testing.T) *rig {
 	r := &rig{t: t, now: healthtest.Start, stores: map[storage.Location]storage.Store{}}
 	r.Pipeline = sentinel.Pipeline{
-		Store:     health.NewStore(healthtest.NewMemory()),
+		Store:     health.NewStore(kvtest.NewMemory()),
 		Publisher: r,
 		Starter:   r,
 		Open:      func(_ context.Context, s config.Settings) (storage.Store, error) { return r.stores[s.Location], nil },

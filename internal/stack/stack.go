@@ -20,7 +20,6 @@ var ErrNotFound = errors.New("no such stack")
 const (
 	HealthTable     = "HealthTableName"
 	Topic           = "TopicArn"
-	StateMachine    = "StateMachineArn"
 	AuditFunction   = "AuditFunctionName"
 	EventRule       = "EventRuleName"
 	EventQueue      = "EventQueueArn"

@@ -14,8 +14,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sfn/types"
 
 	"hudi-sentinel/internal/awstest"
+	"hudi-sentinel/internal/kv/dynamo"
 	"hudi-sentinel/internal/repair"
-	"hudi-sentinel/internal/repair/cloud"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/test/e2e/harness"
 )
@@ -112,10 +112,10 @@ func TestRepairApprovalExpires(t *testing.T) {
 	notice := s.awaitNotice("repair-approval")
 
 	// The emulator ignores TimeoutSecondsPath, so the test raises the timeout.
-	item, err := cloud.NewItems(s.Config, s.Outputs["HealthTableName"]).Get(t.Context(), "repair#approval#"+notice.Request.Execution)
+	item, err := dynamo.New(s.Config, s.Outputs["HealthTableName"]).Get(t.Context(), "repair#approval#"+notice.Request.Execution)
 	s.must(err)
 	var stored repair.Request
-	s.must(json.Unmarshal(item.Data, &stored))
+	s.must(json.Unmarshal(item.Body, &stored))
 	s.fail(&stored.Token, "States.Timeout", "")
 
 	s.awaitNotice("repair-expired")

@@ -1,3 +1,5 @@
+// Package healthtest holds audits for tests, and the promises that a
+// health.Store keeps on every backend.
 package healthtest
 
 import (
@@ -8,9 +10,47 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+
 	"hudi-sentinel/internal/health"
+	"hudi-sentinel/internal/kv"
 	"hudi-sentinel/internal/report"
 )
+
+// Promises checks a health.Store on a backend. Fresh returns an empty one.
+func Promises(t *testing.T, fresh func(t *testing.T) kv.Backend) {
+	for name, test := range map[string]func(*testing.T, kv.Backend){
+		"an older audit never wins":             olderAuditsLose,
+		"a slow full audit still lands":         slowFullAuditsLand,
+		"concurrent audits end at the newest":   concurrentAudits,
+		"a failure shuts the remembered name":   failuresKeepTheName,
+		"a shared name is unknown until parted": namesConflict,
+		"a guessed name never competes":         guessesYield,
+		"history has changes, and expires":      historyExpires,
+		"any table fits":                        anyTableFits,
+		"a snooze is stored and opens no gate":  snoozesAreStored,
+		"a retired table is forgotten":          retirementForgets,
+		"failing tables are found by kind":      failuresAreIndexed,
+		"a newer format is left alone":          newerFormatsAreRefused,
+		"other kinds of item are passed over":   otherKindsArePassedOver,
+	} {
+		t.Run(name, func(t *testing.T) { test(t, fresh(t)) })
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func equal(t *testing.T, what string, got, want any) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
 
 const (
 	orders   = "s3://lake/orders"
@@ -27,7 +67,7 @@ type bench struct {
 	t *testing.T
 }
 
-func newBench(t *testing.T, b health.Backend) bench { return bench{health.NewStore(b), t} }
+func newBench(t *testing.T, b kv.Backend) bench { return bench{health.NewStore(b), t} }
 
 func (b bench) save(a health.Audit) bool {
 	b.t.Helper()
@@ -69,7 +109,7 @@ func named(name string, a health.Audit) health.Audit {
 	return a
 }
 
-func olderAuditsLose(t *testing.T, backend health.Backend) {
+func olderAuditsLose(t *testing.T, backend kv.Backend) {
 	b := newBench(t, backend)
 	b.missing("orders", "no record")
 	newest := Finished(orders, full, Minute(10))
@@ -80,7 +120,7 @@ func olderAuditsLose(t *testing.T, backend health.Backend) {
 	b.listed("orders HEALTHY")
 }
 
-func slowFullAuditsLand(t *testing.T, backend health.Backend) {
+func slowFullAuditsLand(t *testing.T, backend kv.Backend) {
 	b := newBench(t, backend)
 	bloat := Finding(report.CodeStorageBloat, report.SeverityWarning)
 	bloat.Depth = full
@@ -93,7 +133,7 @@ func slowFullAuditsLand(t *testing.T, backend health.Backend) {
 	equal(t, "valid until", record.ValidUntil, Minute(20+45).Unix())
 }
 
-func concurrentAudits(t *testing.T, backend health.Backend) {
+func concurrentAudits(t *testing.T, backend kv.Backend) {
 	b := newBench(t, backend)
 	var wg sync.WaitGroup
 	for i := range 8 {
@@ -111,7 +151,7 @@ func concurrentAudits(t *testing.T, backend health.Backend) {
 	equal(t, "the copy", b.current("orders"), state.Record())
 }
 
-func failuresKeepTheName(t *testing.T, backend health.Backend) {
+func failuresKeepTheName(t *testing.T, backend kv.Backend) {
 	b := newBench(t, backend)
 	b.save(named("sales", Finished(orders, full, Minute(0))))
 	must(t, health.Gate(b.current("sales"), health.Requirements{}, Minute(1)))
@@ -126,7 +166,7 @@ func failuresKeepTheName(t *testing.T, backend health.Backend) {
 	b.listed("revenue HEALTHY")
 }
 
-func namesConflict(t *testing.T, backend health.Backend) {
+func namesConflict(t *testing.T, backend kv.Backend) {
 	b := newBench(t, backend)
 	b.save(Finished(orders, full, Minute(0)))
 	b.save(Finished(twin, full, Minute(1)))
@@ -145,7 +185,7 @@ func namesConflict(t *testing.T, backend health.Backend) {
 	b.listed("orders CRITICAL_INFLIGHT_CORRUPTION", "staged HEALTHY")
 }
 
-func guessesYield(t *testing.T, backend health.Backend) {
+func guessesYield(t *testing.T, backend kv.Backend) {
 	b := newBench(t, backend)
 	const typo = "s3://lake/typo/orders"
 	b.save(Failed(typo, full, Minute(0), report.FailureNoTable))
@@ -158,7 +198,7 @@ func guessesYield(t *testing.T, backend health.Backend) {
 	equal(t, "the guess", b.current(typo).Location, typo)
 }
 
-func historyExpires(t *testing.T, backend health.Backend) {
+func historyExpires(t *testing.T, backend kv.Backend) {
 	b := newBench(t, backend)
 	// DynamoDB expires items by its own clock, so these must lie ahead of it.
 	at := func(minute int) time.Time { return Minute(minute).AddDate(50, 0, 0) }
@@ -181,7 +221,7 @@ func historyExpires(t *testing.T, backend health.Backend) {
 	equal(t, "a month later", minutes(time.Time{}, at(30*24*60+70), 0), []int{60})
 }
 
-func anyTableFits(t *testing.T, backend health.Backend) {
+func anyTableFits(t *testing.T, backend kv.Backend) {
 	b := newBench(t, backend)
 	location, name := "s3://lake/"+strings.Repeat("p", 1000), strings.Repeat("名", 2000)
 	for i, depth := range []report.Depth{full, timeline} {
@@ -200,7 +240,7 @@ func anyTableFits(t *testing.T, backend health.Backend) {
 	equal(t, "it says that it was cut", health.WasCut(record.Report), true)
 }
 
-func snoozesAreStored(t *testing.T, backend health.Backend) {
+func snoozesAreStored(t *testing.T, backend kv.Backend) {
 	b := newBench(t, backend)
 	z := health.Snooze{Until: Minute(60), Reason: "migrating", By: "on call", Since: Minute(1)}
 	if _, err := b.Snooze(t.Context(), "orders", z, Minute(1)); !errors.Is(err, health.ErrNoRecord) {
@@ -220,7 +260,7 @@ func snoozesAreStored(t *testing.T, backend health.Backend) {
 	equal(t, "still active", record.Snoozes[0].Active(Minute(2)), false)
 }
 
-func retirementForgets(t *testing.T, backend health.Backend) {
+func retirementForgets(t *testing.T, backend kv.Backend) {
 	b := newBench(t, backend)
 	b.save(Finished(orders, full, Minute(0)))
 	location, err := b.Retire(t.Context(), "orders", "dropped", Minute(5))
@@ -237,7 +277,7 @@ func retirementForgets(t *testing.T, backend health.Backend) {
 	b.listed("again HEALTHY", "orders HEALTHY")
 }
 
-func failuresAreIndexed(t *testing.T, backend health.Backend) {
+func failuresAreIndexed(t *testing.T, backend kv.Backend) {
 	b := newBench(t, backend)
 	for i, kind := range []report.FailureKind{report.FailureAccessDenied, report.FailureAccessDenied, report.FailureNoTable, report.FailureAccessDenied, report.FailureAccessDenied} {
 		b.save(Failed(fmt.Sprint("s3://lake/t", i), timeline, Minute(i), kind))
@@ -253,16 +293,35 @@ func failuresAreIndexed(t *testing.T, backend health.Backend) {
 	equal(t, "failing", names, []string{"t3", "t1"})
 }
 
-func newerFormatsAreRefused(t *testing.T, backend health.Backend) {
+func newerFormatsAreRefused(t *testing.T, backend kv.Backend) {
 	b := newBench(t, backend)
 	for _, key := range []string{"table#" + orders, health.RecordKey("orders")} {
-		must(t, backend.Commit(t.Context(), Start, health.Item{Key: key, Body: []byte(`{"format_version":2,"name":7}`)}))
+		must(t, backend.Commit(t.Context(), Start, kv.Item{Key: key, Body: []byte(`{"format_version":2,"name":7}`)}))
 	}
 	_, _, saveErr := b.Save(t.Context(), Finished(orders, full, Start), health.Schedule{}, Start, nil)
 	_, readErr := b.Current(t.Context(), "orders")
 	for _, err := range []error{saveErr, readErr} {
-		if !errors.Is(err, health.ErrNewerFormat) || !strings.Contains(err.Error(), "format version 2") {
+		if !errors.Is(err, kv.ErrNewerFormat) || !strings.Contains(err.Error(), "format version 2") {
 			t.Errorf("got %v", err)
 		}
 	}
+}
+
+func otherKindsArePassedOver(t *testing.T, backend kv.Backend) {
+	const location = "s3://lake/orders"
+	store, body := health.NewStore(backend), []byte(`{"format_version":9,"location":7}`)
+	must(t, backend.Commit(t.Context(), Start,
+		kv.Item{Key: "memo#" + location, Encoding: kv.Packed, Body: body},
+		kv.Item{Key: "tables#" + location, Kind: "tables", Sort: "b", Body: body},
+		kv.Item{Key: "repair#table#" + location, Encoding: kv.Document, Body: body}))
+	_, _, err := store.Save(t.Context(), Finished(location, report.DepthFull, Start), health.Schedule{}, Start, nil)
+	must(t, err)
+
+	records, err := store.List(t.Context())
+	must(t, err)
+	tables, err := store.Tables(t.Context())
+	must(t, err)
+	entries, err := store.History(t.Context(), location, Start, Start, 0)
+	must(t, err)
+	equal(t, "records, tables and entries", []int{len(records), len(tables), len(entries)}, []int{1, 1, 1})
 }

@@ -16,7 +16,7 @@ import (
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/fixture/fixturetest"
 	"hudi-sentinel/internal/health"
-	"hudi-sentinel/internal/health/embedded"
+	"hudi-sentinel/internal/kv/embedded"
 	"hudi-sentinel/internal/sentinel"
 	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/storage/folder"

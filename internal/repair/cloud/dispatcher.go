@@ -1,3 +1,4 @@
+// Package cloud runs repair's workflow on Step Functions.
 package cloud
 
 import (
@@ -7,18 +8,14 @@ import (
 
 	"hudi-sentinel/internal/alert"
 	"hudi-sentinel/internal/config"
+	"hudi-sentinel/internal/kv"
 	"hudi-sentinel/internal/repair"
 )
 
-// NewDispatcher returns a deployment's Starter. Without a health table, attempts
-// are remembered only in this process, and only the execution's name stops
-// another process from starting the same one. A nil publisher leaves
-// announcements to the stack.
-func NewDispatcher(cfg aws.Config, d config.Deployment, publisher alert.Publisher) *repair.Dispatcher {
-	records := repair.Records{Items: repair.NewMemoryItems(), MaxAttempts: d.MaxRepairAttempts}
-	if d.HealthTable != "" {
-		records.Items = NewItems(cfg, d.HealthTable)
-	}
+// NewDispatcher returns a deployment's Starter, which remembers attempts in
+// items. A nil publisher leaves announcements to the next audit.
+func NewDispatcher(cfg aws.Config, d config.Deployment, items kv.Backend, publisher alert.Publisher) *repair.Dispatcher {
+	records := repair.Records{Items: items, MaxAttempts: d.MaxRepairAttempts}
 	if publisher != nil {
 		records.Announce = repair.Announcer{Publisher: publisher}.Outcome
 	}

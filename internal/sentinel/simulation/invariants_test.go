@@ -9,6 +9,7 @@ import (
 
 	"hudi-sentinel/internal/alert"
 	"hudi-sentinel/internal/health"
+	"hudi-sentinel/internal/kv"
 	"hudi-sentinel/internal/repair"
 	"hudi-sentinel/internal/report"
 )
@@ -31,7 +32,7 @@ type observed struct {
 }
 
 // committed checks every write to the health table.
-func (w *world) committed(items []health.Item) {
+func (w *world) committed(items []kv.Item) {
 	location, ok := strings.CutPrefix(items[0].Key, "table#")
 	if !ok {
 		return

@@ -9,6 +9,7 @@ import (
 	"hudi-sentinel/internal/alert"
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/health"
+	"hudi-sentinel/internal/kv"
 	"hudi-sentinel/internal/repair"
 	"hudi-sentinel/internal/sentinel"
 	"hudi-sentinel/internal/storage"
@@ -39,7 +40,7 @@ func (w *world) pipeline(run *invocation) *sentinel.Pipeline {
 		Store:     health.NewStore(healthTable{c}),
 		Publisher: topic{c},
 		Starter: &repair.Dispatcher{
-			Records:      repair.Records{Items: repairTable{c}, Announce: repair.Announcer{Publisher: topic{c}}.Outcome},
+			Records:      repair.Records{Items: healthTable{c}, Announce: repair.Announcer{Publisher: topic{c}}.Outcome},
 			Executions:   workflows{c},
 			StateMachine: "machine",
 			Now:          time.Now,
@@ -89,11 +90,11 @@ func (b bucket) Open(ctx context.Context, key string, offset, length int64) (io.
 
 type healthTable struct{ client }
 
-func (h healthTable) Get(ctx context.Context, key string) (health.Item, error) {
-	return ask(ctx, h.client, dynamoDB, "get "+key, func() (health.Item, error) { return h.health.Get(ctx, key) })
+func (h healthTable) Get(ctx context.Context, key string) (kv.Item, error) {
+	return ask(ctx, h.client, dynamoDB, "get "+key, func() (kv.Item, error) { return h.health.Get(ctx, key) })
 }
 
-func (h healthTable) Commit(ctx context.Context, now time.Time, items ...health.Item) error {
+func (h healthTable) Commit(ctx context.Context, now time.Time, items ...kv.Item) error {
 	return h.call(ctx, h.run, dynamoDB, "write "+items[0].Key, func() error {
 		err := h.health.Commit(ctx, now, items...)
 		if err == nil {
@@ -103,18 +104,8 @@ func (h healthTable) Commit(ctx context.Context, now time.Time, items ...health.
 	})
 }
 
-func (h healthTable) Query(ctx context.Context, q health.Query) ([]health.Item, error) {
-	return ask(ctx, h.client, dynamoDB, "query", func() ([]health.Item, error) { return h.health.Query(ctx, q) })
-}
-
-type repairTable struct{ client }
-
-func (r repairTable) Get(ctx context.Context, key string) (repair.Item, error) {
-	return ask(ctx, r.client, dynamoDB, "get "+key, func() (repair.Item, error) { return r.repairs.Get(ctx, key) })
-}
-
-func (r repairTable) Put(ctx context.Context, key string, item repair.Item) error {
-	return r.call(ctx, r.run, dynamoDB, "write "+key, func() error { return r.repairs.Put(ctx, key, item) })
+func (h healthTable) Query(ctx context.Context, q kv.Query) ([]kv.Item, error) {
+	return ask(ctx, h.client, dynamoDB, "query", func() ([]kv.Item, error) { return h.health.Query(ctx, q) })
 }
 
 type topic struct{ client }

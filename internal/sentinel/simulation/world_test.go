@@ -9,6 +9,7 @@ import (
 
 	"hudi-sentinel/internal/alert"
 	"hudi-sentinel/internal/health/healthtest"
+	"hudi-sentinel/internal/kv/kvtest"
 	"hudi-sentinel/internal/repair"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/sentinel"
@@ -31,8 +32,7 @@ type world struct {
 	faultless bool
 
 	tables     []*table
-	health     *healthtest.Memory
-	repairs    *repair.MemoryItems
+	health     *kvtest.Memory
 	queue      []sentinel.Job
 	messages   []alert.Message
 	executions []*execution
@@ -64,10 +64,9 @@ type table struct {
 func newWorld(seed int) *world {
 	time.Sleep(time.Until(healthtest.Start))
 	w := &world{
-		random:  rand.New(rand.NewPCG(uint64(seed), 0)),
-		health:  healthtest.NewMemory(),
-		repairs: repair.NewMemoryItems(),
-		counts:  map[string]int{},
+		random: rand.New(rand.NewPCG(uint64(seed), 0)),
+		health: kvtest.NewMemory(),
+		counts: map[string]int{},
 	}
 	w.concurrency, w.duplicates = 2+w.random.IntN(3), 0.3*w.random.Float64()
 	w.faultRate = []float64{0, 0.01, 0.025, 0.05}[w.random.IntN(4)]

@@ -1,4 +1,4 @@
-// Package embedded keeps health in one local file. The file is opened for each
+// Package embedded keeps items in one local file. The file is opened for each
 // operation and closed after it, so a gate that waits never locks out a run.
 package embedded
 
@@ -12,13 +12,13 @@ import (
 
 	"go.etcd.io/bbolt"
 
-	"hudi-sentinel/internal/health"
+	"hudi-sentinel/internal/kv"
 )
 
 // purgePerCommit exceeds what a commit adds, so expired items cannot pile up.
 const purgePerCommit = 256
 
-// Backend is a health.Backend in a bbolt file.
+// Backend is a kv.Backend in a bbolt file.
 type Backend struct {
 	path string
 	// mu spares goroutines the file's lock, which is polled.
@@ -34,13 +34,14 @@ type storedItem struct {
 	Kind     string          `json:"kind,omitempty"`
 	Sort     string          `json:"sort,omitempty"`
 	Expires  int64           `json:"expires_at,omitempty"`
-	Private  bool            `json:"private,omitempty"`
+	Packed   bool            `json:"private,omitempty"`
+	Document bool            `json:"document,omitempty"`
 	Body     json.RawMessage `json:"body"`
 }
 
-// Get implements health.Backend.
-func (b *Backend) Get(ctx context.Context, key string) (health.Item, error) {
-	item := health.Item{Key: key}
+// Get implements kv.Backend.
+func (b *Backend) Get(ctx context.Context, key string) (kv.Item, error) {
+	item := kv.Item{Key: key}
 	err := b.view(ctx, func(tx *bbolt.Tx) (err error) {
 		item, err = get(tx, key)
 		return err
@@ -48,19 +49,19 @@ func (b *Backend) Get(ctx context.Context, key string) (health.Item, error) {
 	return item, err
 }
 
-// Commit implements health.Backend. It also deletes items that have expired.
-func (b *Backend) Commit(ctx context.Context, now time.Time, items ...health.Item) error {
+// Commit implements kv.Backend. It also deletes items that have expired.
+func (b *Backend) Commit(ctx context.Context, now time.Time, items ...kv.Item) error {
 	return b.update(ctx, func(tx *bbolt.Tx) error {
 		for _, item := range items {
-			if len(item.Body) > health.MaxItemBytes {
-				return fmt.Errorf("%s: %w", item.Key, health.ErrTooLarge)
+			if len(item.Body) > kv.MaxItemBytes {
+				return fmt.Errorf("%s: %w", item.Key, kv.ErrTooLarge)
 			}
 			old, err := get(tx, item.Key)
 			if err != nil {
 				return err
 			}
 			if old.Revision != item.Revision {
-				return health.ErrConflict
+				return kv.ErrConflict
 			}
 			if err := remove(tx, old); err != nil {
 				return err
@@ -73,9 +74,9 @@ func (b *Backend) Commit(ctx context.Context, now time.Time, items ...health.Ite
 	})
 }
 
-// Query implements health.Backend.
-func (b *Backend) Query(ctx context.Context, q health.Query) ([]health.Item, error) {
-	var items []health.Item
+// Query implements kv.Backend.
+func (b *Backend) Query(ctx context.Context, q kv.Query) ([]kv.Item, error) {
+	var items []kv.Item
 	err := b.view(ctx, func(tx *bbolt.Tx) error {
 		low, high := []byte(q.Kind+"\x00"+q.From), []byte(q.Kind+"\x00"+q.To+"\x01")
 		cursor := tx.Bucket(indexBucket).Cursor()
@@ -95,25 +96,32 @@ func (b *Backend) Query(ctx context.Context, q health.Query) ([]health.Item, err
 	return items, err
 }
 
-func get(tx *bbolt.Tx, key string) (health.Item, error) {
+func get(tx *bbolt.Tx, key string) (kv.Item, error) {
 	data := tx.Bucket(itemBucket).Get([]byte(key))
 	if data == nil {
-		return health.Item{Key: key}, nil
+		return kv.Item{Key: key}, nil
 	}
 	var s storedItem
 	if err := json.Unmarshal(data, &s); err != nil {
-		return health.Item{}, fmt.Errorf("item %q is damaged: %w", key, err)
+		return kv.Item{}, fmt.Errorf("item %q is damaged: %w", key, err)
 	}
-	item := health.Item{Key: key, Revision: s.Revision, Kind: s.Kind, Sort: s.Sort, Private: s.Private, Body: s.Body}
+	item := kv.Item{Key: key, Revision: s.Revision, Kind: s.Kind, Sort: s.Sort, Body: s.Body}
+	switch {
+	case s.Packed:
+		item.Encoding = kv.Packed
+	case s.Document:
+		item.Encoding = kv.Document
+	}
 	if s.Expires != 0 {
 		item.Expires = time.Unix(s.Expires, 0).UTC()
 	}
 	return item, nil
 }
 
-func put(tx *bbolt.Tx, item health.Item) error {
+func put(tx *bbolt.Tx, item kv.Item) error {
 	key := []byte(item.Key)
-	s := storedItem{Revision: item.Revision + 1, Kind: item.Kind, Sort: item.Sort, Private: item.Private, Body: item.Body}
+	s := storedItem{Revision: item.Revision + 1, Kind: item.Kind, Sort: item.Sort, Body: item.Body}
+	s.Packed, s.Document = item.Encoding == kv.Packed, item.Encoding == kv.Document
 	if item.Kind != "" {
 		if err := tx.Bucket(indexBucket).Put(indexEntry(item), key); err != nil {
 			return err
@@ -132,7 +140,7 @@ func put(tx *bbolt.Tx, item health.Item) error {
 	return tx.Bucket(itemBucket).Put(key, data)
 }
 
-func remove(tx *bbolt.Tx, item health.Item) error {
+func remove(tx *bbolt.Tx, item kv.Item) error {
 	if err := tx.Bucket(indexBucket).Delete(indexEntry(item)); err != nil {
 		return err
 	}
@@ -160,7 +168,7 @@ func purge(tx *bbolt.Tx, now time.Time) error {
 	return nil
 }
 
-func indexEntry(item health.Item) []byte {
+func indexEntry(item kv.Item) []byte {
 	return []byte(item.Kind + "\x00" + item.Sort + "\x00" + item.Key)
 }
 

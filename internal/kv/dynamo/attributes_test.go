@@ -7,7 +7,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
-	"hudi-sentinel/internal/health"
+	"hudi-sentinel/internal/kv"
 )
 
 // An emulator has no overlapping transactions, so these reasons are staged.
@@ -21,11 +21,11 @@ func TestOnlyContentionIsALostRace(t *testing.T) {
 }
 
 func TestForeignAndDamagedItemsAreErrors(t *testing.T) {
-	inflating, err := encodeItem(health.Item{Key: "k", Private: true, Body: make([]byte, 2*health.MaxItemBytes)})
+	inflating, err := encodeItem(kv.Item{Key: "k", Encoding: kv.Packed, Body: make([]byte, 2*kv.MaxItemBytes)})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := decodeItem(inflating); !errors.Is(err, health.ErrTooLarge) {
+	if _, err := decodeItem(inflating); !errors.Is(err, kv.ErrTooLarge) {
 		t.Errorf("an item that inflates: %v", err)
 	}
 	for name, item := range map[string]attributes{

@@ -12,7 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/feature/dynamodb/attributevalue"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
-	"hudi-sentinel/internal/health"
+	"hudi-sentinel/internal/kv"
 )
 
 type attributes = map[string]types.AttributeValue
@@ -24,11 +24,12 @@ const (
 	kindAttribute     = "kind"
 	sortAttribute     = "sort"
 	expiresAttribute  = "expires_at"
-	// packedAttribute holds a private body, gzipped: writes are billed by size.
-	packedAttribute = "json_gzip"
+	// packedAttribute holds a kv.Packed body, gzipped: writes are billed by size.
+	packedAttribute   = "json_gzip"
+	documentAttribute = "document"
 )
 
-func encodeItem(item health.Item) (attributes, error) {
+func encodeItem(item kv.Item) (attributes, error) {
 	encoded, err := encodeBody(item)
 	if err != nil {
 		return nil, fmt.Errorf("encode %q: %w", item.Key, err)
@@ -43,8 +44,11 @@ func encodeItem(item health.Item) (attributes, error) {
 	return encoded, nil
 }
 
-func encodeBody(item health.Item) (attributes, error) {
-	if item.Private {
+func encodeBody(item kv.Item) (attributes, error) {
+	if item.Encoding == kv.Document {
+		return attributes{documentAttribute: text(string(item.Body))}, nil
+	}
+	if item.Encoding == kv.Packed {
 		var packed bytes.Buffer
 		w := gzip.NewWriter(&packed)
 		if _, err := w.Write(item.Body); err != nil {
@@ -64,7 +68,7 @@ func encodeBody(item health.Item) (attributes, error) {
 	return attributevalue.MarshalMap(fields)
 }
 
-func decodeItem(encoded attributes) (health.Item, error) {
+func decodeItem(encoded attributes) (kv.Item, error) {
 	var own struct {
 		Key      string `dynamodbav:"pk"`
 		Revision int64  `dynamodbav:"revision"`
@@ -74,23 +78,27 @@ func decodeItem(encoded attributes) (health.Item, error) {
 		Packed   []byte `dynamodbav:"json_gzip"`
 	}
 	if err := attributevalue.UnmarshalMap(encoded, &own); err != nil {
-		return health.Item{}, fmt.Errorf("item %q is damaged: %w", own.Key, err)
+		return kv.Item{}, fmt.Errorf("item %q is damaged: %w", own.Key, err)
 	}
 	if own.Revision < 1 {
-		return health.Item{}, fmt.Errorf("item %q has no revision, so hudi-sentinel did not write it", own.Key)
+		return kv.Item{}, fmt.Errorf("item %q has no revision, so hudi-sentinel did not write it", own.Key)
 	}
-	item := health.Item{Key: own.Key, Revision: own.Revision, Kind: own.Kind, Sort: own.Sort, Private: own.Packed != nil}
+	item := kv.Item{Key: own.Key, Revision: own.Revision, Kind: own.Kind, Sort: own.Sort}
 	if own.Expires != 0 {
 		item.Expires = time.Unix(own.Expires, 0).UTC()
 	}
 	var err error
-	if item.Private {
+	switch document, isDocument := encoded[documentAttribute].(*types.AttributeValueMemberS); {
+	case own.Packed != nil:
+		item.Encoding = kv.Packed
 		item.Body, err = unpack(own.Packed)
-	} else {
+	case isDocument:
+		item.Encoding, item.Body = kv.Document, []byte(document.Value)
+	default:
 		item.Body, err = fieldsAsJSON(encoded)
 	}
 	if err != nil {
-		return health.Item{}, fmt.Errorf("item %q is damaged: %w", own.Key, err)
+		return kv.Item{}, fmt.Errorf("item %q is damaged: %w", own.Key, err)
 	}
 	return item, nil
 }
@@ -100,9 +108,9 @@ func unpack(packed []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	body, err := io.ReadAll(io.LimitReader(r, health.MaxItemBytes+1))
-	if len(body) > health.MaxItemBytes {
-		return nil, health.ErrTooLarge
+	body, err := io.ReadAll(io.LimitReader(r, kv.MaxItemBytes+1))
+	if len(body) > kv.MaxItemBytes {
+		return nil, kv.ErrTooLarge
 	}
 	return body, err
 }

@@ -1,10 +1,8 @@
-// Package health is what the sentinel remembers about each table: the newest
-// audit of each depth, the record that pipelines read, history and snoozes.
+// Package kv stores versioned JSON values under revision checks.
 //
-// Transitions are pure methods of [State]. A [Store] applies them under
-// revision checks on any [Backend]; the subpackages dynamo and embedded hold
-// the two real ones.
-package health
+// A [Format] describes one kind of value, and reads and updates it on any
+// [Backend]. The subpackages dynamo and embedded hold the two real ones.
+package kv
 
 import (
 	"context"
@@ -32,12 +30,23 @@ type Item struct {
 	Kind, Sort string
 	// Expires, unless zero, lets the backend delete the item from that second
 	// on. It may do so much later.
-	Expires time.Time
-	// Private marks a Body that only the sentinel reads, so that the backend may
-	// compress it. Any other is stored with its fields in plain sight.
-	Private bool
-	Body    []byte
+	Expires  time.Time
+	Encoding Encoding
+	Body     []byte
 }
+
+// Encoding says how a backend with attributes lays out an item's Body.
+type Encoding string
+
+// The encodings.
+const (
+	// Fields puts the body's fields in plain sight, for other programs to read.
+	Fields Encoding = ""
+	// Packed compresses a body that only the sentinel reads.
+	Packed Encoding = "packed"
+	// Document keeps the body as one text.
+	Document Encoding = "document"
+)
 
 // Query selects the items of one Kind with From <= Sort <= To, highest first.
 type Query struct {
@@ -50,7 +59,8 @@ type Backend interface {
 	// Get sees every Commit that has returned. An absent item has only its Key.
 	Get(ctx context.Context, key string) (Item, error)
 	// Commit writes all of the items or none. Each names the Revision that it
-	// replaces and is stored with the next; any mismatch is ErrConflict.
+	// replaces and is stored with the next; any mismatch is ErrConflict. It may
+	// delete items that expired before now.
 	Commit(ctx context.Context, now time.Time, items ...Item) error
 	// Query may lag behind Commit.
 	Query(ctx context.Context, q Query) ([]Item, error)

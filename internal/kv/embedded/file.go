@@ -14,7 +14,7 @@ import (
 	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
-	"hudi-sentinel/internal/health"
+	"hudi-sentinel/internal/kv"
 )
 
 const (
@@ -119,7 +119,7 @@ func checkLayout(tx *bbolt.Tx) (empty bool, err error) {
 		return true, nil
 	}
 	if version := string(meta.Get(versionKey)); version != strconv.Itoa(layoutVersion) {
-		return false, fmt.Errorf("it has layout version %s and this release reads %d: %w", version, layoutVersion, health.ErrNewerFormat)
+		return false, fmt.Errorf("it has layout version %s and this release reads %d: %w", version, layoutVersion, kv.ErrNewerFormat)
 	}
 	return false, nil
 }

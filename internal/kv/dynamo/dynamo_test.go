@@ -11,8 +11,10 @@ import (
 
 	"hudi-sentinel/internal/awstest"
 	"hudi-sentinel/internal/health"
-	"hudi-sentinel/internal/health/dynamo"
 	"hudi-sentinel/internal/health/healthtest"
+	"hudi-sentinel/internal/kv"
+	"hudi-sentinel/internal/kv/dynamo"
+	"hudi-sentinel/internal/kv/kvtest"
 	"hudi-sentinel/internal/report"
 )
 
@@ -45,7 +47,9 @@ func newTable(t *testing.T, cfg aws.Config) string {
 
 func TestConformance(t *testing.T) {
 	cfg := awstest.Emulator(t)
-	healthtest.Conformance(t, func(t *testing.T) health.Backend { return dynamo.New(cfg, newTable(t, cfg)) })
+	fresh := func(t *testing.T) kv.Backend { return dynamo.New(cfg, newTable(t, cfg)) }
+	kvtest.Conformance(t, fresh)
+	healthtest.Promises(t, fresh)
 }
 
 func TestAPipelineReadsNativeAttributesWithOneGetItem(t *testing.T) {

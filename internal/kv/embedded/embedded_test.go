@@ -14,8 +14,10 @@ import (
 	"go.etcd.io/bbolt"
 
 	"hudi-sentinel/internal/health"
-	"hudi-sentinel/internal/health/embedded"
 	"hudi-sentinel/internal/health/healthtest"
+	"hudi-sentinel/internal/kv"
+	"hudi-sentinel/internal/kv/embedded"
+	"hudi-sentinel/internal/kv/kvtest"
 	"hudi-sentinel/internal/report"
 )
 
@@ -35,7 +37,9 @@ func must(t *testing.T, err error) {
 }
 
 func TestConformance(t *testing.T) {
-	healthtest.Conformance(t, func(t *testing.T) health.Backend { return embedded.New(filepath.Join(t.TempDir(), "new", "state.db")) })
+	fresh := func(t *testing.T) kv.Backend { return embedded.New(filepath.Join(t.TempDir(), "new", "state.db")) }
+	kvtest.Conformance(t, fresh)
+	healthtest.Promises(t, fresh)
 }
 
 func TestReadingCreatesNothing(t *testing.T) {
@@ -71,12 +75,12 @@ func TestAWaitingGateLocksNoWriterOut(t *testing.T) {
 
 func TestExpiredItemsAreDeleted(t *testing.T) {
 	b := embedded.New(statePath(t))
-	item := func(key string, revision int64, minute int) health.Item {
-		return health.Item{Key: key, Revision: revision, Kind: "k", Sort: key, Expires: healthtest.Minute(minute), Body: []byte(`{}`)}
+	item := func(key string, revision int64, minute int) kv.Item {
+		return kv.Item{Key: key, Revision: revision, Kind: "k", Sort: key, Expires: healthtest.Minute(minute), Body: []byte(`{}`)}
 	}
 	must(t, b.Commit(t.Context(), healthtest.Start, item("old", 0, 1), item("prolonged", 0, 1)))
 	must(t, b.Commit(t.Context(), healthtest.Minute(2), item("prolonged", 1, 5)))
-	items, err := b.Query(t.Context(), health.Query{Kind: "k", From: "a", To: "z"})
+	items, err := b.Query(t.Context(), kv.Query{Kind: "k", From: "a", To: "z"})
 	if err != nil || len(items) != 1 || items[0].Key != "prolonged" {
 		t.Errorf("left: %+v, %v", items, err)
 	}

@@ -1,4 +1,4 @@
-// Package dynamo keeps health in a DynamoDB table with the hash key pk, the TTL
+// Package dynamo keeps items in a DynamoDB table with the hash key pk, the TTL
 // attribute expires_at, and the index by_kind on kind and sort.
 package dynamo
 
@@ -14,7 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
-	"hudi-sentinel/internal/health"
+	"hudi-sentinel/internal/kv"
 )
 
 const (
@@ -23,7 +23,7 @@ const (
 	maxPause = 80 * time.Millisecond
 )
 
-// Backend is a health.Backend in DynamoDB. It needs the actions GetItem, PutItem
+// Backend is a kv.Backend in DynamoDB. It needs the actions GetItem, PutItem
 // and, on the index, Query.
 type Backend struct {
 	client *dynamodb.Client
@@ -35,24 +35,24 @@ func New(cfg aws.Config, table string) *Backend {
 	return &Backend{client: dynamodb.NewFromConfig(cfg), table: table}
 }
 
-// Get implements health.Backend.
-func (b *Backend) Get(ctx context.Context, key string) (health.Item, error) {
+// Get implements kv.Backend.
+func (b *Backend) Get(ctx context.Context, key string) (kv.Item, error) {
 	out, err := b.client.GetItem(ctx, &dynamodb.GetItemInput{
 		TableName:      &b.table,
 		Key:            attributes{keyAttribute: text(key)},
 		ConsistentRead: aws.Bool(true),
 	})
 	if err != nil {
-		return health.Item{}, b.failed(err)
+		return kv.Item{}, b.failed(err)
 	}
 	if len(out.Item) == 0 {
-		return health.Item{Key: key}, nil
+		return kv.Item{Key: key}, nil
 	}
 	return decodeItem(out.Item)
 }
 
-// Commit implements health.Backend.
-func (b *Backend) Commit(ctx context.Context, _ time.Time, items ...health.Item) error {
+// Commit implements kv.Backend.
+func (b *Backend) Commit(ctx context.Context, _ time.Time, items ...kv.Item) error {
 	writes := make([]types.TransactWriteItem, len(items))
 	for i, item := range items {
 		put, err := b.put(item)
@@ -67,15 +67,15 @@ func (b *Backend) Commit(ctx context.Context, _ time.Time, items ...health.Item)
 	}
 	select {
 	case <-time.After(rand.N(maxPause)): //nolint:gosec // Jitter needs no secrecy.
-		return health.ErrConflict
+		return kv.ErrConflict
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 }
 
-func (b *Backend) put(item health.Item) (*types.Put, error) {
-	if len(item.Body) > health.MaxItemBytes {
-		return nil, fmt.Errorf("%s: %w", item.Key, health.ErrTooLarge)
+func (b *Backend) put(item kv.Item) (*types.Put, error) {
+	if len(item.Body) > kv.MaxItemBytes {
+		return nil, fmt.Errorf("%s: %w", item.Key, kv.ErrTooLarge)
 	}
 	encoded, err := encodeItem(item)
 	if err != nil {
@@ -105,8 +105,8 @@ func lostRace(err error) bool {
 	return strings.Contains(cancelled.ErrorMessage(), "ConditionalCheckFailed")
 }
 
-// Query implements health.Backend.
-func (b *Backend) Query(ctx context.Context, q health.Query) ([]health.Item, error) {
+// Query implements kv.Backend.
+func (b *Backend) Query(ctx context.Context, q kv.Query) ([]kv.Item, error) {
 	if q.From > q.To {
 		return nil, nil
 	}
@@ -118,7 +118,7 @@ func (b *Backend) Query(ctx context.Context, q health.Query) ([]health.Item, err
 		ExpressionAttributeValues: attributes{":kind": text(q.Kind), ":from": text(q.From), ":to": text(q.To)},
 		ScanIndexForward:          aws.Bool(false),
 	}
-	var items []health.Item
+	var items []kv.Item
 	for {
 		if q.Limit > 0 {
 			input.Limit = aws.Int32(int32(min(q.Limit-len(items), 1<<20))) //nolint:gosec // Bounded just here.
