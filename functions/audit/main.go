@@ -18,7 +18,9 @@ import (
 	"hudi-sentinel/internal/handler"
 	"hudi-sentinel/internal/kv/dynamo"
 	"hudi-sentinel/internal/lake"
+	"hudi-sentinel/internal/lake/s3lake"
 	"hudi-sentinel/internal/repair/cloud"
+	"hudi-sentinel/internal/storage"
 )
 
 func main() {
@@ -42,12 +44,12 @@ func wire(ctx context.Context) (*handler.Handler, error) {
 		return nil, err
 	}
 	items := dynamo.New(aws, d.HealthTable)
-	opener, publisher := lake.NewOpener(), sns.New(aws, d.TopicARN)
+	drivers, publisher := lake.Drivers{storage.S3: s3lake.New().Open}, sns.New(aws, d.TopicARN)
 	readKey := func(ctx context.Context) (string, error) { return awsclient.Secret(ctx, aws, d.WebhookSecretARN) }
 	return handler.New(handler.Dependencies{
 		Deployment:     d,
-		Config:         deployed.NewConfig(d, os.Getenv, opener.Open).Get,
-		Open:           opener.Open,
+		Config:         deployed.NewConfig(d, os.Getenv, drivers.Open).Get,
+		Open:           drivers.Open,
 		Catalog:        glue.New(aws),
 		Backend:        items,
 		Publisher:      publisher,

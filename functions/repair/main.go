@@ -17,6 +17,7 @@ import (
 	"hudi-sentinel/internal/fleet"
 	"hudi-sentinel/internal/kv/dynamo"
 	"hudi-sentinel/internal/lake"
+	"hudi-sentinel/internal/lake/s3lake"
 	"hudi-sentinel/internal/repair"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/storage"
@@ -44,8 +45,8 @@ func wire(ctx context.Context, log *slog.Logger) (*repair.Workflow, error) {
 	if err != nil {
 		return nil, err
 	}
-	opener := lake.NewOpener()
-	configuration, queue := deployed.NewConfig(d, os.Getenv, opener.Open), deployed.NewQueue(aws, d.ScheduleQueueURL)
+	drivers := lake.Drivers{storage.S3: s3lake.New().Open}
+	configuration, queue := deployed.NewConfig(d, os.Getenv, drivers.Open), deployed.NewQueue(aws, d.ScheduleQueueURL)
 	announcer := repair.Announcer{Publisher: sns.New(aws, d.TopicARN), Stack: d.StackName, Region: aws.Region}
 	return &repair.Workflow{
 		Records: repair.Records{Items: dynamo.New(aws, d.HealthTable), Announce: announcer.Outcome, MaxAttempts: d.MaxRepairAttempts},
@@ -56,7 +57,7 @@ func wire(ctx context.Context, log *slog.Logger) (*repair.Workflow, error) {
 			}
 			return cfg.For(location), fleet.Scope(d.Scope).Check(location) == nil && !cfg.Excluded(location), nil
 		},
-		Open: opener.Open,
+		Open: drivers.Open,
 		Ask:  announcer.Request,
 		Refresh: func(ctx context.Context, location storage.Location) error {
 			return queue.Enqueue(ctx, location, report.DepthFull, time.Now())

@@ -50,7 +50,7 @@ var unpacked sync.Map
 func copyOf(t *testing.T, original storage.Store, name string) *table {
 	t.Helper()
 	tb := &table{Memory: storagetest.Copy(t, original), t: t, settings: config.Defaults()}
-	tb.settings.Location = storage.Location{Bucket: "lake", Path: name}
+	tb.settings.Location = storage.Location{Scheme: storage.S3, Bucket: "lake", Path: name}
 	tb.props = must(hudi.ReadProperties(t.Context(), tb))
 	for _, object := range tb.Objects("") {
 		if object.ModTime.After(tb.now) {

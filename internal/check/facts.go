@@ -69,7 +69,7 @@ func (f *Facts) since(t time.Time) string { return render.Duration(max(f.Now.Sub
 
 // command returns a command of ours on this table, ready to paste.
 func (f *Facts) command(name string, flags ...string) string {
-	line := "`hudi-sentinel " + name + " " + render.ShellQuote(f.Settings.Location.String())
+	line := "`hudi-sentinel " + name + " " + render.QuoteLocation(f.Settings.Location.String())
 	for _, flag := range flags {
 		line += " " + flag
 	}

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"hudi-sentinel/internal/config"
-	"hudi-sentinel/internal/lake"
 )
 
 // app is the state that commands share: the process, the common flags, and the
@@ -20,8 +19,8 @@ type app struct {
 	asOf       moment
 	target     target
 
-	opener *lake.Opener
-	cloud  cloudState
+	drivers drivers
+	cloud   cloudState
 	// started tells a command's own errors from cobra's complaints about usage.
 	started bool
 	// carried are the flags to repeat in a suggested command that takes a TABLE.
@@ -29,7 +28,7 @@ type app struct {
 }
 
 func newApp(process Process) *app {
-	return &app{Process: process, opener: lake.NewOpener()}
+	return &app{Process: process, drivers: newDrivers()}
 }
 
 func (a *app) addCommonFlags(root *cobra.Command) {

@@ -79,7 +79,7 @@ func (a *app) auditWork(ctx context.Context, b *batch, cfg *config.Config, table
 }
 
 func (a *app) auditCommand(_, location string) string {
-	return "hudi-sentinel audit " + render.ShellQuote(location) + a.carried
+	return "hudi-sentinel audit " + render.QuoteLocation(location) + a.carried
 }
 
 // read completes a request and runs it.
@@ -89,7 +89,7 @@ func (a *app) read(ctx context.Context, b *batch, request audit.Request) report.
 		ctx, cancel = context.WithDeadline(ctx, deadline)
 		defer cancel()
 	}
-	store, err := a.opener.Open(ctx, request.Settings)
+	store, err := a.drivers.read.Open(ctx, request.Settings)
 	if err != nil {
 		location := request.Settings.Location.String()
 		r := report.New(cmp.Or(request.Settings.TableName, path.Base(location)), location, b.depth, a.now())

@@ -71,7 +71,7 @@ func (a *app) discoverRoot(ctx context.Context, cfg *config.Config, root string,
 	if err := checkPatterns(slices.Concat(source.Include, source.Exclude)); err != nil {
 		return fleet.Found{}, err
 	}
-	store, err := a.opener.Open(ctx, cfg.For(source.Root))
+	store, err := a.drivers.read.Open(ctx, cfg.For(source.Root))
 	if err != nil {
 		return fleet.Found{}, err
 	}
@@ -80,7 +80,7 @@ func (a *app) discoverRoot(ctx context.Context, cfg *config.Config, root string,
 
 // findTables returns the tables that the config lists and those that it discovers.
 func (a *app) findTables(ctx context.Context, cfg *config.Config) (fleet.Found, error) {
-	finder := fleet.Finder{Open: a.opener.Open}
+	finder := fleet.Finder{Open: a.drivers.read.Open}
 	if slices.ContainsFunc(cfg.Discovery, func(d config.Discovery) bool { return d.GlueDatabase != "" }) {
 		aws, err := a.awsConfig(ctx)
 		if err != nil {
@@ -97,7 +97,7 @@ func (a *app) printFound(ctx context.Context, found fleet.Found) error {
 		if a.wantsJSON() {
 			err = a.printJSON(map[string]string{"location": table.String()})
 		} else {
-			err = a.printf("%s", table)
+			err = a.printf("%s", storage.AsTyped(table.String()))
 		}
 		if err != nil {
 			return err

@@ -49,7 +49,7 @@ Exit codes:
 				if tables, complete, err = a.batchTables(cmd, cfg, args); err != nil {
 					return err
 				}
-				checks = append(checks, doctor.Tables(ctx, a.opener, tables)...)
+				checks = append(checks, doctor.Tables(ctx, a.drivers.read.Open, a.drivers.s3, tables)...)
 			}
 			if ctx.Err() != nil {
 				return ctx.Err()
@@ -66,7 +66,7 @@ Exit codes:
 }
 
 func (a *app) checkDeployment(ctx context.Context, cfg *config.Config) (checks []doctor.Check, err error) {
-	d := doctor.Deployment{Config: cfg, Opener: a.opener, Now: a.now()}
+	d := doctor.Deployment{Config: cfg, S3: a.drivers.s3, Now: a.now()}
 	if d.Stack, err = a.deployedStack(ctx); err != nil {
 		return nil, err
 	}

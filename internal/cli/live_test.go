@@ -112,7 +112,7 @@ func lakeOnS3(t *testing.T) *s3test.Server {
 	t.Helper()
 	server := s3test.Start(t, "lake")
 	awstest.IsolateAt(t, server.URL)
-	server.Upload(folder.New(fixturetest.Table(t, "sound", time.Now())), storage.Location{Bucket: "lake", Path: "orders"})
+	server.Upload(folder.New(fixturetest.Table(t, "sound", time.Now())), storage.Location{Scheme: storage.S3, Bucket: "lake", Path: "orders"})
 	return server
 }
 

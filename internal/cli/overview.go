@@ -40,7 +40,7 @@ func (a *app) printOverview(tables []render.Standing, now time.Time, all bool, c
 	label := func(table render.Standing) string {
 		name := table.Report.TableName
 		if named[name] > 1 || name == "" || strings.HasPrefix(name, "-") {
-			return table.Report.Location
+			return cmp.Or(table.Key, table.Report.Location)
 		}
 		return name
 	}

@@ -8,6 +8,7 @@ import (
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/report"
+	"hudi-sentinel/internal/storage"
 )
 
 // standing is how a record reads now.
@@ -15,6 +16,9 @@ func (a *app) standing(record health.Record, now time.Time) render.Standing {
 	s := render.Standing{
 		Report: record.Report, Owner: record.Owner, Labels: record.Labels,
 		Expired: record.Expired(now), FullAuditedAt: record.FullAuditedAt, Flags: a.carried,
+	}
+	if len(record.Claims) > 0 {
+		s.Key = storage.AsTyped(record.Claims[0])
 	}
 	if record.ValidUntil > 0 {
 		s.ValidUntil = time.Unix(record.ValidUntil, 0)

@@ -101,7 +101,7 @@ func (a *app) repair(ctx context.Context, settings config.Settings, o repairOpti
 	if o.history {
 		return a.repairHistory(ctx, settings)
 	}
-	store, err := a.opener.Open(ctx, settings)
+	store, err := a.drivers.read.Open(ctx, settings)
 	if err != nil {
 		return err
 	}

@@ -80,14 +80,9 @@ func (a *app) repairHere(ctx context.Context, table repair.Table, o repairOption
 		return usageError{err}
 	}
 	if table.Settings.Location.IsS3() {
-		// The endpoint may come from a variable or a profile, which Spark does not read.
-		client, err := a.opener.S3Client(ctx, table.Settings)
-		if err != nil {
+		var err error
+		if local.S3Endpoint, local.S3Region, err = a.drivers.s3.Endpoint(ctx, table.Settings); err != nil {
 			return err
-		}
-		local.S3Region = table.Settings.AWSRegion
-		if reached := client.Options(); reached.BaseEndpoint != nil {
-			local.S3Endpoint, local.S3Region = *reached.BaseEndpoint, reached.Region
 		}
 	}
 	if cmp.Or(a.target.stack, a.target.healthTable) != "" {

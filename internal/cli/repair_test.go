@@ -25,7 +25,7 @@ func TestALocalJobReachesTheStoreThatTheGuardRead(t *testing.T) {
 	}
 	server := s3test.Start(t, "lake")
 	awstest.IsolateAt(t, server.URL)
-	server.Upload(folder.New(fixturetest.Table(t, "crashed-writer", time.Now().Add(-100*time.Hour))), storage.Location{Bucket: "lake", Path: "orders"})
+	server.Upload(folder.New(fixturetest.Table(t, "crashed-writer", time.Now().Add(-100*time.Hour))), storage.Location{Scheme: storage.S3, Bucket: "lake", Path: "orders"})
 	repair := func(args ...string) (exitCode, string) {
 		var stdout, stderr bytes.Buffer
 		args = append([]string{"repair", "s3://lake/orders", "--apply", "--spark-submit", "echo", "--writer-timezone", "UTC"}, args...)

@@ -96,7 +96,7 @@ func (a *app) gatherFleet(ctx context.Context, only *filter, within time.Duratio
 	for i, table := range tables {
 		queries.Go(func() (err error) {
 			fleet.Tables[i].Standing = table.Standing
-			fleet.Tables[i].History, err = moments(ctx, store, table.Report.Location, since, fleet.Now)
+			fleet.Tables[i].History, err = moments(ctx, store, table.Key, since, fleet.Now)
 			return err
 		})
 	}

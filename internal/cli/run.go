@@ -95,7 +95,7 @@ func (a *app) run(cmd *cobra.Command, args []string, opts *runOptions) error {
 
 	shown := a.startProgress(len(tables))
 	pipeline := &sentinel.Pipeline{
-		Store: store, Open: a.opener.Open, MaxMemoryBytes: opts.memoryPerAudit(len(tables)),
+		Store: store, Open: a.drivers.read.Open, MaxMemoryBytes: opts.memoryPerAudit(len(tables)),
 		Schedule: health.Schedule{TimelineInterval: deployment.TimelineInterval, FullInterval: deployment.FullInterval, KeepHistory: deployment.History},
 	}
 	if pipeline.Publisher, pipeline.Starter, err = a.outlets(ctx, deployment, tables, shown); err != nil {
@@ -168,10 +168,10 @@ func withVanished(ctx context.Context, store *health.Store, cfg *config.Config, 
 		found[table.Location] = true
 	}
 	for _, table := range stored {
-		location, err := storage.ParseLocation(table.Location)
+		location, err := health.LocationOf(table.Location)
 		if err == nil && !found[location] && !cfg.Excluded(location) &&
 			slices.ContainsFunc(cfg.Discovery, func(d config.Discovery) bool { return d.GlueDatabase == "" && d.Root.Contains(location) }) {
-			tables = append(tables, cfg.For(location))
+			found[location], tables = true, append(tables, cfg.For(location))
 		}
 	}
 	return tables, nil
@@ -235,6 +235,6 @@ func (a *app) tellSideEffects(stderr io.Writer, job sentinel.Job, result sentine
 		tell("its repair is the execution %s", result.Execution)
 	case due && !hasWorkflow(deployment, job.Settings):
 		tell("a repair is due, and none can start without --stack or rollback_state_machine_arn; `hudi-sentinel repair %s%s` prints the plan",
-			render.ShellQuote(result.Report.Location), a.carried)
+			render.QuoteLocation(result.Report.Location), a.carried)
 	}
 }

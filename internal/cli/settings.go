@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -81,22 +80,21 @@ func (a *app) loadConfig(cmd *cobra.Command) (*config.Config, error) {
 
 func (a *app) readConfigFile(ctx context.Context, name string) ([]byte, error) {
 	location, err := storage.ParseLocation(name)
-	if err != nil || !location.IsS3() {
+	if err != nil || location.IsLocal() {
 		data, err := config.ReadFile(name)
 		if err != nil {
 			return nil, usageError{err}
 		}
 		return data, nil
 	}
-	folder, file := path.Split(location.Path)
 	settings := config.Defaults()
-	settings.Location = storage.Location{Bucket: location.Bucket, Path: strings.TrimSuffix(folder, "/")}
+	settings.Location = location.Parent()
 	settings.AWSRegion = a.target.region
-	store, err := a.opener.Open(ctx, settings)
+	store, err := a.drivers.read.Open(ctx, settings)
 	if err != nil {
 		return nil, err
 	}
-	data, err := storage.ReadAll(ctx, store, file, config.MaxFileBytes)
+	data, err := storage.ReadAll(ctx, store, path.Base(location.Path), config.MaxFileBytes)
 	if errors.Is(err, storage.ErrNotFound) || errors.Is(err, storage.ErrTooLarge) {
 		return nil, usagef("read the config %s: %w", location, err)
 	}

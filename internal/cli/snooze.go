@@ -100,7 +100,7 @@ func (a *app) tablesToSnooze(ctx context.Context, store *health.Store, among *fi
 	}
 	var locations []string
 	for _, table := range tables {
-		locations = append(locations, table.Report.Location)
+		locations = append(locations, table.Key)
 	}
 	return locations, err
 }

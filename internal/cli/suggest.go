@@ -2,8 +2,6 @@ package cli
 
 import (
 	"context"
-	"path"
-	"path/filepath"
 	"time"
 
 	"hudi-sentinel/internal/config"
@@ -48,7 +46,7 @@ func (a *app) nearMiss(ctx context.Context, cfg *config.Config, place storage.Lo
 	ctx, cancel := context.WithTimeout(ctx, suggestTime)
 	defer cancel()
 	if below = a.tablesBelow(ctx, cfg, place); len(below) > 0 {
-		folder := render.ShellQuote(place.String())
+		folder := render.QuoteLocation(place.String())
 		return "This folder holds tables. Audit one with `" + a.auditCommand("", below[0].String()) +
 			"`, list them with `hudi-sentinel discover " + folder +
 			"`, or audit them all with `HUDI_SENTINEL_DISCOVER=" + folder + " hudi-sentinel audit" + a.carried + "`.", below
@@ -66,7 +64,7 @@ func (a *app) isSlip(ctx context.Context, records *health.Store, cfg *config.Con
 	if cfg.Lists(place) {
 		return false
 	}
-	if state, err := records.Load(ctx, place.String()); err != nil || state.Exists() {
+	if state, err := records.LoadAt(ctx, place, cfg.For(place).EndpointURL); err != nil || state.Exists() {
 		return false
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*suggestTime)
@@ -82,7 +80,7 @@ func (a *app) isSlip(ctx context.Context, records *health.Store, cfg *config.Con
 }
 
 func (a *app) holdsTable(ctx context.Context, cfg *config.Config, place storage.Location) (bool, error) {
-	store, err := a.opener.Open(ctx, cfg.For(place))
+	store, err := a.drivers.read.Open(ctx, cfg.For(place))
 	if err != nil {
 		return false, err
 	}
@@ -90,7 +88,7 @@ func (a *app) holdsTable(ctx context.Context, cfg *config.Config, place storage.
 }
 
 func (a *app) tablesBelow(ctx context.Context, cfg *config.Config, place storage.Location) []storage.Location {
-	store, err := a.opener.Open(ctx, cfg.For(place))
+	store, err := a.drivers.read.Open(ctx, cfg.For(place))
 	if err != nil {
 		return nil
 	}
@@ -99,21 +97,13 @@ func (a *app) tablesBelow(ctx context.Context, cfg *config.Config, place storage
 
 func (a *app) tableAbove(ctx context.Context, cfg *config.Config, place storage.Location) (storage.Location, bool) {
 	for range suggestDepth {
-		parent, err := storage.ParseLocation(parentOf(place))
-		if err != nil || parent == place {
+		if place.Parent() == place {
 			break
 		}
-		place = parent
+		place = place.Parent()
 		if found, _ := a.holdsTable(ctx, cfg, place); found { // an unreadable parent is no hint
 			return place, true
 		}
 	}
 	return storage.Location{}, false
-}
-
-func parentOf(place storage.Location) string {
-	if !place.IsS3() {
-		return filepath.Dir(place.Path)
-	}
-	return "s3://" + place.Bucket + path.Dir("/"+place.Path)
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,15 +9,12 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/spf13/cobra"
-	"golang.org/x/time/rate"
 
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/sweep"
 	"hudi-sentinel/internal/sweep/place"
-	"hudi-sentinel/internal/sweep/s3place"
 )
 
 type sweepFlags struct {
@@ -93,10 +89,9 @@ func (f *sweepFlags) check(cmd *cobra.Command) error {
 }
 
 func (a *app) sweep(ctx context.Context, settings config.Settings, f sweepFlags) (err error) {
-	limit := cmp.Or(rate.Limit(settings.MaxRequestsPerSecond), rate.Inf)
-	places := placeOpener{app: a, settings: settings, folders: rate.NewLimiter(limit, 1)}
+	open := a.drivers.write.Opener(settings)
 	sweeper := &sweep.Sweeper{OlderThan: time.Duration(f.olderThanHours * float64(time.Hour)), AllowLarge: f.allowLarge, Now: a.now}
-	if sweeper.Table, err = places.open(ctx, settings.Location); err != nil {
+	if sweeper.Table, err = open(ctx, settings.Location); err != nil {
 		return err
 	}
 	var quarantine place.Place
@@ -105,7 +100,7 @@ func (a *app) sweep(ctx context.Context, settings config.Settings, f sweepFlags)
 		if err != nil {
 			return usagef("the quarantine's %w", err)
 		}
-		if quarantine, err = places.open(ctx, location); err != nil {
+		if quarantine, err = open(ctx, location); err != nil {
 			return err
 		}
 	}
@@ -151,27 +146,6 @@ func sweepResult(err error, failed int) error {
 		return fmt.Errorf("%d of the files failed; the same command tries them again", failed)
 	}
 	return err
-}
-
-// placeOpener gives table and quarantine one S3 client, and so one rate limit.
-// Folders share a limit in the same way.
-type placeOpener struct {
-	app      *app
-	settings config.Settings
-	client   *s3.Client
-	folders  *rate.Limiter
-}
-
-func (o *placeOpener) open(ctx context.Context, location storage.Location) (p place.Place, err error) {
-	if !location.IsS3() {
-		return place.Limited(place.NewFolder(location.Path), o.folders), nil
-	}
-	if o.client == nil {
-		if o.client, err = o.app.opener.S3Client(ctx, o.settings); err != nil {
-			return nil, err
-		}
-	}
-	return s3place.New(o.client, location), nil
 }
 
 // openAuditLog opens a log to append to, and ends a line that a killed run left unfinished.

@@ -33,7 +33,7 @@ func (a *app) printSweep(plan *sweep.Plan, f sweepFlags) error {
 		text.rule(files)
 	}
 	text.line("")
-	summary, table := plan.Summary, render.ShellQuote(plan.Location)
+	summary, table := plan.Summary, render.QuoteLocation(plan.Location)
 	switch {
 	case summary.Planned == 0:
 		text.line("Nothing to delete.")

@@ -23,7 +23,7 @@ func TestSweepOnS3(t *testing.T) {
 	const stubborn = "orders/lima/stubborn-0_0-0-0_20991231000000000.parquet"
 	server, old := s3test.Start(t, "lake"), time.Now().Add(-100*time.Hour)
 	awstest.IsolateAt(t, server.URL)
-	server.Upload(folder.New(fixturetest.Table(t, "sound", old)), storage.Location{Bucket: "lake", Path: "orders"})
+	server.Upload(folder.New(fixturetest.Table(t, "sound", old)), storage.Location{Scheme: storage.S3, Bucket: "lake", Path: "orders"})
 	server.Put("lake", stubborn, []byte("orphan"), old)
 	server.Put("lake", "orders/oslo/large-0_0-0-0_20991231000000000.parquet", make([]byte, 1<<20), old)
 	server.Put("lake", "orders/oslo/\x1b[2Jnotes", nil, old)

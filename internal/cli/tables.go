@@ -43,7 +43,7 @@ func (a *app) selectTables(ctx context.Context, cfg *config.Config, args []strin
 		location, err := a.storedLocation(ctx, arg)
 		switch {
 		case err == nil:
-			args[i], names[location] = location, arg
+			args[i], names[location.String()] = storage.AsTyped(location.String()), arg
 		case errors.Is(err, health.ErrAmbiguous):
 			return nil, usageError{err}
 		case a.target.remote() && !errors.Is(err, health.ErrNoRecord):
@@ -82,12 +82,16 @@ func (a *app) checkSpelling(ctx context.Context, cfg *config.Config, word string
 	return nil
 }
 
-func (a *app) storedLocation(ctx context.Context, name string) (string, error) {
+func (a *app) storedLocation(ctx context.Context, name string) (storage.Location, error) {
 	store, err := a.healthStore(ctx)
 	if err != nil {
-		return "", err
+		return storage.Location{}, err
 	}
-	return store.Locate(ctx, name)
+	key, err := store.Locate(ctx, name)
+	if err != nil {
+		return storage.Location{}, err
+	}
+	return health.LocationOf(key)
 }
 
 // batchTables returns the tables that are named, or else all of the config's,
@@ -112,11 +116,7 @@ func (a *app) batchTables(cmd *cobra.Command, cfg *config.Config, args []string)
 		a.notef("hudi-sentinel: found no table where the config says to look")
 		return nil, false, nil
 	}
-	locations := make([]string, len(found.Tables))
-	for i, location := range found.Tables {
-		locations[i] = location.String()
-	}
-	tables, err := cfg.Select(locations)
+	tables, err := cfg.At(found.Tables)
 	return tables, len(found.Problems) == 0, err
 }
 

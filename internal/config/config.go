@@ -89,19 +89,27 @@ func (c *Config) Named(name string) (Settings, bool) {
 // Select resolves a command's TABLE arguments, each a location or a table_name
 // from the config. No arguments select every listed table.
 func (c *Config) Select(args []string) ([]Settings, error) {
-	tables := make([]Settings, 0, len(args))
 	if len(args) == 0 {
-		tables = c.Tables()
+		return c.At(c.locations)
 	}
-	seen := map[storage.Location]bool{}
-	for _, arg := range args {
-		location, ok := c.named[arg]
-		if !ok {
+	locations := make([]storage.Location, len(args))
+	for i, arg := range args {
+		var named bool
+		if locations[i], named = c.named[arg]; !named {
 			var err error
-			if location, err = storage.ParseLocation(arg); err != nil {
+			if locations[i], err = storage.ParseLocation(arg); err != nil {
 				return nil, &Error{[]string{err.Error()}}
 			}
 		}
+	}
+	return c.At(locations)
+}
+
+// At returns the settings of the tables that one command works on, each once.
+func (c *Config) At(locations []storage.Location) ([]Settings, error) {
+	tables := make([]Settings, 0, len(locations))
+	seen := map[storage.Location]bool{}
+	for _, location := range locations {
 		if !seen[location] {
 			seen[location] = true
 			tables = append(tables, c.For(location))
@@ -135,7 +143,7 @@ func (c *Config) Excluded(location storage.Location) bool {
 // ExcludesFolder reports whether the top-level exclude matches a folder, and so
 // every table in it that is not listed.
 func (c *Config) ExcludesFolder(folder storage.Location) bool {
-	return !c.exclude.Allow(strings.TrimPrefix(folder.String(), "s3://"))
+	return !c.exclude.Allow(folder.WithoutScheme())
 }
 
 // prefixesAbove relies on Load having sorted Discovery, widest prefix first.

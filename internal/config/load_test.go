@@ -46,7 +46,9 @@ func envOf(values map[string]string) func(string) string {
 	return func(name string) string { return values[strings.TrimPrefix(name, EnvPrefix)] }
 }
 
-func lake(path string) storage.Location { return storage.Location{Bucket: "lake", Path: path} }
+func lake(path string) storage.Location {
+	return storage.Location{Scheme: storage.S3, Bucket: "lake", Path: path}
+}
 
 func locations(tables []Settings) string {
 	var all []string

@@ -97,7 +97,7 @@ func (c *Config) fetch(ctx context.Context) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	settings := config.Defaults()
-	settings.Location = storage.Location{Bucket: c.uri.Bucket}
+	settings.Location = storage.Location{Scheme: c.uri.Scheme, Bucket: c.uri.Bucket}
 	store, err := c.open(ctx, settings)
 	if err != nil {
 		return nil, err

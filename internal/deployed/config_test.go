@@ -21,7 +21,7 @@ func TestTheConfigFollowsItsFile(t *testing.T) {
 		outage error
 		now    = time.Now()
 	)
-	c := NewConfig(config.Deployment{ConfigURI: storage.Location{Bucket: "ops", Path: "etc/c.yaml"}}, nil,
+	c := NewConfig(config.Deployment{ConfigURI: storage.Location{Scheme: storage.S3, Bucket: "ops", Path: "etc/c.yaml"}}, nil,
 		func(context.Context, config.Settings) (storage.Store, error) {
 			return storagetest.Intercept(bucket, func(storagetest.Call) error { return outage }), nil
 		})
@@ -91,8 +91,8 @@ func TestLimitMemory(t *testing.T) {
 
 func TestAFileThatNamesNoTablesLeavesTheScopeToBeSearched(t *testing.T) {
 	d := config.Deployment{
-		Scope:     []storage.Location{{Bucket: "lake", Path: "dw"}, {Bucket: "whole"}},
-		ConfigURI: storage.Location{Bucket: "ops", Path: "c.yaml"},
+		Scope:     []storage.Location{{Scheme: storage.S3, Bucket: "lake", Path: "dw"}, {Scheme: storage.S3, Bucket: "whole"}},
+		ConfigURI: storage.Location{Scheme: storage.S3, Bucket: "ops", Path: "c.yaml"},
 	}
 	for file, want := range map[string]string{
 		"exclude: scratch":         "[s3://whole s3://lake/dw]",

@@ -10,7 +10,7 @@ import (
 
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/health"
-	"hudi-sentinel/internal/lake"
+	"hudi-sentinel/internal/lake/s3lake"
 	"hudi-sentinel/internal/stack"
 	"hudi-sentinel/internal/storage"
 )
@@ -22,7 +22,7 @@ type Deployment struct {
 	Settings config.Deployment
 	Config   *config.Config
 	Store    *health.Store
-	Opener   *lake.Opener
+	S3       *s3lake.Driver
 	Now      time.Time
 }
 
@@ -36,7 +36,7 @@ func (d Deployment) Check(ctx context.Context) []Check {
 
 	tables := d.Config.Tables()
 	for _, record := range records {
-		if location, err := storage.ParseLocation(record.Location); err == nil {
+		if location, err := storage.ParseCanonical(record.Location); err == nil {
 			tables = append(tables, d.Config.For(location))
 		}
 	}
@@ -45,7 +45,7 @@ func (d Deployment) Check(ctx context.Context) []Check {
 		prefixes = append(prefixes, d.Config.For(prefix))
 	}
 	for _, b := range buckets(tables, prefixes) {
-		client, err := d.Opener.S3Client(ctx, b.access)
+		client, err := d.S3.Client(ctx, b.access)
 		if err != nil {
 			checks = append(checks, Check{Name: "bucket", Subject: "s3://" + b.name}.unchecked("reading the bucket's configuration", err))
 			continue

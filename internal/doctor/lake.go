@@ -12,6 +12,7 @@ import (
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/lake"
+	"hudi-sentinel/internal/lake/s3lake"
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/storage"
 )
@@ -20,13 +21,13 @@ const parallelProbes = 16
 
 // Tables checks, with the caller's credentials, that the tables can be read and
 // that no lifecycle rule threatens them.
-func Tables(ctx context.Context, opener *lake.Opener, tables []config.Settings) []Check {
+func Tables(ctx context.Context, open lake.Opener, s3 *s3lake.Driver, tables []config.Settings) []Check {
 	if len(tables) == 0 {
 		return nil
 	}
-	checks := []Check{ownAccess(ctx, opener, tables)}
+	checks := []Check{ownAccess(ctx, open, tables)}
 	for _, b := range buckets(tables, nil) {
-		client, err := opener.S3Client(ctx, b.access)
+		client, err := s3.Client(ctx, b.access)
 		if err != nil {
 			checks = append(checks, Check{Name: "lifecycle", Subject: "s3://" + b.name}.unchecked("s3:GetLifecycleConfiguration", err))
 			continue
@@ -36,13 +37,13 @@ func Tables(ctx context.Context, opener *lake.Opener, tables []config.Settings) 
 	return checks
 }
 
-func ownAccess(ctx context.Context, opener *lake.Opener, tables []config.Settings) Check {
+func ownAccess(ctx context.Context, open lake.Opener, tables []config.Settings) Check {
 	failures := make([]error, len(tables))
 	var probes errgroup.Group
 	probes.SetLimit(parallelProbes)
 	for i, table := range tables {
 		probes.Go(func() error {
-			failures[i] = probe(ctx, opener, table)
+			failures[i] = probe(ctx, open, table)
 			return nil
 		})
 	}
@@ -77,8 +78,8 @@ func ownAccess(ctx context.Context, opener *lake.Opener, tables []config.Setting
 const grantReads = "Allow s3:ListBucket and s3:GetObject on those tables, and kms:Decrypt on their key."
 
 // probe makes the two kinds of request that an audit needs.
-func probe(ctx context.Context, opener *lake.Opener, table config.Settings) error {
-	store, err := opener.Open(ctx, table)
+func probe(ctx context.Context, open lake.Opener, table config.Settings) error {
+	store, err := open(ctx, table)
 	if err != nil {
 		return err
 	}

@@ -43,7 +43,7 @@ func TestLifecycleRules(t *testing.T) {
 		if c.rule.Status == "" {
 			c.rule.Status = types.ExpirationStatusEnabled
 		}
-		got := judgeRules(Check{}, []rule{c.rule}, []storage.Location{{Bucket: "b", Path: "lake/orders"}})
+		got := judgeRules(Check{}, []rule{c.rule}, []storage.Location{{Scheme: storage.S3, Bucket: "b", Path: "lake/orders"}})
 		if len(got) != 1 || got[0].Result != c.want {
 			t.Errorf("%s: got %+v, want %s", name, got, c.want)
 		}
@@ -55,7 +55,7 @@ func TestLifecycleAtTheBucketsRootAndWithoutTables(t *testing.T) {
 		Status: types.ExpirationStatusEnabled, Expiration: &types.LifecycleExpiration{Days: new(int32(1))},
 		Filter: &types.LifecycleRuleFilter{Prefix: new("2020/")},
 	}}
-	if got := judgeRules(Check{}, rules, []storage.Location{{Bucket: "b"}}); got[0].Result != Fail {
+	if got := judgeRules(Check{}, rules, []storage.Location{{Scheme: storage.S3, Bucket: "b"}}); got[0].Result != Fail {
 		t.Errorf("a table at the root: %+v", got)
 	}
 	if got := judgeRules(Check{}, rules, nil); got[0].Result != Unchecked {

@@ -55,7 +55,7 @@ func (d Deployment) roleAccess(check Check, records []health.Record) Check {
 	var read []storage.Location
 	var cause string
 	for _, record := range records {
-		location, err := storage.ParseLocation(record.Location)
+		location, err := storage.ParseCanonical(record.Location)
 		switch {
 		case record.Failure != nil && record.Failure.Kind == report.FailureAccessDenied:
 			denied, cause = append(denied, record.TableName), record.Failure.Message

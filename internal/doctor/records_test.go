@@ -41,10 +41,10 @@ func TestOnlyACurrentFullAuditProvesTheRolesAccess(t *testing.T) {
 		"expired":             {records: record(func(r *health.Record) { r.ValidUntil -= 120 }), fresh: Fail, mayReach: Unchecked},
 		"timeline only":       {records: record(func(r *health.Record) { r.FullAuditedAt = nil }), fresh: Pass, mayReach: Unchecked},
 		"a listed one absent": {records: record(func(r *health.Record) { r.Location += "_v2" }), fresh: Fail, mayReach: Pass},
-		"an unread prefix":    {records: sound, moreScope: []storage.Location{{Bucket: "other"}}, fresh: Pass, mayReach: Unchecked},
+		"an unread prefix":    {records: sound, moreScope: []storage.Location{{Scheme: storage.S3, Bucket: "other"}}, fresh: Pass, mayReach: Unchecked},
 	} {
 		d := Deployment{Stack: &stack.Stack{}, Config: cfg, Now: now}
-		d.Settings.Scope = append(c.moreScope, storage.Location{Bucket: "b", Path: "lake"})
+		d.Settings.Scope = append(c.moreScope, storage.Location{Scheme: storage.S3, Bucket: "b", Path: "lake"})
 		if got := d.records(c.records, c.err); got[0].Result != c.fresh || got[1].Result != c.mayReach {
 			t.Errorf("%s: got %+v", name, got)
 		}

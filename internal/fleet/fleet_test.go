@@ -13,7 +13,9 @@ import (
 	"hudi-sentinel/internal/storage/storagetest"
 )
 
-func at(path string) storage.Location { return storage.Location{Bucket: "lake", Path: path} }
+func at(path string) storage.Location {
+	return storage.Location{Scheme: storage.S3, Bucket: "lake", Path: path}
+}
 
 // bucket holds a table with a metadata table and data at each path, and the other keys.
 func bucket(tables []string, keys ...string) *storagetest.Memory {
@@ -204,10 +206,10 @@ func TestNothingOutsideTheScopeIsRead(t *testing.T) {
 
 func TestScope(t *testing.T) {
 	folder := storage.Location{Path: t.TempDir()}
-	scope := Scope{at("dw/orders"), {Bucket: "whole"}, folder}
+	scope := Scope{at("dw/orders"), {Scheme: storage.S3, Bucket: "whole"}, folder}
 	for location, want := range map[storage.Location]bool{
-		at("dw/orders"): true, at("dw/orders/eu"): true, {Bucket: "whole"}: true, {Bucket: "whole", Path: "a"}: true,
-		at("dw/orders_v2"): false, at("dw"): false, at(""): false, {Bucket: "whole2"}: false, folder: false, {}: false,
+		at("dw/orders"): true, at("dw/orders/eu"): true, {Scheme: storage.S3, Bucket: "whole"}: true, {Scheme: storage.S3, Bucket: "whole", Path: "a"}: true,
+		at("dw/orders_v2"): false, at("dw"): false, at(""): false, {Scheme: storage.S3, Bucket: "whole2"}: false, folder: false, {}: false,
 	} {
 		if err := scope.Check(location); (err == nil) != want {
 			t.Errorf("Check(%v) = %v", location, err)

@@ -18,7 +18,7 @@ type Scope []storage.Location
 // Check returns ErrOutOfScope unless the location is at or below a prefix.
 func (s Scope) Check(location storage.Location) error {
 	for _, prefix := range s {
-		if location.IsS3() && prefix.Contains(location) {
+		if !location.IsLocal() && prefix.Contains(location) {
 			return nil
 		}
 	}

@@ -80,13 +80,8 @@ func (h *Handler) lookUp(ctx context.Context, cfg *config.Config, request trigge
 	case err != nil:
 		return storage.Location{}, err
 	default:
-		return parseStored(location)
+		return health.LocationOf(location)
 	}
-}
-
-// parseStored reads a canonical location, whose last space is part of its name.
-func parseStored(location string) (storage.Location, error) {
-	return storage.ParseLocation(location + "/")
 }
 
 // exists reports whether a table is listed, is on storage, or has a record.
@@ -112,7 +107,7 @@ func (h *Handler) watched(ctx context.Context, cfg *config.Config, table storage
 	if cfg.Lists(table) {
 		return true, nil
 	}
-	state, err := h.store.Load(ctx, table.String())
+	state, err := h.store.LoadAt(ctx, table, cfg.For(table).EndpointURL)
 	return err == nil && state.Exists(), err
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/fleet"
+	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/storage"
@@ -68,9 +69,9 @@ func (h *Handler) known(ctx context.Context, cfg *config.Config) (fleet.Found, e
 	}
 	stored, err := h.store.Tables(ctx)
 	for _, record := range stored {
-		table, err := parseStored(record.Location)
+		table, err := health.LocationOf(record.Location)
 		// A folder's record comes from the command line, which keeps it current itself.
-		if err != nil || !table.IsS3() || cfg.Lists(table) || cfg.Excluded(table) {
+		if err != nil || table.IsLocal() || cfg.Lists(table) || cfg.Excluded(table) {
 			continue
 		}
 		if err := h.scope.Check(table); err != nil {

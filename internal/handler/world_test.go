@@ -68,7 +68,9 @@ func inWorld(t *testing.T, test func(w *world)) {
 	})
 }
 
-func at(path string) storage.Location { return storage.Location{Bucket: "lake", Path: path} }
+func at(path string) storage.Location {
+	return storage.Location{Scheme: storage.S3, Bucket: "lake", Path: path}
+}
 
 // upload copies a bundled table under a name of its own, and moves the clock to
 // five hours after the table was written.

@@ -10,6 +10,8 @@ import (
 // Audit is the outcome of one audit, ready to be stored.
 type Audit struct {
 	Report report.Report
+	// EndpointURL is the setting through which the table was read.
+	EndpointURL string
 	// NameKnown is false when Report.TableName is only the folder's name.
 	NameKnown bool
 	Owner     string

@@ -63,7 +63,7 @@ func (s *Store) states(ctx context.Context, q kv.Query) ([]State, error) {
 	return states, nil
 }
 
-// Locate returns the canonical location of a stored table, given its name or
+// Locate returns the key of a stored table, given that, its name or
 // any spelling of its location.
 func (s *Store) Locate(ctx context.Context, table string) (string, error) {
 	record, err := s.Current(ctx, table)
@@ -75,11 +75,13 @@ func (s *Store) Locate(ctx context.Context, table string) (string, error) {
 	case !errors.Is(err, ErrNoRecord):
 		return "", err
 	}
-	location, notALocation := storage.ParseLocation(table)
-	if notALocation != nil {
+	key := table
+	if location, notALocation := storage.ParseLocation(table); notALocation == nil {
+		key = location.String()
+	} else if !serverInKey.MatchString(table) {
 		return "", err
 	}
-	state, loadErr := s.Load(ctx, location.String())
+	state, loadErr := s.Load(ctx, key)
 	if loadErr != nil {
 		return "", loadErr
 	}

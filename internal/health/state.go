@@ -9,8 +9,11 @@ import (
 
 // State is everything that is remembered about the table at one location.
 type State struct {
-	FormatVersion int    `json:"format_version"`
-	Location      string `json:"location"`
+	FormatVersion int `json:"format_version"`
+	// Location is the state's key; see LocationOf.
+	Location string `json:"location"`
+	// Server is empty for a folder, and until an audit has found the table.
+	Server string `json:"server,omitempty"`
 	// Name outlives failed audits, which cannot read it.
 	Name string `json:"name"`
 	// NameGuessed is true until an audit learns the real name.

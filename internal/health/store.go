@@ -7,6 +7,7 @@ package health
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -33,9 +34,20 @@ func (s *Store) Load(ctx context.Context, location string) (State, error) {
 // Decide sees the state with the audit in it and may add to it, so that what
 // follows from an audit is stored with it. It runs again after a lost race.
 func (s *Store) Save(ctx context.Context, a Audit, schedule Schedule, now time.Time, decide func(*State) error) (State, bool, error) {
+	state, counted, err := s.save(ctx, a.Report.Location, a, schedule, now, decide)
+	if errors.Is(err, errOtherServer) {
+		return s.save(ctx, keyOn(a.Report.Location, a.EndpointURL), a, schedule, now, decide)
+	}
+	return state, counted, err
+}
+
+func (s *Store) save(ctx context.Context, key string, a Audit, schedule Schedule, now time.Time, decide func(*State) error) (State, bool, error) {
 	attempts, counted := 0, false
-	state, err := s.transact(ctx, a.Report.Location, now, step{
+	state, err := s.transact(ctx, key, now, step{
 		change: func(state *State) error {
+			if !state.IsOn(a.EndpointURL) {
+				return errOtherServer
+			}
 			attempts++
 			// A write can land although its answer is lost. It must not count twice.
 			if counted = attempts > 1 && state.result(a.Report.Depth).Started().Equal(a.Report.AuditTimestamp); counted {
@@ -44,6 +56,7 @@ func (s *Store) Save(ctx context.Context, a Audit, schedule Schedule, now time.T
 			if counted = state.Apply(a, schedule, now); !counted {
 				return kv.ErrUnchanged
 			}
+			state.noteServer(a)
 			return nil
 		},
 		audit:       &a,

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"hudi-sentinel/internal/storage"
 )
 
 // Plain makes users' text safe to print on one line. Whatever could move the
@@ -39,6 +41,9 @@ func Plain(s string) string {
 	}
 	return out.String()
 }
+
+// QuoteLocation makes a canonical location one word of a suggested command.
+func QuoteLocation(location string) string { return ShellQuote(storage.AsTyped(location)) }
 
 // ShellQuote returns s as one word of a POSIX shell, for commands that people
 // paste. Control characters need the $'...' form, which bash and zsh read. So do

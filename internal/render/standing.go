@@ -17,6 +17,8 @@ const CauseExpired = "expired"
 // Standing is a table's stored report as it reads at one moment.
 type Standing struct {
 	Report report.Report
+	// Key selects the table in the store, even if another has its name or its location.
+	Key    string
 	Owner  string
 	Labels map[string]string
 	// ValidUntil is zero for a report that was never stored.
@@ -85,7 +87,7 @@ func (s Standing) NextStep() string {
 // Remedy adds Flags to the commands in a remedy that are about the table. Pasted
 // without them, a command could reach another endpoint or judge differently.
 func (s Standing) Remedy(text string) string {
-	table := ShellQuote(s.Report.Location)
+	table := QuoteLocation(s.Report.Location)
 	spans := strings.Split(text, "`")
 	for i := 1; i < len(spans); i += 2 {
 		if spans[i] == "hudi-sentinel doctor" {

@@ -122,7 +122,7 @@ func (o Outcome) Headline() string {
 
 // NextStep says what a person should do about the outcome, if anything.
 func (o Outcome) NextStep() string {
-	audit := "`hudi-sentinel audit " + render.ShellQuote(o.Location) + "`"
+	audit := "`hudi-sentinel audit " + render.QuoteLocation(o.Location) + "`"
 	switch {
 	case o.Harm:
 		return "Stop the writers and run " + audit + ". Delete nothing by hand."

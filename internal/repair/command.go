@@ -10,6 +10,7 @@ import (
 
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/render"
+	"hudi-sentinel/internal/storage"
 )
 
 // withheld stands in a command for a value that is not known, or that an alert must not carry.
@@ -20,7 +21,7 @@ var secretName = regexp.MustCompile(`(?i)secret|password|passwd|token|credential
 // Command is the command line that runs a repair by hand, with every setting
 // that the guard and the job depend on.
 func Command(op Operation, instants []string, s config.Settings) string {
-	words := []string{"hudi-sentinel", "repair", s.Location.String(), "--apply", "--spark-submit", "spark-submit"}
+	words := []string{"hudi-sentinel", "repair", storage.AsTyped(s.Location.String()), "--apply", "--spark-submit", "spark-submit"}
 	add := func(flag, value string) {
 		if value != "" {
 			words = append(words, flag, value)

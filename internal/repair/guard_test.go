@@ -211,7 +211,7 @@ func TestGuardOfCleansAndRebuilds(t *testing.T) {
 }
 
 func TestInside(t *testing.T) {
-	bucket, local := storage.Location{Bucket: "lake", Path: "db/orders"}, storage.Location{Path: "/db/orders"}
+	bucket, local := storage.Location{Scheme: storage.S3, Bucket: "lake", Path: "db/orders"}, storage.Location{Path: "/db/orders"}
 	for planned, want := range map[string][2]bool{
 		"oslo/f.parquet":                     {true, true},
 		"day=2026-03-01T10:00/f":             {true, true},
@@ -233,7 +233,7 @@ func TestInside(t *testing.T) {
 			t.Errorf("%s: inside the bucket's table and the folder: %v, want %v", planned, got, want)
 		}
 	}
-	if !inside(storage.Location{Bucket: "lake"}, "s3://lake/oslo/f") {
+	if !inside(storage.Location{Scheme: storage.S3, Bucket: "lake"}, "s3://lake/oslo/f") {
 		t.Error("a table at the bucket's root does not hold its own file")
 	}
 }

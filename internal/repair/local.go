@@ -147,10 +147,7 @@ func (l Local) submit(ctx context.Context, cleared Clearance, s config.Settings,
 
 func (l Local) arguments(script string, cleared Clearance, s config.Settings, deadline time.Time) []string {
 	conf := []string{kryo}
-	// With no scheme, a cluster's Spark would look for the folder on HDFS.
-	path := "file:///" + strings.TrimPrefix(s.Location.String(), "/")
 	if s.Location.IsS3() {
-		path = "s3a" + strings.TrimPrefix(s.Location.String(), "s3")
 		if l.S3Endpoint != "" {
 			conf = append(conf, s3a+"endpoint="+l.S3Endpoint, s3a+"path.style.access=true")
 		}
@@ -165,7 +162,7 @@ func (l Local) arguments(script string, cleared Clearance, s config.Settings, de
 	for _, setting := range append(conf, l.SparkConf...) {
 		args = append(args, "--conf", setting)
 	}
-	return append(append(args, script), argumentsFor(cleared, s, path, deadline).list()...)
+	return append(append(args, script), argumentsFor(cleared, s, s.Location.HadoopURI(), deadline).list()...)
 }
 
 // jobAnswer is the line that the job prints last.

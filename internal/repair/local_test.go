@@ -115,7 +115,7 @@ func TestLocalRepairStartsNoJobUnlessCleared(t *testing.T) {
 func TestTheLocalJobsTablePath(t *testing.T) {
 	for want, location := range map[string]storage.Location{
 		"file:///data/my orders": {Path: "/data/my orders"},
-		"s3a://lake":             {Bucket: "lake"},
+		"s3a://lake":             {Scheme: storage.S3, Bucket: "lake"},
 	} {
 		got := strings.Join(Local{}.arguments("job.py", Clearance{}, config.Settings{Location: location}, time.Time{}), " ")
 		if !strings.HasSuffix(got, "--table-path "+want) || strings.Contains(got, s3a) {

@@ -116,17 +116,25 @@ func (p *Plan) locate() (storage.Location, error) {
 		if p.Location == "" {
 			return storage.Location{}, errors.New("the plan has neither location nor storage_bucket")
 		}
-		return storage.ParseLocation(p.Location)
+		return readLocation(p.Location)
 	}
-	split, err := storage.ParseLocation("s3://" + p.StorageBucket + "/" + strings.TrimPrefix(p.TablePrefix, "/"))
+	split, err := readLocation("s3://" + p.StorageBucket + "/" + strings.Trim(p.TablePrefix, "/"))
 	if err != nil || p.Location == "" {
 		return split, err
 	}
-	whole, err := storage.ParseLocation(p.Location)
+	whole, err := readLocation(p.Location)
 	if err == nil && whole != split {
 		err = fmt.Errorf("location says %s, but storage_bucket and table_prefix say %s", whole, split)
 	}
 	return whole, err
+}
+
+// readLocation takes a plan of the product's own as it is, and a person's as typed.
+func readLocation(text string) (storage.Location, error) {
+	if location, err := storage.ParseCanonical(text); err == nil {
+		return location, nil
+	}
+	return storage.ParseLocation(text)
 }
 
 // ExecutionName derives from the location, the operation, the instants and the

@@ -50,7 +50,7 @@ func TestPlanFor(t *testing.T) {
 				Identity: &report.Identity{Owner: "hudi"},
 				Pending:  []report.Pending{{Instant: writeA, Action: "commit", Verdict: report.VerdictAbandoned, RollbackSafe: true}},
 			}
-			s := config.Settings{Location: storage.Location{Bucket: "lake", Path: "orders"}, TriggerRollbackFlow: true}
+			s := config.Settings{Location: storage.Location{Scheme: storage.S3, Bucket: "lake", Path: "orders"}, TriggerRollbackFlow: true}
 			for _, edit := range c.edits {
 				edit(&r, &s)
 			}
@@ -112,5 +112,16 @@ func TestPlansFromOutside(t *testing.T) {
 		if err == nil && plan.Location != want || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %q and %v, want %q", input, plan.Location, err, want)
 		}
+	}
+}
+
+func TestAPlanKeepsTheSpaceThatEndsItsTablesName(t *testing.T) {
+	want := storage.Location{Scheme: storage.S3, Bucket: "lake", Path: "orders "}
+	plan := Plan{Operation: Clean, Location: want.String(), StorageBucket: want.Bucket, TablePrefix: want.Path}
+	if got, err := plan.normalize(); got != want {
+		t.Errorf("the plan is for %q: %v", got, err)
+	}
+	if command := Command(Clean, nil, config.Settings{Location: want}); !strings.Contains(command, " 's3://lake/orders /' ") {
+		t.Errorf("pasted, this repairs another table: %s", command)
 	}
 }

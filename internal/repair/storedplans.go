@@ -73,11 +73,9 @@ var uriPattern = regexp.MustCompile(`(?s)^([A-Za-z][A-Za-z0-9+.-]+):(?://([^/]*)
 // one with no scheme in the table's own store.
 func inside(table storage.Location, planned string) bool {
 	if match := uriPattern.FindStringSubmatch(planned); match != nil {
-		scheme, host := strings.ToLower(match[1]), match[2]
-		sameStore := scheme == "file" && host == ""
-		if table.IsS3() {
-			sameStore = slices.Contains([]string{"s3", "s3a", "s3n"}, scheme) && host == table.Bucket
-		}
+		name, host := match[1], match[2]
+		scheme, known := storage.SchemeOf(name)
+		sameStore := (known || strings.EqualFold(name, "file")) && table.SameStore(storage.Location{Scheme: scheme, Bucket: host})
 		if !sameStore {
 			return false
 		}
@@ -93,7 +91,7 @@ func inside(table storage.Location, planned string) bool {
 		return true
 	}
 	// The writer may have known the folder by its real name.
-	if !table.IsS3() {
+	if table.IsLocal() {
 		real, err := filepath.EvalSymlinks(table.Path)
 		return err == nil && below(real, planned)
 	}

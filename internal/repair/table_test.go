@@ -30,7 +30,7 @@ type scene struct {
 func newScene(t *testing.T, fixture string) *scene {
 	t.Helper()
 	s := &scene{t: t, settings: config.Defaults(), Memory: storagetest.Copy(t, folder.New(fixturetest.Table(t, fixture, time.Time{})))}
-	s.settings.Location = storage.Location{Bucket: "lake", Path: "orders"}
+	s.settings.Location = storage.Location{Scheme: storage.S3, Bucket: "lake", Path: "orders"}
 	s.settings.WriterTimezone, s.settings.TriggerRollbackFlow = "UTC", true
 	for _, object := range s.Objects("") {
 		if later := object.ModTime.Add(5 * time.Hour); later.After(s.now) {

@@ -137,7 +137,7 @@ func (p *Pipeline) run(ctx context.Context, job Job) (Result, error) {
 func (p *Pipeline) load(ctx context.Context, job Job) (health.State, error) {
 	ctx, cancel := bookkeeping(ctx)
 	defer cancel()
-	return p.Store.Load(ctx, job.Settings.Location.String())
+	return p.Store.LoadAt(ctx, job.Settings.Location, job.Settings.EndpointURL)
 }
 
 // bookkeeping outlives ctx: running out of time is itself a verdict to store.

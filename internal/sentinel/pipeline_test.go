@@ -25,7 +25,7 @@ const deadOrders = "[opened] orders is CRITICAL_INFLIGHT_CORRUPTION (abandoned-w
 // fixture adds a table that Hudi wrote, last touched five hours ago.
 func (r *rig) fixture(name string) (config.Settings, *storagetest.Memory) {
 	s := config.Defaults()
-	s.Location, s.TableName = storage.Location{Bucket: "lake", Path: name}, "orders"
+	s.Location, s.TableName = storage.Location{Scheme: storage.S3, Bucket: "lake", Path: name}, "orders"
 	memory := storagetest.Copy(r.t, folder.New(fixturetest.Table(r.t, name, r.ago(5))))
 	r.stores[s.Location] = memory
 	return s, memory

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -27,18 +28,18 @@ func TestSpellingsOfOnePlaceAreEqual(t *testing.T) {
 	}
 	url := "/" + strings.TrimPrefix(filepath.ToSlash(dir), "/")
 	for want, spellings := range map[Location][]string{
-		{"lake", "db/orders"}: {
+		{S3, "lake", "db/orders"}: {
 			"s3://lake/db/orders", "s3a://lake/db/orders/", "s3n://lake//db///orders//", " S3://lake/db/orders\n", "s3:/lake/db/orders",
 			"s3://lake/db/orders/.hoodie", "s3://lake/db/orders/.hoodie/", "s3://lake/db/orders/.hoodie/hoodie.properties",
 		},
-		{"lake", ""}:                  {"s3://lake", "s3://lake/", "s3://lake/.hoodie"},
-		{"lake", "t.hoodie/metadata"}: {"s3://lake/t.hoodie/metadata/"},
-		{"lake", "a b/c%20?#"}:        {"s3://lake/a b/c%20?#"},
-		{"", filepath.Join(dir, "t")}: {
+		{S3, "lake", ""}:                  {"s3://lake", "s3://lake/", "s3://lake/.hoodie"},
+		{S3, "lake", "t.hoodie/metadata"}: {"s3://lake/t.hoodie/metadata/"},
+		{S3, "lake", "a b/c%20?#"}:        {"s3://lake/a b/c%20?#"},
+		{Local, "", filepath.Join(dir, "t")}: {
 			"t", "./t/", "x/../t", "t/.hoodie", "~/t", dir + "//t", "file://" + url + "/t/", "file:" + url + "/t", "FILE://localhost" + url + "/t",
 		},
-		{"", filepath.Join(dir, "c d")}:   {"c d", "file://" + url + "/c%20d", "file://" + url + "/c d"},
-		{"", filepath.Join(dir, "a%20b")}: {"file://" + url + "/a%20b"},
+		{Local, "", filepath.Join(dir, "c d")}:   {"c d", "file://" + url + "/c%20d", "file://" + url + "/c d"},
+		{Local, "", filepath.Join(dir, "a%20b")}: {"file://" + url + "/a%20b"},
 	} {
 		for _, spelling := range append(spellings, want.String()) {
 			if got := mustParse(t, spelling); got != want {
@@ -107,5 +108,40 @@ func TestAPlaceInsideHoodieIsNoTable(t *testing.T) {
 		if _, err := ParseLocation(text); err == nil || !strings.Contains(err.Error(), "name the table itself") {
 			t.Errorf("%s: %v", text, err)
 		}
+	}
+}
+
+func TestALocationSurvivesTheTripToTextAndBack(t *testing.T) {
+	pieces := []string{"a", "Ö", " ", "\t", "\u00a0", "/", ".", "..", "%20", "@", ":", "s3://", "~", "\xff"}
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, root := range []Location{{Scheme: S3, Bucket: "lake"}, {Path: t.TempDir()}} {
+		for range 2000 {
+			below := ""
+			for range random.IntN(6) {
+				below += pieces[random.IntN(len(pieces))]
+			}
+			want := root.Join(below)
+			if got, err := ParseCanonical(want.String()); got != want {
+				t.Fatalf("%#v came back as %#v: %v", want, got, err)
+			}
+			// A name that cannot be typed is refused, and never taken for another.
+			if got, err := ParseLocation(AsTyped(want.String())); err == nil && got != want {
+				t.Fatalf("%#v was typed back as %#v", want, got)
+			}
+		}
+	}
+}
+
+func TestOnlyTheProductsOwnSpellingIsCanonical(t *testing.T) {
+	for _, text := range []string{"", "orders", "s3://", "s3a://lake/t", "s3://lake/t/", "s3://lake/a//b", "s3://lake/a/../b", "s3://lake/t/.hoodie", "s3://lake@host/t", "ftp://host/t", "/a/"} {
+		if got, err := ParseCanonical(text); err == nil {
+			t.Errorf("%q was read as %#v", text, got)
+		}
+	}
+}
+
+func TestOneBucketNameInTwoSchemesIsTwoStores(t *testing.T) {
+	if mustParse(t, "s3://lake").Contains(Location{Scheme: "other", Bucket: "lake", Path: "orders"}) {
+		t.Error("an S3 bucket contains a table of another scheme")
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -52,9 +53,10 @@ func parseLocation(text string) (Location, error) {
 		return parseFolder(text)
 	}
 	rest := text[len(match[1])+1:]
+	if scheme, ok := SchemeOf(match[1]); ok {
+		return parseBucket(scheme, rest)
+	}
 	switch scheme := strings.ToLower(match[1]); scheme {
-	case "s3", "s3a", "s3n":
-		return parseS3(rest)
 	case "file":
 		return parseFileURL(rest)
 	case "http", "https":
@@ -64,8 +66,18 @@ func parseLocation(text string) (Location, error) {
 	}
 }
 
-// parseS3 drops empty segments, as Hadoop does for the writers.
-func parseS3(rest string) (Location, error) {
+// SchemeOf returns the scheme of buckets that Hadoop knows by a name, such as s3a.
+func SchemeOf(name string) (Scheme, bool) {
+	for scheme, names := range hadoopSchemes {
+		if slices.Contains(names, strings.ToLower(name)) {
+			return scheme, true
+		}
+	}
+	return Local, false
+}
+
+// parseBucket drops empty segments, as Hadoop does for the writers.
+func parseBucket(scheme Scheme, rest string) (Location, error) {
 	segments := strings.FieldsFunc(rest, func(r rune) bool { return r == '/' })
 	switch {
 	case len(segments) == 0:
@@ -84,7 +96,7 @@ func parseS3(rest string) (Location, error) {
 	if len(prefix) > maxKeyBytes {
 		return Location{}, fmt.Errorf("the prefix is longer than S3's limit of %d bytes", maxKeyBytes)
 	}
-	return Location{Bucket: segments[0], Path: prefix}, nil
+	return Location{Scheme: scheme, Bucket: segments[0], Path: prefix}, nil
 }
 
 func parseFileURL(rest string) (Location, error) {

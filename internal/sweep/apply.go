@@ -234,7 +234,7 @@ func (r *run) account(m *move) error {
 
 // pruneFolders goes by every manifest, to finish what a killed run began.
 func (r *run) pruneFolders(ctx context.Context) error {
-	if r.Table.Location().IsS3() {
+	if !r.Table.Location().IsLocal() {
 		return nil
 	}
 	held, problems, err := r.quarantine.contents(ctx)

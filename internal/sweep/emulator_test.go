@@ -25,7 +25,7 @@ func TestOnTheEmulator(t *testing.T) {
 		t.Fatal(err)
 	}
 	at := func(prefix string) place.Place {
-		p := s3place.New(client, storage.Location{Bucket: bucket, Path: prefix})
+		p := s3place.New(client, storage.Location{Scheme: storage.S3, Bucket: bucket, Path: prefix})
 		p.PartBytes = leastPart
 		return p
 	}

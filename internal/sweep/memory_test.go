@@ -26,11 +26,13 @@ type memory struct {
 
 func newMemory(name string) memory { return memory{storagetest.NewMemory(), name} }
 
-func (m memory) Location() storage.Location { return storage.Location{Bucket: "lake", Path: m.name} }
-func (m memory) Store() storage.Store       { return m.files }
-func (memory) Parent() place.Place          { return nil }
-func (memory) IsLink(string) bool           { return false }
-func (memory) Tidy(string)                  {}
+func (m memory) Location() storage.Location {
+	return storage.Location{Scheme: storage.S3, Bucket: "lake", Path: m.name}
+}
+func (m memory) Store() storage.Store { return m.files }
+func (memory) Parent() place.Place    { return nil }
+func (memory) IsLink(string) bool     { return false }
+func (memory) Tidy(string)            {}
 
 func (m memory) Stat(_ context.Context, key string) (place.Version, error) {
 	for _, object := range m.files.Objects(key) {

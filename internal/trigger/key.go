@@ -69,7 +69,7 @@ func tableOf(bucket, key string) (storage.Location, bool) {
 		}
 	}
 	// A root that does not survive parsing, as with // or .. in it, is no path of Hudi's.
-	table, err := storage.ParseLocation("s3://" + bucket + root + "/")
+	table, err := storage.ParseLocation(storage.AsTyped("s3://" + bucket + root))
 	return table, err == nil && table.String() == "s3://"+bucket+root
 }
 

@@ -19,7 +19,7 @@ import (
 func lake(paths ...string) []storage.Location {
 	var locations []storage.Location
 	for _, path := range paths {
-		locations = append(locations, storage.Location{Bucket: "example-lake", Path: path})
+		locations = append(locations, storage.Location{Scheme: storage.S3, Bucket: "example-lake", Path: path})
 	}
 	return locations
 }

@@ -50,7 +50,7 @@ func (f *fleet) audit(name, owner, fixture string, lastWrite, ago time.Duration)
 	}
 	settings := config.Defaults()
 	settings.TableName, settings.Owner = name, owner
-	settings.Location = storage.Location{Bucket: "lake", Path: "warehouse/" + name}
+	settings.Location = storage.Location{Scheme: storage.S3, Bucket: "lake", Path: "warehouse/" + name}
 	pipeline := sentinel.Pipeline{
 		Store:     health.NewStore(embedded.New(f.state)),
 		Publisher: alert.NewPrinter(io.Discard),

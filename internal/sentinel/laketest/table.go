@@ -30,7 +30,7 @@ type Table struct {
 // New returns a table at s3://lake/name with one commit, made at that time.
 func New(name string, at time.Time) *Table {
 	t := &Table{Memory: storagetest.NewMemory(), Settings: config.Defaults(), files: map[string][]string{}}
-	t.Settings.Location = storage.Location{Bucket: "lake", Path: name}
+	t.Settings.Location = storage.Location{Scheme: storage.S3, Bucket: "lake", Path: name}
 	t.Rename(name, at)
 	t.Commit(t.Begin(at), at)
 	return t

@@ -106,7 +106,7 @@ func (f *Folder) Put(_ context.Context, key string, data []byte) error {
 // Copy implements Place. Between folders it keeps the permissions and modification time.
 func (f *Folder) Copy(ctx context.Context, key string, from Place, fromKey string, version Version) error {
 	var like fs.FileInfo
-	if !from.Location().IsS3() {
+	if from.Location().IsLocal() {
 		var err error
 		if like, err = NewFolder(from.Location().Path).stat(fromKey); err != nil {
 			return err

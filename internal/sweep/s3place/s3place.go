@@ -7,13 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"path"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	smithy "github.com/aws/smithy-go"
 
+	"hudi-sentinel/internal/config"
+	"hudi-sentinel/internal/lake/s3lake"
 	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/storage/s3store"
 	"hudi-sentinel/internal/sweep/place"
@@ -35,6 +36,17 @@ func New(client *s3.Client, location storage.Location) *Place {
 	return &Place{client: client, location: location}
 }
 
+// Driver returns the place.Driver of storage.S3.
+func Driver(lake *s3lake.Driver) place.Driver {
+	return func(ctx context.Context, settings config.Settings) (place.Connection, error) {
+		client, err := lake.Client(ctx, settings)
+		if err != nil {
+			return nil, err
+		}
+		return func(location storage.Location) place.Place { return New(client, location) }, nil
+	}
+}
+
 // Location implements place.Place.
 func (p *Place) Location() storage.Location { return p.location }
 
@@ -48,7 +60,7 @@ func (p *Place) Parent() place.Place {
 	if p.location.Path == "" {
 		return nil
 	}
-	return New(p.client, storage.Location{Bucket: p.location.Bucket}.Join(path.Dir(p.location.Path)))
+	return New(p.client, p.location.Parent())
 }
 
 // IsLink implements place.Place. A bucket has no links.

@@ -18,7 +18,7 @@ import (
 
 func start(t *testing.T) (server *s3test.Server, table, quarantine *s3place.Place) {
 	server = s3test.Start(t, "lake", "trash")
-	return server, s3place.New(server.Client, storage.Location{Bucket: "lake", Path: "orders"}), s3place.New(server.Client, storage.Location{Bucket: "trash"})
+	return server, s3place.New(server.Client, storage.Location{Scheme: storage.S3, Bucket: "lake", Path: "orders"}), s3place.New(server.Client, storage.Location{Scheme: storage.S3, Bucket: "trash"})
 }
 
 func TestConformance(t *testing.T) {

@@ -1,4 +1,4 @@
-package lake
+package s3lake
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package lake
+package s3lake
 
 import (
 	"encoding/json"
@@ -17,6 +17,7 @@ import (
 
 	"hudi-sentinel/internal/awstest"
 	"hudi-sentinel/internal/config"
+	"hudi-sentinel/internal/lake"
 	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/storage/s3test"
 )
@@ -33,7 +34,7 @@ func lakeFor(t *testing.T, accessKey string) config.Settings {
 	server.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
 		return !strings.Contains(r.Header.Get("Authorization"), "Credential="+accessKey+"/") && s3test.Refuse(w, 403, "InvalidAccessKeyId", "")
 	})
-	return config.Settings{Location: storage.Location{Bucket: "lake", Path: "t"}, EndpointURL: server.URL}
+	return config.Settings{Location: storage.Location{Scheme: storage.S3, Bucket: "lake", Path: "t"}, EndpointURL: server.URL}
 }
 
 // startAWS stands in for Secrets Manager and STS, and counts their calls.
@@ -57,7 +58,11 @@ func startAWS(t *testing.T, secret string) *atomic.Int64 {
 	return &calls
 }
 
-func read(t *testing.T, opener *Opener, settings config.Settings) error {
+func newDrivers() lake.Drivers {
+	return lake.Drivers{storage.Local: lake.OpenFolder, storage.S3: New().Open}
+}
+
+func read(t *testing.T, opener lake.Drivers, settings config.Settings) error {
 	t.Helper()
 	store, err := opener.Open(t.Context(), settings)
 	if err != nil {
@@ -74,7 +79,7 @@ func TestAFolderNeedsNoAWS(t *testing.T) {
 	awstest.Isolate(t)
 	t.Setenv("AWS_PROFILE", "absent")
 	dir := t.TempDir()
-	if err := errors.Join(os.WriteFile(filepath.Join(dir, "a"), []byte("data"), 0o600), read(t, NewOpener(), config.Settings{Location: storage.Location{Path: dir}})); err != nil {
+	if err := errors.Join(os.WriteFile(filepath.Join(dir, "a"), []byte("data"), 0o600), read(t, newDrivers(), config.Settings{Location: storage.Location{Path: dir}})); err != nil {
 		t.Error(err)
 	}
 }
@@ -84,17 +89,17 @@ func TestTheSDKsEndpointUsesPathStyle(t *testing.T) {
 	// With an address for a host, the SDK would choose path style by itself.
 	awstest.IsolateAt(t, strings.Replace(settings.EndpointURL, "127.0.0.1", "localhost", 1))
 	settings.EndpointURL = ""
-	client, err := NewOpener().S3Client(t.Context(), settings)
+	client, err := New().Client(t.Context(), settings)
 	if err != nil || !client.Options().UsePathStyle {
 		t.Fatalf("path style is off: %v", err)
 	}
-	if err := read(t, NewOpener(), settings); err != nil {
+	if err := read(t, newDrivers(), settings); err != nil {
 		t.Error(err)
 	}
 }
 
 func TestEachTableGetsItsOwnCredentialsOnce(t *testing.T) {
-	calls, opener := startAWS(t, `{"access_key_id": "from-secret", "secret_access_key": "s"}`), NewOpener()
+	calls, opener := startAWS(t, `{"access_key_id": "from-secret", "secret_access_key": "s"}`), newDrivers()
 	plain, withSecret, withRole := lakeFor(t, "testing"), lakeFor(t, "from-secret"), lakeFor(t, "from-role")
 	withSecret.CredentialsSecretARN = secretARN
 	withRole.RoleARN, withRole.ExternalID = roleARN, "agreed"
@@ -118,7 +123,7 @@ func TestBadCredentialsAreDeniedAndNamed(t *testing.T) {
 			startAWS(t, "hunter2")
 			settings := lakeFor(t, "testing")
 			arrange(t, &settings)
-			err := read(t, NewOpener(), settings)
+			err := read(t, newDrivers(), settings)
 			if !errors.Is(err, storage.ErrAccessDenied) || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 				t.Errorf("got %v", err)
 			}
@@ -130,9 +135,10 @@ func TestBadSettingsAreRefused(t *testing.T) {
 	awstest.Isolate(t)
 	for want, settings := range map[string]config.Settings{
 		"has no location": {},
-		"endpoint_url":    {Location: storage.Location{Bucket: "lake"}, EndpointURL: "127.0.0.1:9"},
+		"no driver":       {Location: storage.Location{Scheme: "other", Bucket: "lake"}},
+		"endpoint_url":    {Location: storage.Location{Scheme: storage.S3, Bucket: "lake"}, EndpointURL: "127.0.0.1:9"},
 	} {
-		if _, err := NewOpener().Open(t.Context(), settings); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := newDrivers().Open(t.Context(), settings); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v; want %q", err, want)
 		}
 	}
@@ -159,7 +165,7 @@ func TestASecretIsReadFromTheEmulator(t *testing.T) {
 	}
 	settings := lakeFor(t, "from-secret")
 	settings.CredentialsSecretARN = *secret.ARN
-	if err := read(t, NewOpener(), settings); err != nil {
+	if err := read(t, newDrivers(), settings); err != nil {
 		t.Error(err)
 	}
 }
