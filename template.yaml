@@ -309,30 +309,9 @@ Globals:
     Environment:
       Variables:
         HUDI_SENTINEL_STACK_NAME: !Ref AWS::StackName
-        HUDI_SENTINEL_SCOPE: !Ref Scope
-        HUDI_SENTINEL_TABLES: !Ref Tables
-        HUDI_SENTINEL_CONFIG_URI: !Ref ConfigUri
-        HUDI_SENTINEL_HEALTH_TABLE: !Ref HealthTable
-        HUDI_SENTINEL_TOPIC_ARN: !Ref AlertTopic
-        HUDI_SENTINEL_SCHEDULE_QUEUE_URL: !Ref ScheduleQueue
-        HUDI_SENTINEL_MAX_REPAIR_ATTEMPTS: !Ref MaxRepairAttempts
-        HUDI_SENTINEL_INFLIGHT_TIMEOUT_HOURS: !Ref InflightTimeoutHours
-        HUDI_SENTINEL_MAX_CLEAN_INTERVAL_HOURS: !Ref MaxCleanIntervalHours
-        HUDI_SENTINEL_MAX_COMMITS_SINCE_CLEAN: !Ref MaxCommitsSinceClean
-        HUDI_SENTINEL_MAX_RETAINED_VERSIONS: !Ref MaxRetainedVersions
-        HUDI_SENTINEL_RETAIN_COMMITS: !Ref RetainCommits
-        HUDI_SENTINEL_RETAIN_HOURS: !Ref RetainHours
-        HUDI_SENTINEL_MAX_BLOAT_PERCENT: !Ref MaxBloatPercent
-        HUDI_SENTINEL_MAX_UNCLEANED_MB: !Ref MaxUncleanedMb
-        HUDI_SENTINEL_MAX_STALENESS_HOURS: !Ref MaxStalenessHours
-        HUDI_SENTINEL_WRITER: !Ref Writer
-        HUDI_SENTINEL_WRITER_TIMEZONE: !Ref WriterTimezone
-        HUDI_SENTINEL_ALERT_ON_ANOMALIES: !Ref AlertOnAnomalies
-        HUDI_SENTINEL_FAIL_ON_CRITICAL_ANOMALIES: !Ref FailOnCriticalAnomalies
-        HUDI_SENTINEL_TRIGGER_ROLLBACK_FLOW: !Ref TriggerRollbackFlow
-        HUDI_SENTINEL_TRIGGER_CLEAN_FLOW: !Ref TriggerCleanFlow
-        HUDI_SENTINEL_ROLLBACK_APPROVAL: !Ref RollbackApproval
 
+# `go test ./test/template -update` writes the blocks that are marked as generated,
+# from test/template/generated_test.go.
 Resources:
   # Reading the lake
 
@@ -355,6 +334,7 @@ Resources:
           # but it crashes a default `sam build`. So six statements follow that differ
           # only in which entry they select; an unused one gets the impossible bucket _.
           # Each joins its entry's five folders, padded with slashes, and cuts at "//".
+          # BEGIN generated listing
           - Effect: Allow
             Action: s3:ListBucket
             Resource: !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [0, !Split [",", !Sub "${Scope},_,_,_,_,_"]]]]]]
@@ -427,6 +407,7 @@ Resources:
                   !Select [4, !Split [/, !Join ["", [!Select [5, !Split [",", !Sub "${Scope},,,,,"]], /////]]]],
                   !Select [5, !Split [/, !Join ["", [!Select [5, !Split [",", !Sub "${Scope},,,,,"]], /////]]]],
                   /]]]], /*]]
+          # END generated
 
   # What the audit and the repair's guard both need.
   SharedPolicy:
@@ -635,6 +616,31 @@ Resources:
       RecursiveLoop: Terminate
       Environment:
         Variables:
+          # BEGIN generated settings
+          HUDI_SENTINEL_SCOPE: !Ref Scope
+          HUDI_SENTINEL_TABLES: !Ref Tables
+          HUDI_SENTINEL_CONFIG_URI: !Ref ConfigUri
+          HUDI_SENTINEL_HEALTH_TABLE: !Ref HealthTable
+          HUDI_SENTINEL_TOPIC_ARN: !Ref AlertTopic
+          HUDI_SENTINEL_SCHEDULE_QUEUE_URL: !Ref ScheduleQueue
+          HUDI_SENTINEL_MAX_REPAIR_ATTEMPTS: !Ref MaxRepairAttempts
+          HUDI_SENTINEL_INFLIGHT_TIMEOUT_HOURS: !Ref InflightTimeoutHours
+          HUDI_SENTINEL_MAX_CLEAN_INTERVAL_HOURS: !Ref MaxCleanIntervalHours
+          HUDI_SENTINEL_MAX_COMMITS_SINCE_CLEAN: !Ref MaxCommitsSinceClean
+          HUDI_SENTINEL_MAX_RETAINED_VERSIONS: !Ref MaxRetainedVersions
+          HUDI_SENTINEL_RETAIN_COMMITS: !Ref RetainCommits
+          HUDI_SENTINEL_RETAIN_HOURS: !Ref RetainHours
+          HUDI_SENTINEL_MAX_BLOAT_PERCENT: !Ref MaxBloatPercent
+          HUDI_SENTINEL_MAX_UNCLEANED_MB: !Ref MaxUncleanedMb
+          HUDI_SENTINEL_MAX_STALENESS_HOURS: !Ref MaxStalenessHours
+          HUDI_SENTINEL_WRITER: !Ref Writer
+          HUDI_SENTINEL_WRITER_TIMEZONE: !Ref WriterTimezone
+          HUDI_SENTINEL_ALERT_ON_ANOMALIES: !Ref AlertOnAnomalies
+          HUDI_SENTINEL_FAIL_ON_CRITICAL_ANOMALIES: !Ref FailOnCriticalAnomalies
+          HUDI_SENTINEL_TRIGGER_ROLLBACK_FLOW: !Ref TriggerRollbackFlow
+          HUDI_SENTINEL_TRIGGER_CLEAN_FLOW: !Ref TriggerCleanFlow
+          HUDI_SENTINEL_ROLLBACK_APPROVAL: !Ref RollbackApproval
+          # END generated
           HUDI_SENTINEL_DISCOVER: !If
             - DiscoversScope
             - !Join ["", ["s3://", !Join [",s3://", !Split [",", !Ref Scope]]]]
@@ -990,6 +996,31 @@ Resources:
         LogGroup: !Ref RepairLogs
       Environment:
         Variables:
+          # BEGIN generated settings
+          HUDI_SENTINEL_SCOPE: !Ref Scope
+          HUDI_SENTINEL_TABLES: !Ref Tables
+          HUDI_SENTINEL_CONFIG_URI: !Ref ConfigUri
+          HUDI_SENTINEL_HEALTH_TABLE: !Ref HealthTable
+          HUDI_SENTINEL_TOPIC_ARN: !Ref AlertTopic
+          HUDI_SENTINEL_SCHEDULE_QUEUE_URL: !Ref ScheduleQueue
+          HUDI_SENTINEL_MAX_REPAIR_ATTEMPTS: !Ref MaxRepairAttempts
+          HUDI_SENTINEL_INFLIGHT_TIMEOUT_HOURS: !Ref InflightTimeoutHours
+          HUDI_SENTINEL_MAX_CLEAN_INTERVAL_HOURS: !Ref MaxCleanIntervalHours
+          HUDI_SENTINEL_MAX_COMMITS_SINCE_CLEAN: !Ref MaxCommitsSinceClean
+          HUDI_SENTINEL_MAX_RETAINED_VERSIONS: !Ref MaxRetainedVersions
+          HUDI_SENTINEL_RETAIN_COMMITS: !Ref RetainCommits
+          HUDI_SENTINEL_RETAIN_HOURS: !Ref RetainHours
+          HUDI_SENTINEL_MAX_BLOAT_PERCENT: !Ref MaxBloatPercent
+          HUDI_SENTINEL_MAX_UNCLEANED_MB: !Ref MaxUncleanedMb
+          HUDI_SENTINEL_MAX_STALENESS_HOURS: !Ref MaxStalenessHours
+          HUDI_SENTINEL_WRITER: !Ref Writer
+          HUDI_SENTINEL_WRITER_TIMEZONE: !Ref WriterTimezone
+          HUDI_SENTINEL_ALERT_ON_ANOMALIES: !Ref AlertOnAnomalies
+          HUDI_SENTINEL_FAIL_ON_CRITICAL_ANOMALIES: !Ref FailOnCriticalAnomalies
+          HUDI_SENTINEL_TRIGGER_ROLLBACK_FLOW: !Ref TriggerRollbackFlow
+          HUDI_SENTINEL_TRIGGER_CLEAN_FLOW: !Ref TriggerCleanFlow
+          HUDI_SENTINEL_ROLLBACK_APPROVAL: !Ref RollbackApproval
+          # END generated
           HUDI_SENTINEL_REPAIR_ENGINE: !Ref RepairEngine
           HUDI_SENTINEL_REPAIR_SCRIPT_URI: !Ref RepairScriptUri
           HUDI_SENTINEL_MAX_CONCURRENT_REPAIRS: !Ref MaxConcurrentRepairs
@@ -1084,12 +1115,14 @@ Resources:
               - Effect: Allow
                 Action: [s3:ListBucket, s3:GetBucketLocation]
                 Resource:
+                  # BEGIN generated buckets
                   - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [0, !Split [",", !Sub "${Scope},_,_,_,_,_"]]]]]]
                   - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [1, !Split [",", !Sub "${Scope},_,_,_,_,_"]]]]]]
                   - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [2, !Split [",", !Sub "${Scope},_,_,_,_,_"]]]]]]
                   - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [3, !Split [",", !Sub "${Scope},_,_,_,_,_"]]]]]]
                   - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [4, !Split [",", !Sub "${Scope},_,_,_,_,_"]]]]]]
                   - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [5, !Split [",", !Sub "${Scope},_,_,_,_,_"]]]]]]
+                  # END generated
               - !If
                 - UsesGlue
                 - Effect: Allow

@@ -1,7 +1,6 @@
 package template
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -66,20 +65,6 @@ func TestOnlyTheJobCanEncryptWithTheLakesKeys(t *testing.T) {
 				t.Errorf("%s has %v", role, actions)
 			}
 		}
-	}
-}
-
-// The listing statements are written out once for each entry of Scope.
-func TestTheStatementsOfScopesEntriesDifferOnlyInTheirIndex(t *testing.T) {
-	var entries []string
-	for _, statement := range grants(t, load(t), "AuditRole") {
-		if statement.at("Condition", "StringLike", "s3:prefix").Kind != 0 {
-			words := strings.Join(statement.words(), " ")
-			entries = append(entries, strings.ReplaceAll(words, fmt.Sprintf(" %d , ${Scope}", len(entries)), " ENTRY"))
-		}
-	}
-	if len(entries) != 6 || len(slices.Compact(entries)) != 1 || strings.Contains(entries[0], "Scope") {
-		t.Errorf("the statements are\n%s", strings.Join(entries, "\n"))
 	}
 }
 

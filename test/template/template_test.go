@@ -11,12 +11,14 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
+const templateFile = "../../template.yaml"
+
 // node is a part of the template. Short forms such as !Ref are its tag.
 type node struct{ *yaml.Node }
 
 func load(t *testing.T) node {
 	t.Helper()
-	text, err := os.ReadFile("../../template.yaml")
+	text, err := os.ReadFile(templateFile)
 	if err != nil {
 		t.Fatal(err)
 	}
