@@ -8,6 +8,7 @@ import (
 
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/hudi/filecache"
+	"hudi-sentinel/internal/loss"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/storage"
 )
@@ -28,6 +29,9 @@ type Request struct {
 	// Previous is the table's last report. It supplies the table's identity and
 	// the signs of life that only a full audit sees.
 	Previous *report.Report
+	// Losses is the table's account of losses, and Memo what its last full audit left.
+	Losses []loss.Loss
+	Memo   Memo
 	// Cache may be shared between tables.
 	Cache *filecache.Cache
 	// MaxMemoryBytes bounds what a full audit holds of the listing and the metadata table.
@@ -45,10 +49,23 @@ type File struct {
 	Class string `json:"class"`
 }
 
-// Run audits a table. Whatever stops it, the context's deadline too, becomes the
+// Outcome is all that an audit gives.
+type Outcome struct {
+	Report report.Report
+	// Review updates the table's account of losses. The report already states the result.
+	Review loss.Review
+	// Memo is for the next full audit. It is nil unless a full audit finished.
+	Memo *Memo
+}
+
+// Run is Examine for a caller that stores nothing.
+func Run(ctx context.Context, request Request) report.Report { return Examine(ctx, request).Report }
+
+// Examine audits a table. Whatever stops it, the context's deadline too, becomes the
 // report's Failure. A panic in any of its goroutines is raised on the caller's.
-func Run(ctx context.Context, request Request) report.Report {
+func Examine(ctx context.Context, request Request) Outcome {
 	started := request.Now()
+	request.Memo = request.Memo.usable(started)
 	if request.Cache == nil {
 		request.Cache = filecache.New(8 << 20) // for the second reading of the timeline
 	}
@@ -58,7 +75,7 @@ func Run(ctx context.Context, request Request) report.Report {
 		r := newReader(request, started)
 		err := r.read(ctx)
 		if !errors.Is(err, errMoved) || attempt == attempts {
-			return r.report(err)
+			return r.outcome(err)
 		}
 	}
 }

@@ -62,7 +62,7 @@ func TestAFileThatWasFoundCutShortIsNotCrowdedOutByWholeOnes(t *testing.T) {
 	tb.settings.Writer, tb.settings.RetainCommits = config.WriterFlink, 100
 	cut := tb.liveBase()
 	tb.put(cut, tb.read(cut)[:100])
-	tb.previous = new(tb.expect(tb.full(), report.StatusDamaged, "missing-file critical"))
+	tb.expect(tb.wait(day).remembered(report.DepthFull), report.StatusDamaged, "missing-file critical")
 	instant, stats := tb.wait(time.Minute).beginWrite(), []timeline.WriteStat{}
 	for n := range 201 {
 		stats = append(stats, timeline.WriteStat{Path: tb.writeBase(fmt.Sprint("flushed-", n), instant), Size: 9000})

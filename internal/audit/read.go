@@ -9,8 +9,11 @@ import (
 	"time"
 
 	"hudi-sentinel/internal/check"
+	"hudi-sentinel/internal/config"
+	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/archive"
 	"hudi-sentinel/internal/hudi/ledger"
+	"hudi-sentinel/internal/hudi/liveness"
 	"hudi-sentinel/internal/hudi/neighbour"
 	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/parallel"
@@ -36,12 +39,16 @@ type reader struct {
 	neighbours []neighbour.Table
 	history    *archive.History
 	logWriters map[string]string
+	// consulted are the commits that told whose some files are.
+	consulted   []string
+	flinkSought bool
+	flinkErr    error
 	// judged is true once the facts suffice for the timeline's checks.
 	judged bool
 }
 
 func newReader(request Request, now time.Time) *reader {
-	return &reader{Request: request, facts: check.Facts{Now: now, Settings: request.Settings, Previous: request.Previous}}
+	return &reader{Request: request, facts: check.Facts{Now: now, Settings: request.Settings, Previous: request.Previous, Losses: request.Losses}}
 }
 
 func (r *reader) read(ctx context.Context) error {
@@ -77,10 +84,30 @@ func (r *reader) read(ctx context.Context) error {
 	r.judged = true
 	if r.Depth != report.DepthFull || filesErr != nil {
 		f.Retention = check.ChooseRetention(f, nil)
-		return filesErr
+		return cmp.Or(filesErr, r.accountForRows(ctx))
 	}
+	f.Objects = r.objects
 	f.Retention = check.ChooseRetention(f, r.objects)
+	if err := r.readOlderCommits(ctx); err != nil {
+		return err
+	}
+	if err := r.accountForRows(ctx); err != nil {
+		return err
+	}
 	return r.takeCensus(ctx)
+}
+
+// writtenByFlink returns a question that costs a request the first time, and leaves its error in flinkErr.
+func (r *reader) writtenByFlink(ctx context.Context) func() bool {
+	f := &r.facts
+	return func() bool {
+		if !r.flinkSought && f.FlinkSign == "" && r.hasDir(hudi.AuxDir) {
+			f.FlinkSign, r.flinkErr = liveness.FindFlink(ctx, r.Store)
+		}
+		r.flinkSought = true
+		// Even with writer: spark, the files that Flink once wrote may be live.
+		return f.FlinkSign != "" || f.Settings.Writer == config.WriterFlink
+	}
 }
 
 func (r *reader) hasDir(dir string) bool { return slices.Contains(r.facts.Meta.Dirs, dir) }

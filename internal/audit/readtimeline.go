@@ -96,7 +96,7 @@ func (r *reader) listMeta(ctx context.Context, dir string) (storage.Listing, err
 // recentInstants chooses the completed instants that a timeline audit decodes.
 func (r *reader) recentInstants(active *timeline.Timeline) []timeline.Instant {
 	newest := func(instants []timeline.Instant, n int) []timeline.Instant { return instants[max(len(instants)-n, 0):] }
-	corrupt, _ := r.namedBefore(report.CodeCorruptInstant)
+	corrupt := r.corruptBefore()
 	return slices.Concat(
 		newest(active.Commits(), recentCommits),
 		newest(active.Completed(timeline.ActionClean), 1),
@@ -137,15 +137,16 @@ func (r *reader) recallLastWrite(newestUnread time.Time) {
 	}
 }
 
-// namedBefore returns what the previous report's findings of one code named.
-func (r *reader) namedBefore(code string) (instants, paths []string) {
+// corruptBefore returns the instants that the previous report shows as corrupt. Its
+// finding stands until a full audit, so they are read only to word this one alike.
+func (r *reader) corruptBefore() (instants []string) {
 	if r.Previous == nil {
-		return nil, nil
+		return nil
 	}
 	for _, finding := range r.Previous.Findings {
-		if finding.Code == code {
-			instants, paths = append(instants, finding.Instants...), append(paths, finding.Paths...)
+		if finding.Code == report.CodeCorruptInstant {
+			instants = append(instants, finding.Instants...)
 		}
 	}
-	return instants, paths
+	return instants
 }

@@ -8,6 +8,7 @@ import (
 
 	"hudi-sentinel/internal/check"
 	"hudi-sentinel/internal/hudi/timeline"
+	"hudi-sentinel/internal/loss"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/verdict"
 )
@@ -15,7 +16,20 @@ import (
 // drawnInstants is how many of the newest instants a report carries.
 const drawnInstants = 40
 
-// report turns what was read, and the error that stopped the reading, into a report.
+// outcome judges what was read before err stopped the reading.
+func (r *reader) outcome(err error) Outcome {
+	outcome := Outcome{Report: r.report(err)}
+	if r.judged {
+		outcome.Review = check.ReviewLosses(&r.facts)
+	}
+	if outcome.Review.Full {
+		outcome.Memo = new(r.nextMemo())
+	}
+	loss.Restate(&outcome.Report, loss.Reconcile(r.Losses, outcome.Review))
+	verdict.Conclude(&outcome.Report)
+	return outcome
+}
+
 func (r *reader) report(err error) report.Report {
 	f := &r.facts
 	out := report.New(r.tableName(), r.Settings.Location.String(), r.Depth, f.Now)
@@ -45,7 +59,6 @@ func (r *reader) report(err error) report.Report {
 	if f.Files != nil {
 		describeStorage(&out, f)
 	}
-	verdict.Conclude(&out)
 	return out
 }
 

@@ -17,6 +17,7 @@ import (
 	"hudi-sentinel/internal/hudi/archive/archivetest"
 	"hudi-sentinel/internal/hudi/metadata/metadatatest"
 	"hudi-sentinel/internal/hudi/timeline"
+	"hudi-sentinel/internal/loss"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/storage/folder"
@@ -33,6 +34,8 @@ type table struct {
 	settings config.Settings
 	now      time.Time
 	previous *report.Report
+	losses   []loss.Loss
+	memo     audit.Memo
 }
 
 func load(t *testing.T, fixture string) *table {
@@ -73,10 +76,20 @@ func (tb *table) wait(d time.Duration) *table {
 }
 
 func (tb *table) request(depth report.Depth) audit.Request {
-	return audit.Request{Store: tb.Memory, Settings: tb.settings, Depth: depth, Now: func() time.Time { return tb.now }, Previous: tb.previous}
+	return audit.Request{Store: tb.Memory, Settings: tb.settings, Depth: depth, Now: func() time.Time { return tb.now }, Previous: tb.previous, Losses: tb.losses, Memo: tb.memo}
 }
 
 func (tb *table) full() report.Report { return audit.Run(tb.t.Context(), tb.request(report.DepthFull)) }
+
+// remembered is an audit whose outcome later ones are given, as with a store.
+func (tb *table) remembered(depth report.Depth) report.Report {
+	outcome := audit.Examine(tb.t.Context(), tb.request(depth))
+	tb.previous, tb.losses = &outcome.Report, loss.Fit(loss.Reconcile(tb.losses, outcome.Review))
+	if outcome.Memo != nil {
+		tb.memo = *outcome.Memo
+	}
+	return outcome.Report
+}
 
 func (tb *table) quick() report.Report {
 	return audit.Run(tb.t.Context(), tb.request(report.DepthTimeline))

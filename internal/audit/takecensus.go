@@ -7,14 +7,12 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"sync"
 
 	"hudi-sentinel/internal/check"
-	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/census"
-	"hudi-sentinel/internal/hudi/liveness"
 	"hudi-sentinel/internal/hudi/timeline"
+	"hudi-sentinel/internal/loss"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/storage"
 )
@@ -23,22 +21,14 @@ func (r *reader) takeCensus(ctx context.Context) error {
 	f := &r.facts
 	input := census.Input{
 		Store: r.Store, Objects: r.objects, Neighbours: r.neighbours, Before: f.Ledger, After: f.Latest,
-		Metadata: f.Metadata, MaxMetadataBytes: r.MaxMemoryBytes / 2, Archive: r.archiveOptions(),
+		Metadata: f.Metadata, MaxMetadataBytes: r.MaxMemoryBytes / 2,
 		Stuck: map[string]bool{}, LogWriters: r.logWriters,
+		Flink: r.writtenByFlink(ctx), WasLost: loss.LostFiles(r.Losses).Has, EndsReadUntil: r.Memo.Settled,
 	}
 	input.Clean, input.Unhindered, input.Due = check.PlanCleans(f)
 	if err := r.readMetadataProperties(ctx); err != nil {
 		return err
 	}
-	_, input.Suspects = r.namedBefore(report.CodeMissingFile)
-	var flinkErr error
-	input.Flink = sync.OnceValue(func() bool {
-		if f.FlinkSign == "" && r.hasDir(hudi.AuxDir) {
-			f.FlinkSign, flinkErr = liveness.FindFlink(ctx, r.Store)
-		}
-		// Even with writer: spark, the files that Flink once wrote may be live.
-		return f.FlinkSign != "" || f.Settings.Writer == config.WriterFlink
-	})
 	if f.Restoring() || f.MetadataPropertiesErr != nil {
 		input.Metadata = nil
 	}
@@ -47,21 +37,11 @@ func (r *reader) takeCensus(ctx context.Context) error {
 			input.Stuck[pending.Instant] = pending.Verdict == report.VerdictAbandoned && !pending.OnceCompleted
 		}
 	}
-	if r.OnFile != nil {
-		input.OnFile = func(object storage.Object, class census.Class) {
-			r.OnFile(File{Path: object.Key, Bytes: object.Size, Class: string(class)})
-		}
-	}
-	files, err := census.Take(ctx, input)
-	if errors.Is(err, errors.ErrUnsupported) {
-		r.note("The metadata table was not compared with storage: %v.", err)
-		input.Metadata = nil
-		files, err = census.Take(ctx, input)
-	}
+	files, err := r.settledCensus(ctx, input)
 	if err != nil {
 		return moved(err)
 	}
-	if err := cmp.Or(flinkErr, r.confirmMetadata(ctx, files.Drift), r.findBootstrapIndex(ctx, files)); err != nil {
+	if err := cmp.Or(r.flinkErr, r.confirmMetadata(ctx, files.Drift), r.findBootstrapIndex(ctx, files)); err != nil {
 		return err
 	}
 	f.Files = files
@@ -72,6 +52,32 @@ func (r *reader) takeCensus(ctx context.Context) error {
 		r.note("Another table lies inside this one and was left out: %s.", files.Nested[0])
 	}
 	return nil
+}
+
+// settledCensus takes the census again if the first cites archived commits that were not read.
+func (r *reader) settledCensus(ctx context.Context, input census.Input) (*census.Census, error) {
+	files, err := census.Take(ctx, input)
+	if errors.Is(err, errors.ErrUnsupported) {
+		r.note("The metadata table was not compared with storage: %v.", err)
+		input.Metadata = nil
+		files, err = census.Take(ctx, input)
+	}
+	if err != nil {
+		return nil, err
+	}
+	r.consulted = files.Cited
+	if r.OnFile == nil && !slices.ContainsFunc(files.Cited, input.Before.CanAddArchived) {
+		return files, nil
+	}
+	if err := r.addArchived(ctx, maxLookupBytes, files.Cited); err != nil {
+		return nil, err
+	}
+	if r.OnFile != nil {
+		input.OnFile = func(object storage.Object, class census.Class) {
+			r.OnFile(File{Path: object.Key, Bytes: object.Size, Class: string(class)})
+		}
+	}
+	return census.Take(ctx, input)
 }
 
 func (r *reader) readMetadataProperties(ctx context.Context) error {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"hudi-sentinel/internal/loss"
 	"hudi-sentinel/internal/report"
 )
 
@@ -22,6 +23,8 @@ type Check struct {
 	// depth is the least depth at which the check runs.
 	depth report.Depth
 	run   func(*Facts) []report.Finding
+	// losses finds what must stay open when its evidence has gone. It runs at either depth.
+	losses func(*Facts) []loss.Loss
 }
 
 // All returns every check, causes before their usual effects.
@@ -29,18 +32,18 @@ func All() []Check {
 	return []Check{
 		propertiesDamaged, corruptInstant,
 		abandonedWrite, undecidedWrite, serviceStalled, rollbackStalled, rollbackLoop,
-		missingFile, orphanFiles, duplicateBucket,
+		missingFile, rowsLost, writeErrors, orphanFiles, duplicateBucket,
 		metadataLag, metadataDrift, metadataCompactionStalled,
 		savepointOld, cleanOverdue, storageBloat, archivalStalled, compactionBacklog,
 		staleTable, clockSkew, tableChanged, smallFiles, leftoverMarkers,
 	}
 }
 
-// Run returns the findings of every check for which the facts suffice.
+// Run returns the findings of every check for which the facts suffice, but for losses.
 func Run(facts *Facts) []report.Finding {
 	findings := []report.Finding{}
 	for _, check := range All() {
-		if facts.Ledger == nil && check.Code != report.CodePropertiesDamaged || check.depth == report.DepthFull && facts.Files == nil {
+		if check.run == nil || facts.Ledger == nil && check.Code != report.CodePropertiesDamaged || check.depth == report.DepthFull && facts.Files == nil {
 			continue
 		}
 		for _, finding := range check.run(facts) {

@@ -7,13 +7,16 @@ import (
 
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/hudi"
+	"hudi-sentinel/internal/hudi/account"
 	"hudi-sentinel/internal/hudi/census"
 	"hudi-sentinel/internal/hudi/ledger"
 	"hudi-sentinel/internal/hudi/liveness"
 	"hudi-sentinel/internal/hudi/timeline"
+	"hudi-sentinel/internal/loss"
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/storage"
+	"hudi-sentinel/internal/storage/inventory"
 )
 
 // Facts are what an audit has read of one table.
@@ -22,6 +25,8 @@ type Facts struct {
 	Settings config.Settings
 	// Previous is the table's last report, or nil.
 	Previous *report.Report
+	// Losses are those that earlier audits found.
+	Losses []loss.Loss
 
 	// Meta is the direct content of .hoodie.
 	Meta storage.Listing
@@ -47,6 +52,11 @@ type Facts struct {
 	LastWrite time.Time
 	// Retention is the cleaner's policy.
 	Retention Retention
+	// Gaps are the rows that the commits since AccountFrom left out.
+	Gaps        []account.Gap
+	AccountFrom string
+	// Objects is the listing of a full audit, or nil.
+	Objects *inventory.Inventory
 
 	// Files is nil, and so is all below it, unless a full audit finished.
 	Files *census.Census

@@ -1,9 +1,14 @@
 package check
 
 import (
+	"fmt"
+	"maps"
 	"slices"
 
 	"hudi-sentinel/internal/hudi"
+	"hudi-sentinel/internal/hudi/ledger"
+	"hudi-sentinel/internal/hudi/timeline"
+	"hudi-sentinel/internal/loss"
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/report"
 )
@@ -11,26 +16,19 @@ import (
 var missingFile = Check{
 	Code:  report.CodeMissingFile,
 	Title: "A file that readers need is absent, empty or cut short",
-	Explanation: "A file of a group's newest slice is not on storage, or is cut short; or a commit that later ones built on, the whole timeline, a partition's marker or the bootstrap index is gone; or a pending compaction or " +
-		"clustering names a file that does not exist, so that no retry can succeed. Files of archived commits are checked " +
-		"through the metadata table (`metadata-drift`), or only for being empty if there is none.\n\n" +
+	Explanation: "A file of a group's newest slice is not on storage, or is cut short; or a commit that had completed, the whole timeline, a partition's marker or the bootstrap index is gone; or a pending compaction or " +
+		"clustering names a file that does not exist, so that no retry can succeed.\n\n" +
 		"Put the file back from the bucket's versions, or restore a savepoint. Then find what removed it: " +
-		"a lifecycle rule, or a second job that cleaned without the writer's lock.",
-	DoNotDelete: "Older versions of those file groups. They may be the only copy, so pause the cleaner.",
+		"a lifecycle rule, or a second job that cleaned without the writer's lock. " +
+		"A lost data file or commit is a [loss](losses.md): it stays open until it is back or you accept it, even if later writes carry on without it.",
+	DoNotDelete: loss.DoNotDelete,
 	depth:       report.DepthFull,
 	run:         findMissingFiles,
+	losses:      func(f *Facts) []loss.Loss { return append(findLostFiles(f), findLostCommits(f)...) },
 }
 
 func findMissingFiles(f *Facts) []report.Finding {
 	findings := findLostBookkeeping(f)
-	if missing := f.Files.Missing; missing.Files > 0 {
-		finding := aboutFiles(report.SeverityCritical, missing)
-		finding.Hurts, finding.Threshold = everyone, "any file"
-		finding.Summary = "Absent, empty or cut short, and needed by readers: " + amount(missing) + "."
-		finding.Remedy = "Pause the writers and the cleaner, and put the files back from the bucket's versions or restore a savepoint."
-		finding.Evidence = append([]string{"each is in the newest slice of its file group"}, f.cleansThatDeleted(missing.Paths)...)
-		findings = append(findings, finding)
-	}
 	if planned := f.Files.MissingPlanned; planned.Files > 0 {
 		finding := aboutFiles(report.SeverityCritical, planned)
 		finding.Hurts, finding.Threshold = writers, "any file"
@@ -55,10 +53,6 @@ func findLostBookkeeping(f *Facts) []report.Finding {
 	if f.timelineLost() {
 		lost("The timeline has no commit, so readers see an empty table.", "the archive or the data files show earlier commits", f.Properties.TimelineDir()).Hurts = everyone
 	}
-	if commits := f.lostCommits(); len(commits) > 0 {
-		lost("Commit "+commits[0]+andOthers(len(commits))+" is gone from the timeline, so readers skip its files.",
-			f.Ledger.BuiltOn[commits[0]]+" built on it, and no rollback names it", f.Properties.TimelineDir()).Instants = commits
-	}
 	if f.BootstrapIndexLost {
 		lost("The bootstrap index is gone, so readers cannot find the bootstrapped rows.", render.Count(f.Files.Skeletons, "live file")+" hold only keys", hudi.BootstrapIndexDir)
 	}
@@ -74,7 +68,7 @@ func findLostBookkeeping(f *Facts) []report.Finding {
 
 // lostCommits are the writes whose files seem orphans, although a later instant took them for committed.
 func (f *Facts) lostCommits() []string {
-	return slices.DeleteFunc(slices.Clone(f.Files.Orphans.Hidden.Instants), func(instant string) bool {
+	return slices.DeleteFunc(slices.Clone(f.Files.Unowned), func(instant string) bool {
 		return f.Ledger.BuiltOn[instant] == "" || f.Ledger.WasRolledBack(instant)
 	})
 }
@@ -87,21 +81,67 @@ func (f *Facts) timelineLost() bool {
 	if history := f.Ledger.History; history != nil && len(history.Committed) > 0 {
 		return true
 	}
-	return len(slices.DeleteFunc(slices.Clone(f.Files.Orphans.Hidden.Instants), f.Ledger.WasRolledBack)) > 1
+	return len(slices.DeleteFunc(slices.Clone(f.Files.Unowned), f.Ledger.WasRolledBack)) > 1
 }
 
-func (f *Facts) cleansThatDeleted(keys []string) []string {
-	wanted := map[string]bool{}
-	for _, key := range keys {
-		wanted[key] = true
+func findLostFiles(f *Facts) []loss.Loss {
+	if f.Files == nil || len(f.Files.Lost) == 0 {
+		return nil
 	}
-	var evidence []string
+	cleanedBy := map[string]string{}
 	for instant, clean := range f.Ledger.Cleans {
 		for _, key := range clean.Keys() {
-			if wanted[key] {
-				evidence = append(evidence, "clean "+instant+" deleted "+key+": check that all jobs share one lock")
-			}
+			cleanedBy[key] = instant
 		}
 	}
-	return evidence
+	byCommit := map[string]loss.Loss{}
+	for _, file := range f.Files.Lost {
+		lost, seen := byCommit[file.Instant]
+		if !seen {
+			lost = loss.In(loss.Files, file.Instant)
+		}
+		id, name := ledger.Identify(file.Key)
+		written := f.Ledger.Written[file.Key]
+		if name.Kind == hudi.Log {
+			written.Rows = written.Changes
+		}
+		lost.Files, lost.Bytes, lost.Rows, lost.Prints = lost.Files+1, lost.Bytes+file.Size, lost.Rows+written.Rows, append(lost.Prints, loss.Print(file.Key))
+		evidence := "each was in the newest slice of its file group"
+		if file.CutShort {
+			lost.Unreadable++
+			evidence = fmt.Sprintf("%s has only %s, so queries fail on it", file.Key, render.Bytes(file.Size))
+		} else if clean := cleanedBy[file.Key]; clean != "" {
+			evidence = "clean " + clean + " deleted " + file.Key + ": check that all jobs share one lock"
+		}
+		lost.Show(id.Partition, file.Key, evidence)
+		byCommit[file.Instant] = lost
+	}
+	return slices.Collect(maps.Values(byCommit))
+}
+
+func findLostCommits(f *Facts) []loss.Loss {
+	var losses []loss.Loss
+	lose := func(commit, evidence string) {
+		lost := loss.In(loss.Commit, commit)
+		lost.Paths, lost.Evidence = []string{f.Properties.TimelineDir()}, []string{evidence}
+		losses = append(losses, lost)
+	}
+	if f.Files != nil {
+		for _, commit := range f.lostCommits() {
+			lose(commit, f.Ledger.BuiltOn[commit]+" built on "+commit+", and no rollback names it")
+		}
+	}
+	if f.Previous == nil {
+		return losses
+	}
+	// A writer takes a commit whose completed file was deleted for a failed write, and undoes it.
+	restore, _ := timeline.Last(f.Ledger.Timeline.Completed(timeline.ActionRestore))
+	for _, earlier := range f.Previous.Pending {
+		_, active := f.Latest.Timeline.Write(earlier.Instant)
+		undone := !active && (earlier.Instant > f.Ledger.Timeline.Start() || f.Ledger.WasRolledBack(earlier.Instant))
+		if earlier.OnceCompleted && undone && restore.Time < earlier.Instant && !slices.ContainsFunc(losses, func(l loss.Loss) bool { return l.First == earlier.Instant }) {
+			lose(earlier.Instant, earlier.Instant+" had lost its completed file, and has since been rolled back or removed")
+		}
+	}
+	return losses
 }

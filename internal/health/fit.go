@@ -96,6 +96,9 @@ func (c cut) finding(f report.Finding) report.Finding {
 	f.Summary, f.Remedy = c.line(f.Summary), c.line(f.Remedy)
 	f.Threshold, f.DoNotDelete = c.line(f.Threshold), c.line(f.DoNotDelete)
 	f.Instants, f.Paths, f.Evidence = c.lines(f.Instants, c.samples), c.lines(f.Paths, c.samples), c.lines(f.Evidence, c.samples)
+	if f.Partitions != nil {
+		f.Partitions = c.lines(f.Partitions, c.samples)
+	}
 	return f
 }
 

@@ -119,6 +119,12 @@ type Finding struct {
 	Hurts []Party `json:"hurts"`
 	// Depth is the least depth of audit that can raise or clear the finding.
 	Depth Depth `json:"depth"`
+
+	// Loss is true if the finding stays until the data is back or a person accepts it.
+	Loss bool `json:"loss,omitempty"`
+	// Rows and Partitions are those of a loss, as far as they are known.
+	Rows       int64    `json:"rows,omitempty"`
+	Partitions []string `json:"partitions,omitempty"`
 }
 
 // Pending is the verdict on an instant that has not completed.

@@ -132,6 +132,8 @@ const (
 	CodePropertiesDamaged         = "properties-damaged"
 	CodeCorruptInstant            = "corrupt-instant"
 	CodeMissingFile               = "missing-file"
+	CodeRowsLost                  = "rows-lost"
+	CodeWriteErrors               = "write-errors"
 	CodeOrphanFiles               = "orphan-files"
 	CodeDuplicateBucket           = "duplicate-bucket"
 	CodeMetadataDrift             = "metadata-drift"

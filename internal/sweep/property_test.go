@@ -8,11 +8,16 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
+	"hudi-sentinel/internal/audit"
+	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/hudi"
+	"hudi-sentinel/internal/hudi/census"
 	"hudi-sentinel/internal/hudi/timeline"
+	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/sweep"
 )
@@ -201,7 +206,7 @@ func TestNoHistoryLosesARow(t *testing.T) {
 			for range rapid.IntRange(5, 20).Draw(t, "steps") {
 				h.step()
 			}
-			before := h.sightings()
+			before, classes := h.sightings(), h.classes()
 			plan, err := newSweeper(h.memory).Apply(context.Background(), newMemory("quarantine"))
 			if err != nil || plan.Summary.Failed > 0 || len(plan.Warnings) > 0 {
 				t.Fatalf("%+v, error %v", plan, err)
@@ -213,6 +218,9 @@ func TestNoHistoryLosesARow(t *testing.T) {
 				}
 				if deleted = append(deleted, file.Path); h.isOwned(h.data[file.Path]) {
 					t.Fatalf("deleted %+v, which a write owns", file)
+				}
+				if class := census.Class(classes[file.Path]); class != census.Failed && class != census.Cleanable {
+					t.Fatalf("deleted %+v, which the audit calls %q", file, class)
 				}
 			}
 			after := h.sightings()
@@ -253,4 +261,14 @@ func (w *world) isOwned(file *dataFile) bool {
 		}
 	}
 	return false
+}
+
+// classes returns what a full audit calls each file.
+func (w *world) classes() map[string]string {
+	classes := map[string]string{}
+	audit.Run(context.Background(), audit.Request{
+		Store: w.files, Settings: config.Defaults(), Depth: report.DepthFull, Now: func() time.Time { return now },
+		OnFile: func(file audit.File) { classes[file.Path] = file.Class },
+	})
+	return classes
 }

@@ -67,7 +67,7 @@ func newWorld(version int, tableType string) *world {
 }
 
 func (w *world) setProperties(more string) {
-	w.put(hudi.PropertiesKey, fmt.Appendf(nil, "hoodie.table.name=orders\nhoodie.table.version=%d\nhoodie.table.type=%s\n%s", w.props.Version, w.props.Type, more))
+	w.put(hudi.PropertiesKey, fmt.Appendf(nil, "hoodie.table.name=orders\nhoodie.table.version=%d\nhoodie.table.initial.version=%[1]d\nhoodie.table.type=%s\n%s", w.props.Version, w.props.Type, more))
 }
 
 func (w *world) date() time.Time             { return long.Add(time.Duration(w.clock) * 6 * time.Hour) }

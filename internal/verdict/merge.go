@@ -11,7 +11,7 @@ import (
 //
 // A full audit sees all that a timeline audit does, so it wins unless it is
 // older. A newer timeline audit keeps what only the full one could see, and
-// does not clear its failure.
+// does not clear its failure. Both must state the same losses.
 func Merge(timeline, full *report.Report) report.Report {
 	if timeline == nil || full != nil && !full.AuditTimestamp.Before(timeline.AuditTimestamp) {
 		return *full

@@ -13,7 +13,7 @@ const root = "../.."
 
 // layers may import their own and earlier ones.
 var layers = [][]string{
-	{"report", "parallel"}, {"verdict"}, {"storage", "kv", "awsclient", "awstest", "fixture"}, {"config", "render", "lake"}, {"hudi"}, {"check"}, {"audit"},
+	{"report", "parallel"}, {"verdict"}, {"storage", "kv", "awsclient", "awstest", "fixture"}, {"config", "render", "lake"}, {"loss", "hudi"}, {"check"}, {"audit"},
 	{"health", "alert", "repair", "sweep"}, {"sentinel"}, {"trigger", "fleet", "deployed", "handler"}, {"stack", "doctor", "cli"},
 }
 

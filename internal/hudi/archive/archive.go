@@ -68,6 +68,11 @@ func (h *History) Covers(instant string) bool {
 	return instant >= h.since && h.oldestCovered != "" && h.oldestCovered < instant && instant < h.newestCovered
 }
 
+// UnbrokenSince reports whether the archive was read without a break from a write until its end.
+func (h *History) UnbrokenSince(instant string) bool {
+	return instant >= h.since && h.oldestCovered != "" && h.oldestCovered <= instant
+}
+
 // HasGapAt reports whether the archive has a later write, and yet cannot show what became of an instant.
 func (h *History) HasGapAt(instant string) bool {
 	for write := range h.Committed {

@@ -10,16 +10,23 @@ import (
 	"hudi-sentinel/internal/storage"
 )
 
-// Commits returns the metadata of those instants that it finds as completed
-// writes within opts.MaxBytes. It passes over files that Read reports as Problems.
-func Commits(ctx context.Context, store storage.Store, dir string, layout int, instants []string, opts Options) (map[string]*timeline.Commit, error) {
-	found := map[string]*timeline.Commit{}
+// Write is an archived commit.
+type Write struct {
+	Instant string
+	Commit  *timeline.Commit
+	// Plan is that of a replacecommit, where the archive has it.
+	Plan *timeline.ReplacePlan
+}
+
+// Writes visits those instants that it finds as completed writes within
+// opts.MaxBytes, newest file first. It passes over files that Read reports as Problems.
+func Writes(ctx context.Context, store storage.Store, dir string, layout int, instants []string, opts Options, visit func(Write)) error {
 	if len(instants) == 0 {
-		return found, nil
+		return nil
 	}
 	a, err := open(ctx, store, dir, layout, opts)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	instants = slices.Compact(slices.Sorted(slices.Values(instants)))
 	opts.Since = instants[0]
@@ -27,16 +34,25 @@ func Commits(ctx context.Context, store storage.Store, dir string, layout int, i
 		next, _ := slices.BinarySearch(instants, f.first)
 		return f.first != "" && (next == len(instants) || instants[next] > f.last)
 	})
+	// An archiver that died and ran again has stored some instants twice.
+	found := map[string]bool{}
 	want := func(e entry) bool {
 		_, wanted := slices.BinarySearch(instants, e.time)
-		return wanted && e.action.WritesData()
+		return wanted && e.action.WritesData() && !found[e.time]
 	}
 	_, err = a.contents(ctx, opts, want, func() bool { return len(found) == len(instants) }, func(e entry, c content) {
 		if commit := cmp.Or(c.Replace, c.Commit); commit != nil {
-			found[e.time] = commit
+			found[e.time] = true
+			visit(Write{e.time, commit, c.Plan})
 		}
 	})
-	if err != nil {
+	return err
+}
+
+// Commits returns what Writes finds, by instant.
+func Commits(ctx context.Context, store storage.Store, dir string, layout int, instants []string, opts Options) (map[string]*timeline.Commit, error) {
+	found := map[string]*timeline.Commit{}
+	if err := Writes(ctx, store, dir, layout, instants, opts, func(w Write) { found[w.Instant] = w.Commit }); err != nil {
 		return nil, err
 	}
 	return found, nil

@@ -15,13 +15,15 @@ type entry struct {
 	action               timeline.Action
 	replaced             map[string][]string // file ids by partition
 	targets              []timeline.Ref      // of a rollback or restore
+	requested            bool                // layout 1's record of a replacecommit's plan, which is in no digest
 }
 
 // content is the metadata of one instant. Its tags are layout 1's field names.
 type content struct {
-	Commit  *timeline.Commit `avro:"hoodieCommitMetadata"`
-	Replace *timeline.Commit `avro:"hoodieReplaceCommitMetadata"`
-	Clean   *timeline.Clean  `avro:"hoodieCleanMetadata"`
+	Commit  *timeline.Commit      `avro:"hoodieCommitMetadata"`
+	Replace *timeline.Commit      `avro:"hoodieReplaceCommitMetadata"`
+	Clean   *timeline.Clean       `avro:"hoodieCleanMetadata"`
+	Plan    *timeline.ReplacePlan `avro:"hoodieRequestedReplaceMetadata"`
 }
 
 // file is one file of the archive.

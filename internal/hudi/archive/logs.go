@@ -73,7 +73,9 @@ func (*logArchive) isLast(f file, entries []entry, since string) bool {
 func (a *logArchive) entries(ctx context.Context, f file, _ string) ([]entry, error) {
 	var entries []entry
 	err := a.scan(ctx, f, func(e entry, _ string, _ []byte) error {
-		entries = append(entries, e)
+		if !e.requested {
+			entries = append(entries, e)
+		}
 		return nil
 	})
 	return entries, err
@@ -82,6 +84,7 @@ func (a *logArchive) entries(ctx context.Context, f file, _ string) ([]entry, er
 func (a *logArchive) contents(ctx context.Context, f file, want func(entry) bool, visit func(entry, content)) error {
 	var schema *avro.Schema
 	var parsed string
+	plans := map[string]*timeline.ReplacePlan{} // each comes just before its commit
 	return a.scan(ctx, f, func(e entry, schemaText string, data []byte) (err error) {
 		if !want(e) {
 			return nil
@@ -97,14 +100,16 @@ func (a *logArchive) contents(ctx context.Context, f file, want func(entry) bool
 		if _, err := schema.Decode(data, &record, avro.SkipUnknown()); err != nil {
 			return fmt.Errorf("%w: instant %s: %w", hudi.ErrCorrupt, e.time, err)
 		}
-		if record != (content{}) {
+		if e.requested {
+			plans[e.time] = record.Plan
+		} else if record.Plan = plans[e.time]; record != (content{}) {
 			visit(e, record)
 		}
 		return nil
 	})
 }
 
-// scan visits the record of each completed instant.
+// scan visits the record of each completed instant, and of each requested replacecommit.
 func (a *logArchive) scan(ctx context.Context, f file, visit func(e entry, schema string, data []byte) error) error {
 	if err := a.budget.spend(f.Size); err != nil {
 		return fmt.Errorf("%s: %w", f.Key, err)
@@ -121,7 +126,7 @@ func (a *logArchive) scan(ctx context.Context, f file, visit func(e entry, schem
 		}
 		return logfile.AvroRecords(block.Content, func(data []byte) error {
 			e, completed, err := parseEntry(schema, string(data))
-			if err != nil || !completed {
+			if err != nil || !completed && !e.requested {
 				return err
 			}
 			if err := a.budget.spend(max(0, footprint([]entry{e})-int64(len(data)))); err != nil {
@@ -151,6 +156,7 @@ func parseEntry(schema *avroscan.Schema, data string) (e entry, completed bool, 
 			}
 		})
 	})
+	e.requested = state == "REQUESTED" && e.action == timeline.ActionReplaceCommit
 	// The oldest releases archived only completed instants, and gave no state.
 	return e, state == "COMPLETED" || state == "", err
 }

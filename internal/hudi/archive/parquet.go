@@ -26,7 +26,7 @@ func (a *parquetArchive) entries(ctx context.Context, f file, since string) ([]e
 	hasDetails := func(e entry) bool {
 		return e.time >= since && (e.action == timeline.ActionReplaceCommit || e.action == timeline.ActionRollback || e.action == timeline.ActionRestore)
 	}
-	return a.scan(ctx, f, hasDetails, func(e *entry, metadata []byte) error {
+	return a.scan(ctx, f, hasDetails, nil, func(e *entry, metadata []byte) error {
 		if e.action == timeline.ActionReplaceCommit {
 			var commit timeline.Commit
 			err := timeline.Decode(metadata, &commit)
@@ -41,8 +41,14 @@ func (a *parquetArchive) entries(ctx context.Context, f file, since string) ([]e
 }
 
 func (a *parquetArchive) contents(ctx context.Context, f file, want func(entry) bool, visit func(entry, content)) error {
-	_, err := a.scan(ctx, f, want, func(e *entry, metadata []byte) (err error) {
-		var decoded content
+	plans := map[string]*timeline.ReplacePlan{}
+	keepPlan := func(e entry, data []byte) {
+		if plan := new(timeline.ReplacePlan); timeline.Decode(data, plan) == nil {
+			plans[e.time] = plan
+		}
+	}
+	_, err := a.scan(ctx, f, want, keepPlan, func(e *entry, metadata []byte) (err error) {
+		decoded := content{Plan: plans[e.time]}
 		if e.action == timeline.ActionClean {
 			decoded.Clean = new(timeline.Clean)
 			err = timeline.Decode(metadata, decoded.Clean)
@@ -59,7 +65,8 @@ func (a *parquetArchive) contents(ctx context.Context, f file, want func(entry) 
 }
 
 // scan reads the three small columns, and then only those pages of the metadata that want needs.
-func (a *parquetArchive) scan(ctx context.Context, f file, want func(entry) bool, detail func(*entry, []byte) error) (entries []entry, err error) {
+// plan, unless nil, first gets the plans of the wanted replacecommits.
+func (a *parquetArchive) scan(ctx context.Context, f file, want func(entry) bool, plan func(entry, []byte), detail func(*entry, []byte) error) (entries []entry, err error) {
 	const window = 256 << 10
 	source := ranged.New(ctx, a.store, f.Object, window)
 	defer func() {
@@ -89,6 +96,16 @@ func (a *parquetArchive) scan(ctx context.Context, f file, want func(entry) bool
 			const longest = 32 // a dictionary could repeat one long value in every row
 			small.set(&entries[row], string(value[:min(len(value), longest)]))
 			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	hasPlan := func(e entry) bool { return plan != nil && e.action == timeline.ActionReplaceCommit && want(e) }
+	if slices.ContainsFunc(entries, hasPlan) {
+		err := table.Scan("plan", func(row int) bool { return hasPlan(entries[row]) }, func(row int, data []byte) error {
+			plan(entries[row], data)
+			return a.budget.spend(int64(len(data)))
 		})
 		if err != nil {
 			return nil, err

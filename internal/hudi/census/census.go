@@ -1,13 +1,13 @@
 // Package census walks a table's data files once and sums up what they are:
 // live, superseded, orphaned, missing, or at odds with the metadata table. It
-// keeps totals and bounded samples, never every key.
+// keeps totals and bounded samples, and every key only of what is lost.
 package census
 
 import (
 	"context"
 	"slices"
+	"time"
 
-	"hudi-sentinel/internal/hudi/archive"
 	"hudi-sentinel/internal/hudi/cleaner"
 	"hudi-sentinel/internal/hudi/ledger"
 	"hudi-sentinel/internal/hudi/neighbour"
@@ -42,7 +42,6 @@ type Input struct {
 	// Metadata is the metadata table's timeline, or nil to skip the comparison.
 	Metadata         *timeline.Timeline
 	MaxMetadataBytes int64
-	Archive          archive.Options
 
 	// Clean is what Hudi would delete now, and Unhindered what it would if nothing held it back.
 	Clean, Unhindered *cleaner.Plan
@@ -55,8 +54,10 @@ type Input struct {
 	LogWriters map[string]string
 	// Flink is asked, of a file that is shorter than recorded, whether it may yet be whole.
 	Flink func() bool
-	// Suspects are the files that the last audit found cut short.
-	Suspects []string
+	// WasLost reports whether an earlier audit found a file absent or cut short.
+	WasLost func(key string) bool
+	// EndsReadUntil is a time before which an earlier audit has read the end of every such file.
+	EndsReadUntil time.Time
 	// OnFile, if set, is told the class of every file.
 	OnFile func(storage.Object, Class)
 }
@@ -73,7 +74,17 @@ type Census struct {
 	Abandoned   Sample // of abandoned writes
 	Orphans     Orphans
 
-	Missing        Sample // needed by readers, and absent, empty or short
+	// Lost are all the files that readers need and that are absent or cut short. Missing is a sample of them.
+	Lost []LostFile
+	// Back are the files that were lost, and are on storage and whole.
+	Back []string
+	// Unowned holds, sorted, the instant of every file in Orphans.Hidden.
+	Unowned []string
+	// Cited holds, sorted, the commits that tell or would tell a stray file from a
+	// committed one. With those of them in the ledger, another census may know better.
+	Cited []string
+
+	Missing        Sample
 	MissingPlanned Sample // named by a pending plan, and absent
 	Unmarked       Sample // the absent markers of partitions that have live files
 	SharedBuckets  Sample
@@ -90,6 +101,15 @@ type Census struct {
 	Nested []string
 	// Drift is nil if the metadata table was not compared.
 	Drift *Drift
+}
+
+// LostFile is a file that readers need and cannot have.
+type LostFile struct {
+	Key     string
+	Instant string
+	// Size is the recorded one or, if it is cut short, that on storage.
+	Size     int64
+	CutShort bool
 }
 
 // Orphans are data files that no write owns.
@@ -143,9 +163,6 @@ func Take(ctx context.Context, in Input) (*Census, error) {
 	w.census.NoMarkers = len(w.partitions) == 0
 	w.findMissing()
 	if err := w.confirmShort(ctx); err != nil {
-		return nil, err
-	}
-	if err := w.askArchive(ctx); err != nil {
 		return nil, err
 	}
 	w.finish()

@@ -1,6 +1,8 @@
 package census
 
 import (
+	"time"
+
 	"hudi-sentinel/internal/hudi/ledger"
 	"hudi-sentinel/internal/hudi/timeline"
 )
@@ -10,6 +12,9 @@ import (
 type churn struct {
 	instants map[string]bool
 	deleting map[string]bool
+	// writesLogs says that some of it writes logs, and logsSince when the first such began.
+	writesLogs bool
+	logsSince  time.Time
 	// Archival may have moved the timeline's start from the first to the second.
 	oldStart, newStart string
 }
@@ -26,6 +31,11 @@ func newChurn(before, after *ledger.Ledger) churn {
 				continue // it shares the time of a completed commit
 			}
 			c.instants[instant.Time] = true
+			if action := instant.Action.CompletesAs(); action == timeline.ActionDeltaCommit || action == timeline.ActionRollback {
+				if !c.writesLogs || instant.Started().Before(c.logsSince) {
+					c.writesLogs, c.logsSince = true, instant.Started()
+				}
+			}
 			for _, target := range l.Undoes[instant.Time] {
 				c.instants[target.Time] = true
 			}

@@ -15,8 +15,12 @@ func (w *walker) classify(group *filegroup.Group, usage *report.PartitionUsage) 
 	for i := range group.Files {
 		file := &group.Files[i]
 		w.count(file.Object, w.classOf(group, file), usage)
+		// A retried or killed task's file looks like any other once its commit is archived.
+		doubtful := file.Kind == hudi.Base && file.Size < smallestBase || i > 0 && twins(file, &group.Files[i-1])
+		if file.Owner == ledger.Unnamed || file.Owner == ledger.Presumed && doubtful {
+			w.cited[file.Instant] = true
+		}
 	}
-	w.noteTwins(group)
 }
 
 func (w *walker) planClean(group *filegroup.Group) {
@@ -69,7 +73,7 @@ func (w *walker) classOf(group *filegroup.Group, file *filegroup.File) Class {
 		sample.add(file.Key, file.Size, w.Before.ReplacedInArchive(group.GroupID))
 		return Failed
 	case live:
-		if file.Size == 0 && file.Kind == hudi.Base {
+		if file.Size < smallestBase && file.Kind == hudi.Base {
 			w.noteShort(file.Object, file.Instant, 0)
 		}
 		if file.Instant == hudi.SkeletonInstant {
@@ -111,6 +115,7 @@ func (w *walker) orphanSample(group *filegroup.Group, file *filegroup.File) *Sam
 	case w.voided(group, file):
 		return &orphans.Spare
 	case file.Slice == "" && group.ReplacedBy == "":
+		w.unowned[file.Instant] = true
 		return &orphans.Hidden
 	case !group.Live(file.Slice):
 		return &orphans.Spare
@@ -121,14 +126,15 @@ func (w *walker) orphanSample(group *filegroup.Group, file *filegroup.File) *Sam
 	}
 }
 
+// A rollback block has no content, and any other block carries a whole schema.
+const rollbackBlockBytes = 128
+
 // voided reports whether a log belongs to a new file group that Hudi 0.15 rolled
 // back by adding a log with a rollback block, and not by deleting it.
 func (w *walker) voided(group *filegroup.Group, file *filegroup.File) bool {
 	if file.Kind != hudi.Log || file.Owner != ledger.RolledBack || w.Before.Properties.Version >= hudi.Version1x {
 		return false
 	}
-	// A rollback block has no content, and any other block carries a whole schema.
-	const rollbackBlockBytes = 128
 	return slices.ContainsFunc(group.Files, func(other filegroup.File) bool {
 		return other.Kind == hudi.Log && other.Instant == file.Instant && other.LogVersion >= file.LogVersion &&
 			0 < other.Size && other.Size <= rollbackBlockBytes

@@ -102,9 +102,10 @@ func (w *walker) compareGroup(group *filegroup.Group, listed *listing) {
 			w.compareSize(file, listed.files[position].Size, live)
 		case file.Kind == hudi.CDC: // releases differ on whether they list these
 		case file.Owner == ledger.SliceLog:
-			w.noteUnlistedLog(file, live)
+			w.noteUnlistedLog(file)
 		case file.Owner == ledger.Presumed && (i > 0 && twins(file, &group.Files[i-1]) || i+1 < len(group.Files) && twins(file, &group.Files[i+1])):
 		default:
+			w.cited[file.Instant] = true
 			pick(live, &drift.UnlistedLive, &drift.Unlisted).add(file.Key, file.Size, file.Instant)
 		}
 	}
@@ -151,7 +152,10 @@ func (w *walker) findAbsent(partition string, listed *listing) {
 		if w.Before.External && !w.readersNeed(key) {
 			continue // the owning format removes old files, and Hudi learns of it later
 		}
-		pick(parsed.Kind != hudi.CDC && w.readersNeed(key), &drift.AbsentLive, &drift.Absent).add(key, file.Size, parsed.Instant)
+		live := parsed.Kind != hudi.CDC && w.readersNeed(key)
+		if pick(live, &drift.AbsentLive, &drift.Absent).add(key, file.Size, parsed.Instant); live {
+			w.noteListedAndAbsent(key, file.Size, parsed)
+		}
 	}
 }
 

@@ -3,34 +3,32 @@ package census
 import (
 	"context"
 	"errors"
-	"path"
 
 	"hudi-sentinel/internal/hudi/filegroup"
 	"hudi-sentinel/internal/hudi/liveness"
 	"hudi-sentinel/internal/hudi/logfile"
-	"hudi-sentinel/internal/hudi/timeline"
+	"hudi-sentinel/internal/parallel"
 	"hudi-sentinel/internal/storage"
 )
 
 // Before Hudi 1.0 a log's name does not say who wrote it, so an unlisted log
 // has to be opened: it may be a running write's, a rollback's, or lost data.
 
-const maxLogsOpened = 200
+// maxNewLogsOpened bounds the logs that are opened although a running write may
+// own them. None of those can be an archived commit's, so none hides lost rows.
+const maxNewLogsOpened = 200
 
-type unlistedLog struct {
-	storage.Object
-	live bool
-}
-
-func (w *walker) noteUnlistedLog(file *filegroup.File, live bool) {
+func (w *walker) noteUnlistedLog(file *filegroup.File) {
 	_, committedSince := w.After.Written[file.Key]
-	switch {
-	case committedSince || w.churn.instants[w.LogWriters[file.Key]]:
-	case len(w.unlistedLogs) < maxLogsOpened:
-		w.unlistedLogs = append(w.unlistedLogs, unlistedLog{file.Object, live})
-	default:
-		w.noteUnexplainedLog(file.Object)
+	if committedSince || w.churn.instants[w.LogWriters[file.Key]] {
+		return
 	}
+	if !w.churn.logsSince.IsZero() && !file.ModTime.Before(w.churn.logsSince) {
+		if w.newLogs++; w.newLogs > maxNewLogsOpened {
+			return
+		}
+	}
+	w.unlistedLogs = append(w.unlistedLogs, file.Object)
 }
 
 func (w *walker) noteUnexplainedLog(log storage.Object) {
@@ -40,55 +38,47 @@ func (w *walker) noteUnexplainedLog(log storage.Object) {
 }
 
 // logsInMotion reports whether anything that writes logs ran during the listing.
-func (w *walker) logsInMotion() bool {
-	for instant := range w.churn.instants {
-		for _, active := range []*timeline.Timeline{w.Before.Timeline, w.After.Timeline} {
-			_, writes := active.Find(instant, timeline.ActionDeltaCommit)
-			_, undoes := active.Find(instant, timeline.ActionRollback)
-			if writes || undoes {
-				return true
-			}
-		}
-	}
-	return false
-}
+func (w *walker) logsInMotion() bool { return w.churn.writesLogs }
 
 func (w *walker) explainLogs(ctx context.Context) error {
-	for _, log := range w.unlistedLogs {
-		block, err := liveness.LastBlock(ctx, w.Store, log.Object)
-		switch {
-		case errors.Is(err, storage.ErrNotFound):
-		case err != nil:
+	blocks := make([]*logfile.Block, len(w.unlistedLogs))
+	group, ctx := parallel.NewGroup(ctx, concurrentReads)
+	for i, log := range w.unlistedLogs {
+		group.Go(func() error {
+			block, err := liveness.LastBlock(ctx, w.Store, log)
+			if errors.Is(err, storage.ErrNotFound) {
+				return nil
+			}
+			blocks[i] = &block
 			return err
-		case block.Instant == "":
-			w.noteUnexplainedLog(log.Object)
-		default:
-			w.explainLog(log, block)
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for i, block := range blocks {
+		if block != nil {
+			w.explainLog(w.unlistedLogs[i], *block)
 		}
 	}
 	return nil
 }
 
-func (w *walker) explainLog(log unlistedLog, block logfile.Block) {
+func (w *walker) explainLog(log storage.Object, block logfile.Block) {
 	drift := w.census.Drift
-	_, readable := w.Before.Commits[block.Instant]
 	switch {
+	case block.Instant == "":
+		w.noteUnexplainedLog(log)
 	case w.churn.instants[block.Instant] || w.churn.instants[block.RollsBack]:
 	case block.RollsBack != "":
 		drift.RollbackLogs.add(log.Key, log.Size, block.RollsBack)
-	case readable:
+	case w.Before.Commits[block.Instant].NamesFiles:
+		w.cited[block.Instant] = true
 		drift.StrayLogs.add(log.Key, log.Size, block.Instant)
 	case w.Before.WasRolledBack(block.Instant):
 		drift.FailedCommitLogs.add(log.Key, log.Size, block.Instant)
 	default:
-		w.ask(block.Instant, func(written map[string]bool) {
-			sample := &drift.Unlisted
-			if written[path.Base(log.Key)] {
-				sample = pick(log.live, &drift.UnlistedLive, &drift.Unlisted)
-			} else if written != nil {
-				sample = &drift.StrayLogs
-			}
-			sample.add(log.Key, log.Size, block.Instant)
-		})
+		w.cited[block.Instant] = true
+		drift.Unlisted.add(log.Key, log.Size, block.Instant)
 	}
 }

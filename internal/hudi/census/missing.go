@@ -11,20 +11,14 @@ import (
 
 // findMissing looks for the files that commits and plans name.
 func (w *walker) findMissing() {
-	needed := w.newestWritten()
-	var absent []string
-	for key, written := range needed {
+	for key, written := range w.newestWritten() {
 		switch object, found := w.Objects.Stat(key); {
 		case found && object.Size >= written.Size || !w.readersNeed(key):
 		case found:
 			w.noteShort(object, written.Instant, 0)
 		default:
-			absent = append(absent, key)
+			w.lose(LostFile{Key: key, Instant: written.Instant, Size: written.Size})
 		}
-	}
-	slices.Sort(absent)
-	for _, key := range absent {
-		w.census.Missing.add(key, needed[key].Size, needed[key].Instant)
 	}
 	for _, instant := range slices.Sorted(maps.Keys(w.Before.Plans)) {
 		if _, stillPending := w.After.Plans[instant]; !stillPending {
@@ -40,7 +34,28 @@ func (w *walker) findMissing() {
 	}
 }
 
-// newestWritten returns the files of active commits that no later active commit supersedes.
+func (w *walker) lose(file LostFile) {
+	if w.Before.Written[file.Key].Instant != "" {
+		file.Instant = w.Before.Written[file.Key].Instant
+	}
+	w.lost[file.Key] = file
+}
+
+// noteListedAndAbsent takes a live file that the metadata table lists for lost,
+// unless the commits show that none of them wrote it.
+func (w *walker) noteListedAndAbsent(key string, size int64, file hudi.DataFile) {
+	_, committed := w.Before.Written[key]
+	archived := file.Kind != 0 && file.Instant < w.Before.Timeline.Start()
+	namesItsWrite := file.Kind == hudi.Base || w.Before.Properties.LogsNameTheirWrite()
+	if archived && namesItsWrite {
+		w.cited[file.Instant] = true
+	}
+	if committed || archived && size > rollbackBlockBytes && (!namesItsWrite || !w.Before.Commits[file.Instant].NamesFiles) {
+		w.lose(LostFile{Key: key, Instant: file.Instant, Size: size})
+	}
+}
+
+// newestWritten returns the files of the ledger's commits that no later one supersedes.
 func (w *walker) newestWritten() map[string]ledger.Written {
 	newestBase := map[ledger.GroupID]string{}
 	for key := range w.Before.Written {
@@ -51,9 +66,10 @@ func (w *walker) newestWritten() map[string]ledger.Written {
 	needed := map[string]ledger.Written{}
 	for key, written := range w.Before.Written {
 		id, file := ledger.Identify(key)
-		// Before the start lie only savepointed commits, whose successors may be archived.
-		superseded := w.Before.SliceTime(file) < newestBase[id] || written.Instant < w.Before.Timeline.Start()
-		if superseded || written.Size == 0 || w.replaced(id) {
+		superseded := w.Before.SliceTime(file) < newestBase[id] || !w.Before.KnowsAllSince(written.Instant)
+		// With consistent hashing, a write beside a clustering also logs to the groups that it replaces.
+		retired := w.replaced(id) || file.Kind == hudi.Log && w.Before.ReplacedInArchive(id) != ""
+		if superseded || retired || written.Size == 0 {
 			continue
 		}
 		needed[key] = written

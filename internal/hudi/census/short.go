@@ -1,7 +1,6 @@
 package census
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -12,6 +11,7 @@ import (
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/ledger"
 	"hudi-sentinel/internal/hudi/liveness"
+	"hudi-sentinel/internal/parallel"
 	"hudi-sentinel/internal/storage"
 )
 
@@ -19,8 +19,9 @@ import (
 // shorter than recorded and still whole. Only its end can tell.
 
 const (
-	maxShortFiles  = 10_000
-	maxEndsChecked = 200
+	concurrentReads = 16
+	// smallestBase is less than the frame of any base file's format.
+	smallestBase = 12
 )
 
 type shortFile struct {
@@ -37,36 +38,38 @@ func (w *walker) noteShort(object storage.Object, instant string, listedSize int
 	_, file := ledger.Identify(object.Key)
 	// Old releases of any writer add up a log's sizes in the metadata table.
 	summed := w.Flink() || file.Kind == hudi.Log && listedSize > 0 && (!seen || known.mayBeWhole)
-	short := shortFile{object, instant, max(listedSize, known.listedSize), summed && object.Size > 0}
-	if seen || !short.mayBeWhole || len(w.short) < maxShortFiles || slices.Contains(w.Suspects, object.Key) {
-		w.short[object.Key] = short
-	}
+	w.short[object.Key] = shortFile{object, instant, max(listedSize, known.listedSize), summed && object.Size >= smallestBase}
 }
 
-// confirmShort checks the newest files and the suspects. The others are taken for whole if all of those were.
+// confirmShort reads the end of each file that may be whole, unless an earlier audit found it so.
 func (w *walker) confirmShort(ctx context.Context) error {
-	files := slices.SortedFunc(maps.Values(w.short), func(a, b shortFile) int {
-		return cmp.Or(b.ModTime.Compare(a.ModTime), strings.Compare(a.Key, b.Key))
-	})
-	drift, checked, anyCut := w.census.Drift, 0, false
-	for _, file := range files {
-		cut := !file.mayBeWhole || anyCut
-		if file.mayBeWhole && (checked < maxEndsChecked || slices.Contains(w.Suspects, file.Key)) {
-			checked++
+	keys := slices.Sorted(maps.Keys(w.short))
+	cut := make([]bool, len(keys))
+	group, ctx := parallel.NewGroup(ctx, concurrentReads)
+	for i, key := range keys {
+		file := w.short[key]
+		if cut[i] = !file.mayBeWhole; cut[i] || !file.ModTime.IsZero() && file.ModTime.Before(w.EndsReadUntil) && !w.WasLost(key) {
+			continue
+		}
+		group.Go(func() error {
 			whole, err := w.endsWhole(ctx, file.Object)
 			if errors.Is(err, storage.ErrNotFound) {
-				continue // superseded and cleaned since the listing
+				return nil // superseded and cleaned since the listing
 			}
-			if err != nil {
-				return err
-			}
-			cut, anyCut = !whole, anyCut || !whole
+			cut[i] = !whole
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for i, key := range keys {
+		file := w.short[key]
+		if cut[i] {
+			w.lose(LostFile{Key: key, Instant: file.instant, Size: file.Size, CutShort: true})
 		}
-		if cut {
-			w.census.Missing.add(file.Key, file.Size, file.instant)
-		}
-		if file.listedSize > 0 && drift != nil && drift.Corrupt == nil {
-			pick(cut, &drift.ResizedLive, &drift.Overstated).add(file.Key, file.Size, file.instant)
+		if drift := w.census.Drift; file.listedSize > 0 && drift != nil && drift.Corrupt == nil {
+			pick(cut[i], &drift.ResizedLive, &drift.Overstated).add(key, file.Size, file.instant)
 		}
 	}
 	return nil
@@ -77,8 +80,8 @@ func (w *walker) endsWhole(ctx context.Context, object storage.Object) (bool, er
 		last, err := liveness.LastBlock(ctx, w.Store, object)
 		return last.Instant != "", err
 	}
-	const magic, smallestParquet = "PAR1", 12
-	if !strings.HasSuffix(object.Key, ".parquet") || object.Size < smallestParquet {
+	const magic = "PAR1"
+	if !strings.HasSuffix(object.Key, ".parquet") {
 		return false, nil
 	}
 	body, err := w.Store.Open(ctx, object.Key, object.Size-int64(len(magic)), -1)

@@ -2,6 +2,7 @@ package census
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -25,16 +26,19 @@ type walker struct {
 	short      map[string]shortFile
 	usage      []report.PartitionUsage
 	// cleanedUpTo is the last clean's earliest retained commit.
-	cleanedUpTo  string
-	questions    []question
-	unlistedLogs []unlistedLog
-	rewritten    map[ledger.GroupID]bool // filled on first use
+	cleanedUpTo    string
+	lost           map[string]LostFile
+	unowned, cited map[string]bool
+	unlistedLogs   []storage.Object
+	newLogs        int
+	rewritten      map[ledger.GroupID]bool // filled on first use
 
 	cleanable, unhindered, due, scratch []string // slices of the current group
 }
 
 func newWalker(in Input) *walker {
-	w := &walker{Input: in, census: &Census{}, churn: newChurn(in.Before, in.After), walked: map[string]bool{}, partitions: map[string]bool{}, short: map[string]shortFile{}}
+	w := &walker{Input: in, census: &Census{}, churn: newChurn(in.Before, in.After), walked: map[string]bool{}, partitions: map[string]bool{}, short: map[string]shortFile{},
+		lost: map[string]LostFile{}, unowned: map[string]bool{}, cited: map[string]bool{}}
 	for _, other := range in.Neighbours {
 		if other.Format == neighbour.Hudi {
 			w.census.Nested = append(w.census.Nested, other.Root)
@@ -116,6 +120,9 @@ func (w *walker) count(object storage.Object, class Class, partition *report.Par
 	if w.OnFile != nil {
 		w.OnFile(object, class)
 	}
+	if w.WasLost(object.Key) && (class == Live || object.Size >= max(w.Before.Written[object.Key].Size, smallestBase)) {
+		w.census.Back = append(w.census.Back, object.Key)
+	}
 	add := func(usage *report.Usage) {
 		usage.Files++
 		usage.Bytes += object.Size
@@ -145,6 +152,13 @@ func (w *walker) count(object storage.Object, class Class, partition *report.Par
 }
 
 func (w *walker) finish() {
+	for _, key := range slices.Sorted(maps.Keys(w.lost)) {
+		file := w.lost[key]
+		w.census.Lost = append(w.census.Lost, file)
+		w.census.Missing.add(key, file.Size, file.Instant)
+	}
+	w.census.Back = slices.DeleteFunc(w.census.Back, func(key string) bool { return w.lost[key].CutShort })
+	w.census.Unowned, w.census.Cited = slices.Sorted(maps.Keys(w.unowned)), slices.Sorted(maps.Keys(w.cited))
 	for _, usage := range w.usage {
 		if usage.Uncleaned.Files > 0 {
 			w.census.Uncleaned = append(w.census.Uncleaned, usage.Partition)

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"hudi-sentinel/internal/hudi"
@@ -12,20 +13,9 @@ import (
 var externalKeys = []string{"delta-version", "XTABLE_METADATA", "ONETABLE_METADATA"}
 
 func (l *Ledger) foldCommit(instant timeline.Instant, commit *timeline.Commit) {
-	summary := Commit{Service: instant.Planned != instant.Action}
-	switch commit.Operation {
-	case "COMPACT", "LOG_COMPACT", "CLUSTER":
-		summary.Service = true
-	}
-	for partition, stats := range commit.Stats {
-		for _, stat := range stats {
-			summary.ChangedData = summary.ChangedData || stat.Size+stat.Writes+stat.Deletes > 0
-			l.foldStat(instant.Time, partition, stat)
-		}
-	}
+	l.Commits[instant.Time] = l.foldFiles(instant.Time, instant.Planned != instant.Action, commit)
 	for partition, fileIDs := range commit.Replaced {
 		for _, fileID := range fileIDs {
-			summary.ChangedData = true
 			id := GroupID{partition, fileID}
 			l.Replaced[id] = max(l.Replaced[id], instant.Time)
 		}
@@ -34,8 +24,28 @@ func (l *Ledger) foldCommit(instant timeline.Instant, commit *timeline.Commit) {
 		_, found := commit.Extra[key]
 		l.External = l.External || found
 	}
+}
+
+// foldFiles is all that an archived commit adds: Hudi's readers have forgotten what it replaced.
+func (l *Ledger) foldFiles(instant string, plannedAsService bool, commit *timeline.Commit) Commit {
+	summary := Commit{NamesFiles: true, Service: plannedAsService || slices.Contains([]string{"COMPACT", "LOG_COMPACT", "CLUSTER"}, commit.Operation)}
+	for partition, stats := range commit.Stats {
+		for _, stat := range stats {
+			summary.ChangedData = summary.ChangedData || stat.Size+stat.Writes+stat.Deletes > 0
+			if stat.Errors > 0 {
+				if summary.Errors == nil {
+					summary.Errors = map[string]int64{}
+				}
+				summary.Errors[partition] += stat.Errors
+			}
+			l.foldStat(instant, partition, stat)
+		}
+	}
+	for _, fileIDs := range commit.Replaced {
+		summary.ChangedData = summary.ChangedData || len(fileIDs) > 0
+	}
 	summary.ChangedData = summary.ChangedData && !summary.Service
-	l.Commits[instant.Time] = summary
+	return summary
 }
 
 func (l *Ledger) foldStat(instant, partition string, stat timeline.WriteStat) {
@@ -54,10 +64,15 @@ func (l *Ledger) foldStat(instant, partition string, stat timeline.WriteStat) {
 	if folder, name := Split(key); folder != partition && !external {
 		key = hudi.Join(partition, name) // the oldest releases wrote absolute paths
 	}
+	written := Written{Instant: instant, Size: stat.Size, BaseFile: stat.BaseFile, Previous: stat.Previous, LogsRead: stat.LogsRead, RecordsRead: stat.RecordsRead}
 	// Where storage can append, several commits name one log, each with its size so far.
-	if known, seen := l.Written[key]; !seen || instant >= known.Instant {
-		l.Written[key] = Written{Instant: instant, Size: stat.Size, BaseFile: stat.BaseFile, Previous: stat.Previous}
+	known, seen := l.Written[key]
+	if seen && instant < known.Instant {
+		written = known
 	}
+	written.Rows, written.Inserts, written.Deletes = known.Rows+stat.Writes, known.Inserts+stat.Inserts, known.Deletes+stat.Deletes
+	written.Changes, written.Repeated = known.Changes+stat.Inserts+stat.Updates+stat.Deletes, seen
+	l.Written[key] = written
 }
 
 // Flink merges the stats of one checkpoint's flushes, and only this list names the earlier logs.
@@ -121,4 +136,18 @@ func (l *Ledger) foldCleanPlan(instant timeline.Instant, plan *timeline.CleanPla
 	for _, key := range plan.Keys() {
 		l.Cleaning[key] = instant.Time
 	}
+}
+
+func (l *Ledger) foldClustering(instant string, commit *timeline.Commit, plan *timeline.ReplacePlan) {
+	if plan == nil || !plan.IsClustering() {
+		return
+	}
+	clustering := Clustering{Input: plan.Slices()}
+	for partition, stats := range commit.Stats {
+		for _, stat := range stats {
+			clustering.Output = append(clustering.Output, GroupID{partition, stat.FileID})
+			clustering.Rows += stat.Writes
+		}
+	}
+	l.Clustered[instant] = clustering
 }

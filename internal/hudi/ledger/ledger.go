@@ -25,12 +25,32 @@ type Written struct {
 	Size     int64
 	BaseFile string // the name of a log's base file
 	Previous string // the base instant of the slice that it built on
+
+	// Rows are all of a base file's, and the records that were appended to a log.
+	Rows, Inserts, Deletes int64
+	// Changes counts the rows that the commit inserted, updated or deleted here.
+	Changes int64
+	// LogsRead and RecordsRead are what a compaction merged into the file.
+	LogsRead, RecordsRead int64
+	// Repeated says that several stats name the file, so that these figures are sums.
+	Repeated bool
 }
 
 // Commit summarises a completed write.
 type Commit struct {
 	Service     bool // a compaction or clustering, which adds no data
 	ChangedData bool
+	// NamesFiles says that the commit lists all that it wrote.
+	NamesFiles bool
+	// Errors counts, by partition, the records that it failed to write.
+	Errors map[string]int64
+}
+
+// Clustering is what a completed clustering read and wrote.
+type Clustering struct {
+	Input  []timeline.SliceRef
+	Output []GroupID
+	Rows   int64
 }
 
 // Compaction is a pending compaction or log compaction of one file group.
@@ -48,16 +68,17 @@ type Damage struct {
 }
 
 // Ledger is what a timeline says. It covers every pending plan, and the
-// completed instants that were added to it.
+// completed instants, active or archived, that were added to it.
 type Ledger struct {
 	Properties *hudi.Properties
 	Timeline   *timeline.Timeline
 	// History is the archived timeline, or nil if it was not read.
 	History *archive.History
 
-	Commits  map[string]Commit  // by instant
-	Written  map[string]Written // by key
-	Replaced map[GroupID]string // to the replacecommit
+	Commits   map[string]Commit     // by instant
+	Written   map[string]Written    // by key
+	Replaced  map[GroupID]string    // to the active replacecommit
+	Clustered map[string]Clustering // by instant
 	// BuiltOn maps a pending or absent instant to a completed one that took it for committed.
 	BuiltOn     map[string]string
 	Savepointed map[string]string // key to savepoint
@@ -78,14 +99,14 @@ type Ledger struct {
 	Damage   []Damage
 
 	mu   sync.Mutex
-	read map[string]bool // by the key of the instant's file
+	read map[string]bool // by the key of the instant's file, or an archived commit's time
 }
 
 // Read reads the plans of a timeline's pending instants.
 func Read(ctx context.Context, props *hudi.Properties, active *timeline.Timeline) (*Ledger, error) {
 	l := &Ledger{
 		Properties: props, Timeline: active,
-		Commits: map[string]Commit{}, Written: map[string]Written{}, Replaced: map[GroupID]string{},
+		Commits: map[string]Commit{}, Written: map[string]Written{}, Replaced: map[GroupID]string{}, Clustered: map[string]Clustering{},
 		BuiltOn: map[string]string{}, Savepointed: map[string]string{}, Cleans: map[string]*timeline.Clean{},
 		Undoes: map[string][]timeline.Ref{}, RolledBack: map[string]timeline.Ref{},
 		Compacting: map[GroupID]Compaction{}, Plans: map[string][]timeline.SliceRef{},
@@ -113,7 +134,7 @@ func (l *Ledger) add(ctx context.Context, instant timeline.Instant) error {
 	}
 	switch instant.Action {
 	case timeline.ActionCommit, timeline.ActionDeltaCommit, timeline.ActionReplaceCommit:
-		return fold(ctx, l, instant, timeline.Read[timeline.Commit], l.foldCommit)
+		return l.addCommit(ctx, instant)
 	case timeline.ActionClean:
 		return fold(ctx, l, instant, timeline.Read[timeline.Clean], l.foldClean)
 	case timeline.ActionRollback, timeline.ActionRestore:
@@ -146,6 +167,24 @@ func (l *Ledger) addPlan(ctx context.Context, instant timeline.Instant) error {
 	default:
 		return nil
 	}
+}
+
+func (l *Ledger) addCommit(ctx context.Context, instant timeline.Instant) error {
+	commit, err := timeline.Read[timeline.Commit](ctx, l.Timeline, instant)
+	var plan *timeline.ReplacePlan
+	if err == nil && commit.Operation == "CLUSTER" && instant.RequestedFile != nil {
+		// Only the plan says what a clustering read. Hudi has no more use for it, so damage to it is none to the table.
+		if plan, err = timeline.ReadPlan[timeline.ReplacePlan](ctx, l.Timeline, instant); errors.Is(err, hudi.ErrCorrupt) {
+			err = nil
+		}
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err == nil {
+		l.foldCommit(instant, commit)
+		l.foldClustering(instant.Time, commit, plan)
+	}
+	return l.noteDamage(instant, err)
 }
 
 func (l *Ledger) addUndo(ctx context.Context, instant timeline.Instant) error {

@@ -10,11 +10,11 @@ type Ownership uint8
 
 // Kinds of ownership. The last three are orphans.
 const (
-	// Committed files are named by a completed write on the active timeline.
+	// Committed files are named by a completed write that the ledger holds.
 	Committed Ownership = iota + 1
 	// Presumed files count as committed because nothing shows otherwise.
 	Presumed
-	// SliceLog is a log named after its slice, which no active commit names.
+	// SliceLog is a log named after its slice, which no commit in the ledger names.
 	// Only its blocks say who wrote it: an archived, pending or failed write, or a rollback.
 	SliceLog
 	// Pending files belong to an instant that has not completed.
@@ -30,7 +30,7 @@ const (
 // Orphan reports whether no write owns the file.
 func (o Ownership) Orphan() bool { return o >= Unnamed }
 
-// Owner judges one file. It needs a ledger that holds every completed instant.
+// Owner judges one file. It needs a ledger that holds every active instant.
 func (l *Ledger) Owner(key string, file hudi.DataFile) Ownership {
 	if _, named := l.Written[key]; named {
 		return Committed
@@ -50,13 +50,10 @@ func (l *Ledger) ownerOfInstant(file hudi.DataFile) Ownership {
 			return Presumed // new logs land in the slice that the compaction opens
 		}
 		return Pending
-	case active:
-		_, readable := l.Commits[file.Instant]
-		if readable && (file.Kind == hudi.Base || file.Kind == hudi.Log && l.Properties.LogsNameTheirWrite()) {
+	case active || l.ArchivedAsCommitted(file.Instant):
+		if l.Commits[file.Instant].NamesFiles && (file.Kind == hudi.Base || file.Kind == hudi.Log && l.Properties.LogsNameTheirWrite()) {
 			return Unnamed
 		}
-		return Presumed
-	case l.ArchivedAsCommitted(file.Instant):
 		return Presumed
 	case l.StayedRolledBack(file.Instant, file.Instant > l.Timeline.Start()):
 		return RolledBack

@@ -19,15 +19,20 @@ type Commit struct {
 
 // WriteStat describes one file that a commit wrote.
 type WriteStat struct {
-	FileID   string           `avro:"fileId" json:"fileId"`
-	Path     string           `avro:"path" json:"path"`             // relative to the table
-	Previous string           `avro:"prevCommit" json:"prevCommit"` // the base instant of the slice that it built on
-	Size     int64            `avro:"fileSizeInBytes" json:"fileSizeInBytes"`
-	Writes   int64            `avro:"numWrites" json:"numWrites"`
-	Deletes  int64            `avro:"numDeletes" json:"numDeletes"`
-	BaseFile string           `avro:"baseFile" json:"baseFile"` // the name of a log's base file
-	LogFiles []string         `avro:"logFiles" json:"logFiles"` // names; may cover the whole slice
-	CDC      map[string]int64 `avro:"cdcStats" json:"cdcStats"`
+	FileID      string           `avro:"fileId" json:"fileId"`
+	Path        string           `avro:"path" json:"path"`             // relative to the table
+	Previous    string           `avro:"prevCommit" json:"prevCommit"` // the base instant of the slice that it built on
+	Size        int64            `avro:"fileSizeInBytes" json:"fileSizeInBytes"`
+	Writes      int64            `avro:"numWrites" json:"numWrites"`
+	Deletes     int64            `avro:"numDeletes" json:"numDeletes"`
+	Inserts     int64            `avro:"numInserts" json:"numInserts"`
+	Updates     int64            `avro:"numUpdateWrites" json:"numUpdateWrites"`
+	Errors      int64            `avro:"totalWriteErrors" json:"totalWriteErrors"`
+	LogsRead    int64            `avro:"totalLogFilesCompacted" json:"totalLogFilesCompacted"`
+	RecordsRead int64            `avro:"totalLogRecords" json:"totalLogRecords"` // in those logs
+	BaseFile    string           `avro:"baseFile" json:"baseFile"`               // the name of a log's base file
+	LogFiles    []string         `avro:"logFiles" json:"logFiles"`               // names; may cover the whole slice
+	CDC         map[string]int64 `avro:"cdcStats" json:"cdcStats"`
 }
 
 // CompactionPlan is a requested compaction or log compaction.

@@ -20,6 +20,8 @@ hoodie.table.timeline.timezone=UTC
 hoodie.table.recordkey.fields=id
 `
 
+const content = "PAR1 rows PAR1"
+
 // Table is a copy-on-write table of version 6, in memory.
 type Table struct {
 	*storagetest.Memory
@@ -57,7 +59,7 @@ func (t *Table) Begin(at time.Time) string {
 func (t *Table) Write(instant string, at time.Time) {
 	file := fmt.Sprintf("f%s-%d-0_0-1-1_%s.parquet", instant, len(t.files[instant]), instant)
 	t.files[instant] = append(t.files[instant], file)
-	t.Put(file, []byte("PAR1PAR1"), at)
+	t.Put(file, []byte(content), at)
 }
 
 // Commit completes a write.
@@ -65,7 +67,7 @@ func (t *Table) Commit(instant string, at time.Time) {
 	var stats []string
 	for _, file := range t.files[instant] {
 		id, _, _ := strings.Cut(file, "_")
-		stats = append(stats, fmt.Sprintf(`{"fileId":%q,"path":%q,"prevCommit":"null","partitionPath":"","numWrites":1,"totalWriteBytes":8,"fileSizeInBytes":8}`, id, file))
+		stats = append(stats, fmt.Sprintf(`{"fileId":%q,"path":%q,"prevCommit":"null","partitionPath":"","numWrites":1,"numInserts":1,"fileSizeInBytes":%d}`, id, file, len(content)))
 	}
 	t.Put(".hoodie/"+instant+".commit", fmt.Appendf(nil, `{"partitionToWriteStats":{"":[%s]},"operationType":"INSERT"}`, strings.Join(stats, ",")), at)
 }
@@ -81,5 +83,5 @@ func (t *Table) Erase(instant string) {
 func (t *Table) Damage() (mend func()) {
 	file := t.Objects("f")[0]
 	t.Delete(file.Key)
-	return func() { t.Put(file.Key, []byte("PAR1PAR1"), file.ModTime) }
+	return func() { t.Put(file.Key, []byte(content), file.ModTime) }
 }

@@ -22,6 +22,7 @@ type Instant struct {
 	Time, CompletionTime string
 	Action               timeline.Action
 	Commit               timeline.Commit     // of a write
+	Clustered            []timeline.SliceRef // the input of a clustering
 	Targets              []timeline.Ref      // of a rollback
 	Cleaned              map[string][]string // of a clean: file names by partition
 }
@@ -30,8 +31,17 @@ const (
 	commitSchema = `{"type": "record", "name": "Commit", "fields": [
 		{"name": "partitionToWriteStats", "type": {"type": "map", "values": {"type": "array", "items": {"type": "record", "name": "Stat", "fields": [
 			{"name": "fileId", "type": "string"}, {"name": "path", "type": "string"}, {"name": "fileSizeInBytes", "type": "long"},
+			{"name": "prevCommit", "type": "string"}, {"name": "numWrites", "type": "long"}, {"name": "numInserts", "type": "long"},
+			{"name": "numUpdateWrites", "type": "long"}, {"name": "numDeletes", "type": "long"}, {"name": "totalWriteErrors", "type": "long"},
+			{"name": "totalLogFilesCompacted", "type": "long"}, {"name": "totalLogRecords", "type": "long"},
 			{"name": "logFiles", "type": {"type": "array", "items": "string"}}]}}}},
+		{"name": "operationType", "type": "string"},
 		{"name": "partitionToReplaceFileIds", "type": {"type": "map", "values": {"type": "array", "items": "string"}}}]}`
+	planSchema = `{"type": "record", "name": "Plan", "fields": [{"name": "clusteringPlan", "type": {"type": "record", "name": "Clustering", "fields": [
+		{"name": "inputGroups", "type": {"type": "array", "items": {"type": "record", "name": "Group", "fields": [
+			{"name": "slices", "type": {"type": "array", "items": {"type": "record", "name": "Slice", "fields": [
+				{"name": "partitionPath", "type": "string"}, {"name": "fileId", "type": "string"}, {"name": "dataFilePath", "type": "string"},
+				{"name": "deltaFilePaths", "type": {"type": "array", "items": "string"}}]}}}]}}}]}}]}`
 	rollbackSchema = `{"type": "record", "name": "Rollback", "fields": [
 		{"name": "commitsRollback", "type": {"type": "array", "items": "string"}},
 		{"name": "instantsRollback", "type": {"type": "array", "items": {"type": "record", "name": "Ref", "fields": [
@@ -43,12 +53,14 @@ const (
 		{"name": "hoodieCleanMetadata", "type": ["null", ` + cleanSchema + `]},
 		{"name": "hoodieCommitMetadata", "type": ["null", ` + commitSchema + `]},
 		{"name": "hoodieRollbackMetadata", "type": ["null", ` + rollbackSchema + `]},
+		{"name": "hoodieRequestedReplaceMetadata", "type": ["null", ` + planSchema + `]},
 		{"name": "commitTime", "type": "string"}, {"name": "actionType", "type": "string"}, {"name": "actionState", "type": "string"},
 		{"name": "hoodieReplaceCommitMetadata", "type": ["null", "Commit"]}]}`
 )
 
 var (
 	commits   = avro.MustParse(commitSchema)
+	plans     = avro.MustParse(planSchema)
 	rollbacks = avro.MustParse(rollbackSchema)
 	cleans    = avro.MustParse(cleanSchema)
 	entries   = avro.MustParse(entrySchema)
@@ -68,6 +80,18 @@ func (i Instant) clean() map[string]any {
 		partitions[partition] = map[string]any{"deletePathPatterns": names}
 	}
 	return map[string]any{"partitionMetadata": partitions}
+}
+
+func (i Instant) plan() map[string]any {
+	return map[string]any{"clusteringPlan": map[string]any{"inputGroups": []any{map[string]any{"slices": i.Clustered}}}}
+}
+
+// Plan returns the instant's requested file, which is empty but for a clustering.
+func (i Instant) Plan() []byte {
+	if i.Clustered == nil {
+		return nil
+	}
+	return Container(plans, i.plan())
 }
 
 // Content returns the instant's completed file, which is empty but for writes, rollbacks and cleans.
@@ -121,8 +145,12 @@ func Log(instants []Instant) []byte {
 	var records [][]byte
 	for _, instant := range instants {
 		record := map[string]any{"commitTime": instant.Time, "actionType": string(instant.Action), "actionState": "INFLIGHT"}
-		inflight, err := entries.Encode(record)
+		if instant.Clustered != nil {
+			record["actionState"], record["hoodieRequestedReplaceMetadata"] = "REQUESTED", instant.plan()
+		}
+		pending, err := entries.Encode(record)
 		must(err)
+		delete(record, "hoodieRequestedReplaceMetadata")
 		record["actionState"] = "COMPLETED"
 		switch {
 		case instant.Action == timeline.ActionRollback:
@@ -136,7 +164,7 @@ func Log(instants []Instant) []byte {
 		}
 		completed, err := entries.Encode(record)
 		must(err)
-		records = append(records, inflight, completed)
+		records = append(records, pending, completed)
 	}
 	return logfiletest.Encode(logfile.Block{Type: logfile.AvroData, Schema: entrySchema, Content: logfiletest.AvroContent(records...)})
 }
@@ -148,11 +176,12 @@ func Parquet(instants []Instant, options ...parquet.WriterOption) []byte {
 		CompletionTime string `parquet:"completionTime,optional,plain"`
 		Action         string `parquet:"action,optional,dict"`
 		Metadata       []byte `parquet:"metadata,optional,plain"`
+		Plan           []byte `parquet:"plan,optional,plain"`
 	}
 	var file bytes.Buffer
 	w := parquet.NewGenericWriter[row](&file, append([]parquet.WriterOption{parquet.DataPageVersion(1), parquet.SkipPageBounds("metadata"), parquet.DataPageStatistics(false)}, options...)...)
 	for _, instant := range instants {
-		_, err := w.Write([]row{{instant.Time, instant.CompletionTime, string(instant.Action), instant.Content()}})
+		_, err := w.Write([]row{{instant.Time, instant.CompletionTime, string(instant.Action), instant.Content(), instant.Plan()}})
 		must(err)
 	}
 	must(w.Close())

@@ -1,0 +1,54 @@
+package audit
+
+import (
+	"slices"
+	"time"
+
+	"hudi-sentinel/internal/hudi/timeline"
+)
+
+// MemoVersion changes when an older memo can no longer be trusted. Such a memo is then ignored.
+const MemoVersion = 1
+
+// Memo is what one full audit tells the next, so that it need not read the same
+// again. It is private to this package, and only a cache: an audit without it
+// looks further back instead. What must not be forgotten is in the table's losses.
+type Memo struct {
+	Version int `json:"format_version"`
+	// Start is where the active timeline began. All older commits are accounted for.
+	Start string `json:"start"`
+	// Settled is a time before which every committed file had been looked at.
+	Settled time.Time `json:"settled"`
+	// Consult holds the archived commits that were needed to tell whose some files are.
+	Consult []string `json:"consult,omitempty"`
+}
+
+const (
+	maxConsulted = 1000
+	// clockSlack allows for storage's clock, and for a large upload, which is dated by its start.
+	clockSlack = time.Hour
+)
+
+// usable returns the memo, or an empty one in place of one that this audit cannot go by.
+func (m Memo) usable(now time.Time) Memo {
+	if m.Version != MemoVersion || m.Settled.After(now) {
+		return Memo{}
+	}
+	return m
+}
+
+// nextMemo is for a full audit that finished.
+func (r *reader) nextMemo() Memo {
+	active := r.facts.Ledger.Timeline
+	memo := Memo{Version: MemoVersion, Start: active.Start(), Settled: r.facts.Now}
+	for _, write := range active.Filter(func(i timeline.Instant) bool { return !i.Done() && i.Action.WritesData() }) {
+		memo.Start = min(memo.Start, write.Time)
+		if write.Started().Before(memo.Settled) {
+			memo.Settled = write.Started()
+		}
+	}
+	memo.Settled = memo.Settled.Add(-clockSlack).UTC()
+	memo.Consult = slices.Compact(slices.Sorted(slices.Values(r.consulted)))
+	memo.Consult = memo.Consult[max(len(memo.Consult)-maxConsulted, 0):]
+	return memo
+}

@@ -1,0 +1,66 @@
+package account
+
+import (
+	"path"
+	"slices"
+
+	"hudi-sentinel/internal/hudi"
+	"hudi-sentinel/internal/hudi/ledger"
+	"hudi-sentinel/internal/hudi/timeline"
+)
+
+// judgeClustering compares what a clustering's plan read with what its groups
+// held, and with what it wrote. Logs may delete rows, so only inputs without any
+// say how many rows it owes.
+func (a *accountant) judgeClustering(instant string) {
+	clustering := a.ledger.Clustered[instant]
+	// With consistent hashing, a write beside a clustering goes to the old groups and to the new.
+	alsoInOutput := map[string]bool{}
+	for _, id := range clustering.Output {
+		if g := a.groups[id]; g != nil {
+			for _, log := range g.logs {
+				alsoInOutput[log.Instant] = true
+			}
+		}
+	}
+	var inputs []write
+	var due int64
+	for _, slice := range clustering.Input {
+		id := ledger.GroupID{Partition: slice.Partition, FileID: slice.FileID}
+		if a.replacedBy(id) != instant {
+			continue
+		}
+		planned, _ := hudi.ParseDataFile(path.Base(slice.BaseFile))
+		if planned.Instant != "" {
+			a.needs(instant, planned.Instant)
+		}
+		g := a.groups[id]
+		if g == nil || len(g.bases) > 0 && a.Excused(g.bases[len(g.bases)-1].key) {
+			continue
+		}
+		a.judgeInput(instant, g, slice, planned.Instant, alsoInOutput)
+		if position, found := g.version(planned.Instant); found && len(slice.LogFiles) == 0 && a.rowsAreExact(g, position) {
+			inputs, due = append(inputs, g.bases[position]), due+g.bases[position].Rows
+		}
+	}
+	if len(inputs) > 0 && !slices.ContainsFunc(clustering.Output, func(id ledger.GroupID) bool { return a.overwritten(id, instant) }) {
+		first, _ := ledger.Identify(inputs[0].key)
+		a.gap(instant, first, ShortClustering, due-clustering.Rows, inputs...)
+	}
+}
+
+func (a *accountant) judgeInput(instant string, g *group, slice timeline.SliceRef, base string, alsoInOutput map[string]bool) {
+	newest := len(g.bases) - 1
+	rows, holders := changes(g.lineageSince(base, newest))
+	if base == "" && newest >= 0 {
+		rows, holders = g.bases[newest].Rows, g.bases[newest:]
+	}
+	a.gap(instant, g.id, OlderVersion, rows, holders...)
+
+	const afterAll = "~"
+	planned := slice.Keys()
+	rows, holders = changes(slices.DeleteFunc(slices.Clone(g.logsIn(base, afterAll)), func(log write) bool {
+		return slices.Contains(planned, log.key) || log.Instant > instant && alsoInOutput[log.Instant]
+	}))
+	a.gap(instant, g.id, SkippedLogs, rows, holders...)
+}
