@@ -23,7 +23,7 @@ import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from py4j.protocol import Py4JError, Py4JJavaError
@@ -221,12 +221,36 @@ class Table:
 
     def files_named_after(self, instant_time: str) -> set[str]:
         """Find the data files with an instant in their name, at every depth."""
-        folders = re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", self.path)
+        folders = _literal(self.path)
         found: set[str] = set()
         while self._glob(folders):
-            found.update(entry.getPath().toString() for entry in self._glob(f"{folders}/*_{instant_time}.*"))
+            entries = self._glob(f"{folders}/*_{instant_time}.*")
+            found.update(posixpath.relpath(entry.getPath().toString(), self.path) for entry in entries)
             folders += "/[^.]*"
         return found
+
+    def logs(self, partition: str) -> dict[str, int]:
+        """Return the size of each log in a partition, by its name relative to the table."""
+        folder = _literal(posixpath.join(self.path, partition))
+        entries = self._glob(posixpath.join(folder, ".*.log.*"))
+        return {posixpath.join(partition, e.getPath().getName()): e.getLen() for e in entries}
+
+    def logs_with_blocks_of(self, instant_time: str, names: list[str]) -> set[str]:
+        """Pick the logs that hold a block of an instant, or one by which a rollback voids it."""
+        storage, logs = self.meta_client().getStorage(), self.hudi.common.table.log
+        headers = logs.block.HoodieLogBlock.HeaderMetadataType
+        keys = (headers.INSTANT_TIME, headers.TARGET_INSTANT_TIME)
+        new_reader, log_file = logs.HoodieLogFormat.newReader, self.hudi.common.model.HoodieLogFile
+
+        def holds_one(name: str) -> bool:
+            with closing(new_reader(storage, log_file(f"{self.path}/{name}"), None)) as reader:
+                while reader.hasNext():
+                    if instant_time in map(reader.next().getLogBlockHeader().get, keys):
+                        return True
+            return False
+
+        with ThreadPoolExecutor(32) as pool:
+            return {name for name, found in zip(names, pool.map(holds_one, names)) if found}
 
     def _glob(self, pattern: str) -> Any:
         return self._fs.globStatus(self._path(pattern)) or ()
@@ -265,6 +289,15 @@ class Table:
             record = avro.file.DataFileStream(stream, avro.generic.GenericDatumReader()).next()
             return dict(json.loads(record.toString()))
 
+    def store_plan(self, name: str, plan: Any, overwrite: bool) -> None:
+        """Store an Avro record as Hudi stores its plans, in one write."""
+        avro, content = self.jvm.org.apache.avro, self.jvm.java.io.ByteArrayOutputStream()
+        with closing(avro.file.DataFileWriter(avro.specific.SpecificDatumWriter(plan.getSchema()))) as writer:
+            writer.create(plan.getSchema(), content)
+            writer.append(plan)
+        with closing(self._fs.create(self._at(name), overwrite)) as stream:
+            content.writeTo(stream)
+
     def completed_text(self, instant: Instant) -> str:
         """Read a completed instant, in which JSON and Avro both leave strings legible."""
         stamp = instant.time + (f"_{instant.java.getCompletionTime()}" if self.version >= 8 else "")
@@ -281,6 +314,10 @@ class Table:
         """Read how each index is defined, which tables record from version 8."""
         name = self.properties.get("hoodie.table.index.defs.path", ".hoodie/.index_defs/index.json")
         return dict(json.loads(self.text(name))["indexDefinitions"]) if self.exists(name) else {}
+
+
+def _literal(path: str) -> str:
+    return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", path)
 
 
 def newest_table_version(table: Table) -> int:
@@ -407,7 +444,8 @@ def planned_paths(plan: dict[str, Any]) -> Iterator[str]:
 def is_inside(path: str, table_path: str) -> bool:
     """Tell whether a path, which may lack a scheme or be relative, lies in the table."""
     store, root = _split(table_path)
-    other_store, name = _split(path)
+    # A rollback by listing names its files as //bucket/key.
+    other_store, name = _split(f"{store.partition(':')[0]}:{path}" if path.startswith("//") else path)
     name = posixpath.normpath(posixpath.join(root, name))
     return other_store in ("", store) and f"{name}/".startswith(f"{root.rstrip('/')}/")
 
@@ -534,14 +572,14 @@ def writers_lock(table: Table, config: Any) -> Iterator[None]:
     """Hold the lock under which writers commit. Without a lock provider this does nothing."""
     nobody = table.hudi.common.util.Option.empty()
     renamed = newest_table_version(table) >= 9
-    with closing(
-        table.hudi.client.transaction.TransactionManager(config, table.meta_client().getStorage())
-    ) as lock:
-        (lock.beginStateChange if renamed else lock.beginTransaction)(nobody, nobody)
-        try:
-            yield
-        finally:
-            (lock.endStateChange if renamed else lock.endTransaction)(nobody)
+    # The manager is never closed: releasing does that, and closing a file-system lock deletes
+    # it, whoever holds it.
+    lock = table.hudi.client.transaction.TransactionManager(config, table.meta_client().getStorage())
+    (lock.beginStateChange if renamed else lock.beginTransaction)(nobody, nobody)
+    try:
+        yield
+    finally:
+        (lock.endStateChange if renamed else lock.endTransaction)(nobody)
 
 
 @dataclass(frozen=True)
@@ -549,6 +587,7 @@ class Target:
     """A failed write as the timeline shows it. An earlier rollback may have removed either part."""
 
     time: str
+    action: str
     write: Instant | None
     rollback: Instant | None
 
@@ -570,8 +609,10 @@ def find_target(table: Table, timeline: list[Instant], instant_time: str) -> Tar
         write = instant
     rollbacks = [i for i in timeline if i.action == "rollback" and _rolls_back(table.plan(i), instant_time)]
     unfinished = next((i for i in rollbacks if i.pending), None)
-    if write or unfinished:
-        return Target(instant_time, write, unfinished)
+    if write:
+        return Target(instant_time, write.action, write, unfinished)
+    if unfinished:
+        return Target(instant_time, table.plan(unfinished)["instantToRollback"]["action"], None, unfinished)
     if not rollbacks:
         raise RefusedError(f"{instant_time} is not on the active timeline")
     return None
@@ -583,70 +624,108 @@ def _rolls_back(plan: dict[str, Any], instant_time: str) -> bool:
 
 @dataclass(frozen=True)
 class Footprint:
-    """The data files of a failed write."""
+    """What a rollback must undo. Names are relative to the table."""
 
-    touched: set[str]
+    # The files to delete. A marked one may never have been stored.
     doomed: set[str]
-    markers_suffice: bool
+    # Up to version 6 a write adds logs to older slices. They stay, and get a block that voids them.
+    logs: dict[str, int]
+
+    @property
+    def names(self) -> set[str]:
+        """Every file, of both kinds."""
+        return self.doomed | set(self.logs)
 
 
-def survey(table: Table, config: Any, write: Instant | None) -> Footprint:
-    """Find a write's files both ways, since a rollback by lost markers would delete nothing."""
-    if write is None or write.state == "REQUESTED":
-        return Footprint(set(), set(), markers_suffice=True)
-    context = engine_context(table)
-    hoodie_table = table.hudi.table.HoodieSparkTable.create(config, context)
-    strategies = table.hudi.table.action.rollback
-    arguments = (hoodie_table, context, config, write.time)
-    marked = _requested_paths(strategies.MarkerBasedRollbackStrategy(*arguments), write)
-    try:
-        listed = _requested_paths(strategies.ListingBasedRollbackStrategy(*arguments, False), write)
-        hudi_can_list = True
-    except Py4JJavaError:
-        if write.action != "replacecommit" or newest_table_version(table) < 8:
-            raise
-        # Hudi 1.x cannot read an overwrite's inflight file here.
-        listed, hudi_can_list = table.files_named_after(write.time), False
-    # Up to version 6 a rollback keeps logs, and only markers tell which ones the write made.
-    doomed = {path for path in listed if write.time in posixpath.basename(path) and ".log." not in path}
-    if table.version >= 8:
-        doomed = listed
-    names = {posixpath.basename(path) for path in marked}
-    all_marked = all(posixpath.basename(path) in names for path in doomed)
-    if not all_marked and not hudi_can_list:
-        raise RefusedError(f"markers of {write.time} are lost, and this Hudi release cannot do without them")
-    return Footprint(marked | doomed, doomed, all_marked and (bool(marked) or not hudi_can_list))
+def survey(table: Table, config: Any, target: Target) -> Footprint:
+    """Find a write's files on storage, since neither of Hudi's two ways can be trusted alone.
+
+    Markers may be lost, and may name a log that was never stored. A listing names a folder in
+    place of each log. Either way the metadata table would list what the plan names.
+    """
+    requests = _stored_requests(table, target.rollback)
+    named: set[str] = set()
+    if target.write and target.write.state != "REQUESTED":
+        context = engine_context(table)
+        strategies = table.hudi.table.action.rollback
+        arguments = (table.hudi.table.HoodieSparkTable.create(config, context), context, config, target.time)
+        requests += _requests(strategies.MarkerBasedRollbackStrategy(*arguments), target.write)
+        try:
+            requests += _requests(strategies.ListingBasedRollbackStrategy(*arguments, False), target.write)
+        except Py4JJavaError:
+            if target.write.action != "replacecommit" or newest_table_version(table) < 8:
+                raise
+            named = table.files_named_after(target.time)  # Hudi 1.x cannot list an overwrite's files.
+    named |= requested_names(requests)
+    doomed = {name for name in named if f"_{target.time}." in posixpath.basename(name)}
+
+    groups = {(r["partitionPath"], r["fileId"]) for r in requests if r.get("logBlocksToBeDeleted")}
+    sizes = {
+        name: size
+        for partition in {partition for partition, _ in groups}
+        for name, size in table.logs(partition).items()
+        if name not in doomed and log_slice(name)[:2] in groups
+    }
+    written = named | table.logs_with_blocks_of(target.time, [name for name in sizes if name not in named])
+    return Footprint(doomed, {name: size for name, size in sizes.items() if name in written})
 
 
-def _requested_paths(strategy: Any, write: Instant) -> set[str]:
-    paths: set[str] = set()
-    for request in strategy.getRollbackRequests(write.java):
-        entry = json.loads(request.toString())
-        paths.update(entry.get("filesToBeDeleted") or ())
-        paths.update(
-            posixpath.join(entry["partitionPath"], log) for log in entry.get("logBlocksToBeDeleted") or ()
-        )
-    return paths
+def _requests(strategy: Any, write: Instant) -> list[dict[str, Any]]:
+    return [json.loads(request.toString()) for request in strategy.getRollbackRequests(write.java)]
+
+
+def _stored_requests(table: Table, rollback: Instant | None) -> list[dict[str, Any]]:
+    return list(table.plan(rollback).get("RollbackRequests") or ()) if rollback else []
+
+
+def requested_names(requests: list[dict[str, Any]]) -> set[str]:
+    """Name the files of a rollback's requests relative to the table, however Hudi spelled them."""
+    return {
+        posixpath.join(request["partitionPath"], posixpath.basename(path))
+        for request in requests
+        for field in ("filesToBeDeleted", "logBlocksToBeDeleted")
+        for path in request.get(field) or ()
+    }
+
+
+def log_slice(log: str) -> tuple[str, str, str]:
+    """Return the partition, the file id and the instant in a log's name."""
+    partition, name = posixpath.split(log)
+    file_id, _, instant_time = name[1:].rpartition(".log.")[0].rpartition("_")
+    return partition, file_id, instant_time
+
+
+def plan_requests(footprint: Footprint, table_path: str) -> list[tuple[Any, ...]]:
+    """Return the fields of each request in a rollback's plan: one a doomed file, one a slice."""
+    slices: dict[tuple[str, str, str], dict[str, int]] = {}
+    for log, size in sorted(footprint.logs.items()):
+        # The metadata table takes no size of 0.
+        slices.setdefault(log_slice(log), {})[posixpath.basename(log)] = max(size, 1)
+    deletions: list[tuple[Any, ...]] = [
+        (posixpath.dirname(name), "", "", [f"{table_path}/{name}"], {}) for name in sorted(footprint.doomed)
+    ]
+    return deletions + [(*file_slice, [], logs) for file_slice, logs in slices.items()]
 
 
 def roll_back(table: Table, request: Request) -> str:
     """Undo exactly the named pending writes, newest first, and none unless all are safe."""
-    config = write_config(table, request, {})
+    direct = {"hoodie.embed.timeline.server": "false", "hoodie.write.markers.type": "DIRECT"}
+    config = write_config(table, request, direct)
     timeline = table.timeline()
     check_table(table, timeline)
     check_metadata_plans(table)
     targets = list(filter(None, (find_target(table, timeline, t) for t in request.instants)))
-    footprints = [survey(table, config, target.write) for target in targets]
+    footprints = [survey(table, config, target) for target in targets]
     for target, footprint in zip(targets, footprints):
-        _check_target_idle(table, target, request, footprint.touched)
+        _check_target_idle(table, target, request, footprint.names)
     check_alone(table, timeline, config, request.min_idle_seconds)
 
     for target, footprint in zip(targets, footprints):
-        _roll_back_one(table, request, target, footprint)
+        _roll_back_one(table, config, request, target, footprint)
     left = sorted(table.modified(path for footprint in footprints for path in footprint.doomed))
     if left:
         raise FailedError(
-            f"the rollback completed, but its plan missed {len(left)} files, such as {left[0]}: sweep them"
+            f"the rollback completed, but left {len(left)} files, such as {left[0]}: sweep them"
         )
     return f"rolled back {', '.join(t.time for t in targets)}" if targets else "already rolled back"
 
@@ -658,32 +737,36 @@ def _check_target_idle(
         check_idle(table, instant, request.min_idle_seconds, data_files)
 
 
-def _roll_back_one(table: Table, request: Request, target: Target, footprint: Footprint) -> None:
+def _roll_back_one(table: Table, config: Any, request: Request, target: Target, footprint: Footprint) -> None:
     # The write client's own rollback() would upgrade, compact the metadata table, and undo
-    # the write even if it completed meanwhile. These are the two steps that it wraps.
-    config = write_config(table, request, {})
+    # the write even if it completed meanwhile. So this stores the plan, and runs only that.
     context = engine_context(table)
-    with _markers_of(table, target.rollback, config, context), writers_lock(table, config):
+    with writers_lock(table, config):
         current = find_target(table, table.timeline(), target.time)
         if current is None:
             return
         if _states(current) != _states(target):
             raise RefusedError(f"{target.time} changed while it was being checked")
         _check_target_idle(table, current, request)
+        rollback = current.rollback or Instant(_new_instant_time(table), "rollback", "REQUESTED", None)
+        resumed = current.rollback is not None
+        if not resumed or requested_names(_stored_requests(table, rollback)) != footprint.names:
+            plan = _rollback_plan(table, current, footprint)
+            table.store_plan(table.timeline_files(rollback)[0], plan, overwrite=resumed)
         current = _finish_erasing(table, current)
-        hoodie_table = table.hudi.table.HoodieSparkTable.create(config, context)
         write = current.write.java if current.write else _vanished_write(table, current)
-        rollback_time = current.rollback.time if current.rollback else _new_instant_time(table)
-        if current.rollback is None:
-            # Arguments: publish the plan, how to find files, not part of a restore.
-            hoodie_table.scheduleRollback(
-                context, rollback_time, write, False, footprint.markers_suffice, False
-            )
+        hoodie_table = table.hudi.table.HoodieSparkTable.create(config, context)
         # Arguments: whether timeline files remain to be deleted, and that the lock is held.
-        hoodie_table.rollback(context, rollback_time, write, current.write is not None, True)
+        hoodie_table.rollback(context, rollback.time, write, current.write is not None, True)
         if table.exists(f".hoodie/.heartbeat/{target.time}"):
             heartbeats = table.hudi.client.heartbeat.HeartbeatUtils
             heartbeats.deleteHeartbeatFile(hoodie_table.getStorage(), table.path, target.time)
+
+
+def _rollback_plan(table: Table, target: Target, footprint: Footprint) -> Any:
+    model = table.hudi.avro.model
+    requests = [model.HoodieRollbackRequest(*fields) for fields in plan_requests(footprint, table.path)]
+    return model.HoodieRollbackPlan(model.HoodieInstantInfo(target.time, target.action), requests, 1)
 
 
 def _finish_erasing(table: Table, target: Target) -> Target:
@@ -691,9 +774,9 @@ def _finish_erasing(table: Table, target: Target) -> Target:
     # seems never to have started. Hudi would then skip the plan, and drop the write's logs from
     # the metadata table. With the second file gone too, it carries out the plan again.
     write, rollback = target.write, target.rollback
-    if write and rollback and write.state == "REQUESTED" and table.plan(rollback).get("RollbackRequests"):
+    if write and rollback and write.state == "REQUESTED" and _stored_requests(table, rollback):
         table.meta_client().getActiveTimeline().deletePending(write.java)
-        return Target(target.time, None, rollback)
+        return replace(target, write=None)
     return target
 
 
@@ -701,23 +784,11 @@ def _states(target: Target) -> list[tuple[str, str]]:
     return [(i.time, i.state) for i in (target.write, target.rollback) if i]
 
 
-@contextmanager
-def _markers_of(table: Table, rollback: Instant | None, config: Any, context: Any) -> Iterator[None]:
-    # A resumed rollback finds the logs of earlier attempts, which the metadata table must
-    # list, only if it keeps markers as they did.
-    served = rollback is not None and table.exists(f".hoodie/.temp/{rollback.time}/MARKERS.type")
-    config.setValue("hoodie.embed.timeline.server", json.dumps(served))
-    config.setValue("hoodie.write.markers.type", "TIMELINE_SERVER_BASED" if served else "DIRECT")
-    with closing(table.hudi.client.SparkRDDWriteClient(context, config)):  # Runs the server, if any.
-        yield
-
-
 def _vanished_write(table: Table, target: Target) -> Any:
-    action = table.plan(target.rollback)["instantToRollback"]["action"] if target.rollback else ""
-    timeline = table.hudi.common.table.timeline
+    instant = table.hudi.common.table.timeline.HoodieInstant
     if newest_table_version(table) < 8:
-        return timeline.HoodieInstant(True, action, target.time)
-    return table.meta_client().createNewInstant(timeline.HoodieInstant.State.INFLIGHT, action, target.time)
+        return instant(True, target.action, target.time)
+    return table.meta_client().createNewInstant(instant.State.INFLIGHT, target.action, target.time)
 
 
 def _new_instant_time(table: Table) -> str:
@@ -754,9 +825,15 @@ def clean(table: Table, request: Request) -> str:
         check_idle(table, instant, request.min_idle_seconds)
     check_alone(table, timeline, config, request.min_idle_seconds)
 
-    with closing(table.hudi.client.SparkRDDWriteClient(engine_context(table), config)) as client:
-        # While a clean is pending, Hudi resumes it and plans no other.
-        results = [client.clean() for _ in range(2 if stopped else 1)]
+    # A cleaner that gives up waiting for the lock releases it all the same, as does closing its
+    # client meanwhile. So only this first attempt may give up, and a failed client is left open.
+    with writers_lock(table, config):
+        pass
+    patient = write_config(table, request, {**settings, "hoodie.write.lock.client.num_retries": "1000000"})
+    client = table.hudi.client.SparkRDDWriteClient(engine_context(table), patient)
+    # While a clean is pending, Hudi resumes it and plans no other.
+    results = [client.clean() for _ in range(2 if stopped else 1)]
+    client.close()
     if {i.time for i in stopped} & {i.time for i in table.timeline() if i.pending}:
         raise FailedError("Hudi could not finish the clean that had stopped: see the driver's log")
     return f"the cleaner deleted {sum(result.getTotalFilesDeleted() for result in results if result)} files"
