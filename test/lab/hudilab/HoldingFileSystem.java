@@ -1,21 +1,20 @@
-import java.io.FileOutputStream;
 import java.io.IOException;
-import java.io.OutputStream;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.regex.Pattern;
+import org.apache.hadoop.fs.FSDataOutputStream;
 import org.apache.hadoop.fs.Path;
-import org.apache.hadoop.fs.RawLocalFileSystem;
 import org.apache.hadoop.fs.permission.FsPermission;
+import org.apache.hadoop.fs.s3a.S3AFileSystem;
+import org.apache.hadoop.util.Progressable;
 
 /**
- * The local file system, able to hold an unmodified Hudi writer just before a chosen change to
- * storage, so that the lab can kill it exactly there. Like S3, it keeps no checksum files and no
- * permissions.
+ * Hadoop's connector for S3, able to hold an unmodified Hudi writer just before a chosen change to
+ * storage, so that the lab can kill it exactly there.
  */
-public class HoldingFileSystem extends RawLocalFileSystem {
+public class HoldingFileSystem extends S3AFileSystem {
   private static final Map<String, Gate> GATES = new ConcurrentHashMap<>();
 
   /** Records one table's changes, and from a chosen one on makes them all wait. */
@@ -64,7 +63,7 @@ public class HoldingFileSystem extends RawLocalFileSystem {
   /** Holds the table's writer before the count-th step that matches; a count of 0 only records. */
   public static Gate watch(String table, String pattern, int count) {
     Gate gate = new Gate(Pattern.compile(pattern), count);
-    GATES.put(table + "/", gate);
+    GATES.put("/" + table + "/", gate);
     return gate;
   }
 
@@ -82,31 +81,28 @@ public class HoldingFileSystem extends RawLocalFileSystem {
   }
 
   @Override
-  public String getScheme() {
-    return "file";
-  }
+  public FSDataOutputStream create(
+      Path file,
+      FsPermission permission,
+      boolean overwrite,
+      int bufferSize,
+      short replication,
+      long blockSize,
+      Progressable progress)
+      throws IOException {
+    FSDataOutputStream upload =
+        super.create(file, permission, overwrite, bufferSize, replication, blockSize, progress);
+    return new FSDataOutputStream(upload, null) {
+      private boolean closed;
 
-  @Override
-  public void setPermission(Path file, FsPermission permission) {}
-
-  @Override
-  protected OutputStream createOutputStreamWithMode(
-      Path file, boolean append, FsPermission permission) throws IOException {
-    step("create", file);
-    boolean data = file.getName().matches(".*\\.(parquet|hfile|log\\..*)");
-    return new FileOutputStream(pathToFile(file), append) {
-      private boolean written;
-
+      // An object appears, whole, when its stream is closed.
       @Override
-      public void write(byte[] bytes, int offset, int length) throws IOException {
-        // A step in the middle of a data file's first write lets a crash tear it.
-        int head = data && !written ? length / 2 : length;
-        written = true;
-        super.write(bytes, offset, head);
-        if (head < length) {
-          step("finish", file);
-          super.write(bytes, offset + head, length - head);
+      public void close() throws IOException {
+        if (!closed) {
+          closed = true;
+          step("create", file);
         }
+        super.close();
       }
     };
   }
@@ -119,9 +115,7 @@ public class HoldingFileSystem extends RawLocalFileSystem {
 
   @Override
   public boolean delete(Path file, boolean recursive) throws IOException {
-    if (pathToFile(file).exists()) {
-      step("delete", file);
-    }
+    step("delete", file);
     return super.delete(file, recursive);
   }
 }

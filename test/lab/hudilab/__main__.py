@@ -8,13 +8,26 @@ import shutil
 import sys
 from collections import Counter
 
-from hudilab import cleaner, crashes, features, job, live, metadata, races, sweeps, toolchain
+from hudilab import (
+    bucket,
+    cleaner,
+    crashes,
+    features,
+    job,
+    live,
+    metadata,
+    races,
+    rollbacks,
+    sweeps,
+    toolchain,
+)
 from hudilab.session import RESULTS, SNAPSHOTS, Session
 
 # The cleaner's histories need a new JVM and the crashes end one, so the rest can share the last.
 SCENARIOS = {
     "cleaner": cleaner,
     "crashes": crashes,
+    "rollbacks": rollbacks,
     "job": job,
     "races": races,
     "metadata": metadata,
@@ -37,30 +50,31 @@ def summarise() -> bool:
     return bool(outcomes) and all(outcomes)
 
 
-def keep() -> None:
-    """Replace the Go tests' snapshots by the recorded ones."""
-    target = toolchain.HERE.parent / "testdata"
-    shutil.rmtree(target, ignore_errors=True)
-    shutil.copytree(SNAPSHOTS, target)
-
-
 def main() -> int:
     """Run the selected cases, and return the exit code."""
     parser = argparse.ArgumentParser(prog="hudilab", description=__doc__)
-    parser.add_argument("--only", default="", help="a regular expression over SCENARIO/RELEASE/CASE")
+    parser.add_argument(
+        "--only",
+        action="append",
+        default=[],
+        help="a regular expression over SCENARIO/RELEASE/CASE; repeatable",
+    )
     parser.add_argument("--seed", type=int, default=1, help="chooses where writers are killed")
     parser.add_argument(
-        "--resume", action="store_true", help="skip the cases that passed, and reuse recorded tables"
+        "--kills", type=int, default=1, help="how often each operation is killed on each table"
     )
+    parser.add_argument("--resume", action="store_true", help="skip the cases that passed")
+    parser.add_argument("--releases", nargs="+", choices=toolchain.RELEASES, default=toolchain.RELEASES)
     parser.add_argument("--keep", action="store_true", help="copy the recorded tables to test/lab/testdata")
     given = parser.parse_args()
     logging.disable()  # py4j logs a trace for each writer that is killed.
-    toolchain.prepare()
+    toolchain.prepare(given.releases)
+    bucket.start()
     if not given.resume:
         for folder in (RESULTS, SNAPSHOTS):
             shutil.rmtree(folder, ignore_errors=True)
-    for release in toolchain.RELEASES:
-        lab = Session(release, given.seed, re.compile(given.only))
+    for release in given.releases:
+        lab = Session(release, given.seed, given.kills, re.compile("|".join(given.only)))
         try:
             for scenario in SCENARIOS.values():
                 scenario.run(lab)
@@ -68,7 +82,7 @@ def main() -> int:
             lab.kill()
     sound = summarise()
     if given.keep:
-        keep()
+        shutil.copytree(SNAPSHOTS, toolchain.HERE.parent / "testdata", dirs_exist_ok=True)
     return 0 if sound else 1
 
 

@@ -1,30 +1,34 @@
 """Tables as archives that keep their modification times."""
 
 import gzip
-import shutil
+import io
+import posixpath
 import tarfile
+from collections.abc import Mapping
 from pathlib import Path
 
+from hudilab.bucket import Object
 
-def pack(table: Path, target: Path) -> None:
-    """Write the table's files, by their relative paths, to a .tar.gz."""
+
+def pack(contents: Mapping[str, Object], target: Path) -> None:
+    """Write a table's files to a .tar.gz."""
     target.parent.mkdir(parents=True, exist_ok=True)
     # Files of one kind share their schemas, and gzip finds only nearby repeats.
-    paths = sorted((p for p in table.rglob("*") if p.is_file()), key=lambda p: (_kind(p), p))
+    names = sorted((name for name in contents if not name.endswith("/")), key=lambda n: (_kind(n), n))
     with gzip.GzipFile(target, "wb", mtime=0) as stream, tarfile.open(fileobj=stream, mode="w") as tar:
-        for path in paths:
-            entry = tarfile.TarInfo(str(path.relative_to(table)))
-            entry.size, entry.mtime = path.stat().st_size, round(path.stat().st_mtime, 3)
-            with path.open("rb") as content:
-                tar.addfile(entry, content)
+        for name in names:
+            content, modified = contents[name]
+            entry = tarfile.TarInfo(name)
+            entry.size, entry.mtime = len(content), round(modified, 3)
+            tar.addfile(entry, io.BytesIO(content))
 
 
-def unpack(source: Path, table: Path) -> None:
-    """Replace the table by an archived one."""
-    shutil.rmtree(table, ignore_errors=True)
+def unpack(source: Path) -> dict[str, Object]:
+    """Read an archived table's files."""
     with tarfile.open(source) as tar:
-        tar.extractall(table, filter="data")
+        files = ((entry, tar.extractfile(entry)) for entry in tar)
+        return {entry.name: Object(file.read(), entry.mtime) for entry, file in files if file}
 
 
-def _kind(path: Path) -> str:
-    return "log" if ".log." in path.name else path.name.partition(".")[2]
+def _kind(name: str) -> str:
+    return "log" if ".log." in name else posixpath.basename(name).partition(".")[2]

@@ -7,8 +7,9 @@ from functools import partial
 from zoneinfo import ZoneInfo
 
 from hudilab import archive, sentinel, toolchain
-from hudilab.hudi import CLUSTER_OSLO, NO_CLEAN, Hudi, Options, Table, completing
+from hudilab.hudi import CLUSTER_OSLO, COMPLETING, NO_CLEAN, Hudi
 from hudilab.session import SHAPES, SNAPSHOTS, Session, expect
+from hudilab.table import Options, Table
 
 LIMA, OSLO, BOTH = [0, 2], [1, 3], [0, 1, 2, 3]
 BACKDATED_HOURS = 3
@@ -29,14 +30,10 @@ def _retaining(flag: str, number: int) -> Options:
     return {"hoodie.cleaner.policy": policy, key: str(number), "hoodie.cleaner.incremental.mode": "false"}
 
 
-def _merge_on_read(table: Table) -> bool:
-    return table.properties()["hoodie.table.type"] == "MERGE_ON_READ"
-
-
 def _new_slices(hudi: Hudi, table: Table, *batches: list[int]) -> None:
     for ids in batches:
         hudi.write(table, ids)
-        if _merge_on_read(table):
+        if table.merge_on_read:
             hudi.compact(table, hudi.schedule(table, "Compaction"))
 
 
@@ -78,8 +75,7 @@ def _clustered(hudi: Hudi, table: Table) -> None:
 
 
 def _failed_write(hudi: Hudi, table: Table) -> None:
-    action = "deltacommit" if _merge_on_read(table) else "commit"
-    hudi.abandon(table, lambda aside: hudi.write(aside, OSLO), completing(action))
+    hudi.abandon(table, lambda aside: hudi.write(aside, OSLO), COMPLETING)
     for _ in range(2):
         hudi.write(table, LIMA)
 
@@ -104,7 +100,7 @@ def _ask_hudi(hudi: Hudi, table: Table) -> dict[str, list[str]]:
     deleted = {}
     for flag, (_, _, numbers) in POLICIES.items():
         for number in numbers:
-            copy = table.copy(table.path.with_name(f"{table.path.name}-{flag}-{number}"))
+            copy = table.copy(f"{table.name}-{flag}-{number}")
             hudi.call(copy.using(_retaining(flag, number)), "clean")
             deleted[f"{flag}={number}"] = sorted(table.data_files() - copy.data_files())
     return deleted
@@ -120,7 +116,7 @@ def _record(lab: Session, names: dict[str, tuple[str, str]]) -> None:
     hudi.set_time_zone(f"GMT{'-' if minutes < 0 else '+'}{abs(minutes) // 60}:{abs(minutes) % 60:02}")
     bases = {}
     for shape in sorted({shape for shape, _ in names.values()}):
-        bases[shape] = Table.new(lab.path(f"history-{shape}"), {**SHAPES[shape], **NO_CLEAN, **KEEP_FAILED})
+        bases[shape] = Table.new(lab.name(f"history-{shape}"), {**SHAPES[shape], **NO_CLEAN, **KEEP_FAILED})
         _old_history(hudi, bases[shape])
         bases[shape].age(BACKDATED_HOURS)
     hudi.set_time_zone(lab.zone)
@@ -128,10 +124,10 @@ def _record(lab: Session, names: dict[str, tuple[str, str]]) -> None:
         _new_slices(hudi, base, BOTH)
 
     for name, (shape, ending) in names.items():
-        table = bases[shape].copy(lab.path(name))
+        table = bases[shape].copy(lab.name(name))
         ENDINGS[ending](hudi, table)
         snapshot = SNAPSHOTS / "cleaner" / lab.release / name
-        archive.pack(table.path, snapshot.with_suffix(".tar.gz"))
+        archive.pack(table.contents(), snapshot.with_suffix(".tar.gz"))
         facts = {
             "at": datetime.now().astimezone().isoformat(),
             "zone": lab.zone,
@@ -143,8 +139,8 @@ def _record(lab: Session, names: dict[str, tuple[str, str]]) -> None:
 def _compare(lab: Session, name: str) -> dict[str, int]:
     snapshot = SNAPSHOTS / "cleaner" / lab.release / name
     facts = json.loads(snapshot.with_suffix(".json").read_text())
-    table = Table(lab.path(name))
-    archive.unpack(snapshot.with_suffix(".tar.gz"), table.path)
+    table = Table(lab.name(name))
+    table.load(archive.unpack(snapshot.with_suffix(".tar.gz")))
     differences = {}
     for retention, deleted in facts["deleted"].items():
         ours = sentinel.files(table, "cleanable", f"--{retention}", "--as-of", facts["at"])

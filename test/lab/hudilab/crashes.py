@@ -1,18 +1,23 @@
-"""Kill real writers at seeded points, then audit, repair, read and write."""
+"""Kill real writers at seeded points, then audit, repair, and let Hudi carry on."""
 
 import json
 import random
+import re
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 from hudilab import archive, sentinel, toolchain
-from hudilab.hudi import ENTERING_METADATA, HEARTBEATS, Hudi, Table, completing
+from hudilab.hudi import COMPLETING, ENTERING_METADATA, HEARTBEATS, KEEP_ONE, Hudi
 from hudilab.session import SNAPSHOTS, Session, expect
+from hudilab.table import Table
 
-KEEP_ONE = {"hoodie.cleaner.policy": "KEEP_LATEST_FILE_VERSIONS", "hoodie.cleaner.fileversions.retained": "1"}
+# Each held writer keeps a timeline server and its threads.
+HELD_AT_ONCE = 30
+
+# By then a heartbeat has expired, and a clean that never started has stalled.
+STALE_SECONDS = 180
 
 
 @dataclass(frozen=True)
@@ -24,8 +29,19 @@ class Crash:
 
     @property
     def name(self) -> str:
-        """The case's name."""
+        """The start of its cases' names."""
         return f"{self.operation}-{self.shape}"
+
+
+@dataclass(frozen=True)
+class Victim:
+    """A writer that waits to be killed, and the rows that its table must keep."""
+
+    case: str
+    crash: Crash
+    table: Table
+    rows: list[tuple[int, str, int]]
+    step: str
 
 
 def crashes(release: str) -> list[Crash]:
@@ -45,7 +61,6 @@ def _upsert(hudi: Hudi, table: Table) -> None:
 
 def _prepare(hudi: Hudi, table: Table, crash: Crash, rng: random.Random) -> Callable[[Table], object]:
     """Bring the table to where the operation starts, and return the operation."""
-    merge_on_read = crash.shape.startswith("mor")
     match crash.operation:
         case "upsert":
             settings = rng.choice([{}, HEARTBEATS])
@@ -57,29 +72,47 @@ def _prepare(hudi: Hudi, table: Table, crash: Crash, rng: random.Random) -> Call
         case "clustering":
             return lambda t: hudi.cluster(t, hudi.schedule(t, "Clustering"))
         case "clean":
-            if merge_on_read:
+            if table.merge_on_read:
                 hudi.compact(table, hudi.schedule(table, "Compaction"))
+                hudi.write(table, range(8))
             return lambda t: hudi.call(t.using(KEEP_ONE), "clean")
         case _:
-            points = [completing("deltacommit" if merge_on_read else "commit")]
-            points += [ENTERING_METADATA] if table.indexes() else []
+            points = [COMPLETING, *([ENTERING_METADATA] if table.indexes() else [])]
             hudi.abandon(table, partial(_upsert, hudi), rng.choice(points))
             failed = hudi.pending(table)[0][0]
             return lambda t: hudi.call(t, "rollback", failed)
 
 
-def _hold(lab: Session, crash: Crash) -> dict[str, Any]:
+def _hold(lab: Session, crash: Crash) -> list[Victim]:
+    """Rehearse the operation once, and hold it at a different step on each of several copies."""
+    cases = {n: f"{crash.name}-{n + 1}" for n in range(lab.kills)}
+    cases = {n: case for n, case in cases.items() if lab.wants("crashes", case)}
+    if not cases:
+        return []
     hudi, table = lab.hudi, lab.table(crash.name, crash.shape)
     rng = random.Random(f"{lab.seed}/{lab.release}/{crash.name}")
-    rows = hudi.rows(table)
     operation = _prepare(hudi, table, crash, rng)
-    rehearsal = table.copy(lab.path(f"{crash.name}-rehearsal"))
-    steps = hudi.steps(rehearsal, partial(operation, rehearsal))
+    rows, start = hudi.rows(table), table.contents()
+    steps = hudi.steps(table, partial(operation, table))
     # Any step will do that follows the operation's first instant file and does not follow its last.
-    marks = [n for n, step in enumerate(steps, 1) if _changes_timeline(step)]
-    count = rng.randint(marks[0] + 1, marks[-1])
-    held = hudi.hold(table, partial(operation, table), "", count)
-    return {"options": dict(table.options), "rows": rows, "step": f"{count} of {len(steps)}: {held.step}"}
+    marks = [n for n, step in enumerate(steps) if _changes_timeline(step)]
+    points = list(range(marks[0] + 1, marks[-1] + 1))
+    rng.shuffle(points)
+    victims = []
+    for case, point in ((cases[n], point) for n, point in enumerate(points) if n in cases):
+        copy = replace(table, name=lab.name(case))
+        copy.load(start)
+        pattern = _likeness(steps[point])
+        count = sum(bool(re.search(pattern, step)) for step in steps[: point + 1])
+        held = hudi.hold(copy, partial(operation, copy), pattern, count)
+        victims.append(Victim(case, crash, copy, rows, held.step))
+    return victims
+
+
+def _likeness(step: str) -> str:
+    """Match the same step of another run, which has other times and file ids."""
+    parts = re.split(r"[0-9a-f]{8}-[-0-9a-f]{27}|[0-9]+", step)
+    return f"^{'[-0-9a-f]+'.join(map(re.escape, parts))}$"
 
 
 def _changes_timeline(step: str) -> bool:
@@ -98,48 +131,42 @@ def _verdicts(crash: Crash, pending: list[tuple[str, str, str]]) -> dict[str, st
     return verdicts
 
 
-def _judge(lab: Session, crash: Crash) -> dict[str, int]:
-    snapshot = SNAPSHOTS / "crashes" / lab.release / crash.name
-    facts = json.loads(snapshot.with_suffix(".json").read_text())
-    hudi, table = lab.hudi, Table(lab.path(crash.name), facts["options"])
-    archive.unpack(snapshot.with_suffix(".tar.gz"), table.path)
-    rows, indexes = [tuple(row) for row in facts["rows"]], table.indexes()
-    version, commits, pending = (
+def _judge(lab: Session, victim: Victim, killed: float) -> dict[str, int]:
+    hudi, crash, table = lab.hudi, victim.crash, victim.table
+    print(f"     killed before: {victim.step}", flush=True)
+    version, indexes, commits = (
         table.properties()["hoodie.table.version"],
+        table.indexes(),
         hudi.commits(table),
-        hudi.pending(table),
     )
-    facts["verdicts"] = _verdicts(crash, pending)
-    snapshot.with_suffix(".json").write_text(json.dumps(facts))
-    table.age(hours=0.1)  # Rather than wait for a heartbeat to expire.
+    verdicts = _verdicts(crash, hudi.pending(table))
+    if victim.case == f"{crash.name}-1":
+        snapshot = SNAPSHOTS / "crashes" / lab.release / crash.name
+        archive.pack(table.contents(), snapshot.with_suffix(".tar.gz"))
+        facts = {"step": victim.step, "killed": killed, "verdicts": verdicts}
+        snapshot.with_suffix(".json").write_text(json.dumps(facts))
+    if time.time() - killed < STALE_SECONDS:
+        table.age(STALE_SECONDS / 3600)
 
     report = sentinel.audit(table, *sentinel.SOON_IDLE)
-    expect("verdicts", {p["instant"]: p["verdict"] for p in report["pending"]}, facts["verdicts"])
-    abandoned = {t for t, verdict in facts["verdicts"].items() if verdict == "abandoned"}
+    expect("verdicts", {p["instant"]: p["verdict"] for p in report["pending"]}, verdicts)
+    abandoned = {t for t, verdict in verdicts.items() if verdict == "abandoned"}
     expect("safe to roll back", {p["instant"] for p in report["pending"] if p["rollback_safe"]}, abandoned)
     causes = {f.get("caused_by", f["code"]) for f in report["findings"] if f["severity"] != "info"}
     expect("other causes", causes - {"abandoned-write", "service-stalled", "rollback-stalled"}, set())
 
     repaired = _mend(lab, table, crash, report)
     expect("pending after the repair", hudi.pending(table), [])
-    expect("rows after the repair", hudi.rows(table), rows)
+    expect("rows after the repair", hudi.rows(table), victim.rows)
     expect("commits lost", set(commits) - set(hudi.commits(table)), set())
     expect("table version", table.properties()["hoodie.table.version"], version)
     expect("indexes", table.indexes(), indexes)
-
-    hudi.write(table, [0, 1, 20])
-    after = hudi.rows(table)
-    expect("untouched rows after the next write", after[2:-1], rows[2:])
-    expect("rewritten rows", [row[0] for row in after if row not in rows], [0, 1, 20])
-    final = sentinel.audit(table, *sentinel.SOON_IDLE)
-    expect("last audit", (final["status"], sentinel.alarms(final)), ("HEALTHY", {}))
+    lab.carry_on(table, victim.rows)
     return {"repairs by the job": repaired}
 
 
 def _mend(lab: Session, table: Table, crash: Crash, report: sentinel.Report) -> int:
     """Do what the finding asks for, and count the Spark jobs that repaired."""
-    if not report["pending"]:  # It died before its first instant file had a name.
-        return 0
     if crash.operation in ("compaction", "clustering"):
         before = table.contents()
         expect("repair of a plan", lab.repair(table)["outcome"], "nothing-to-do")
@@ -149,7 +176,7 @@ def _mend(lab: Session, table: Table, crash: Crash, report: sentinel.Report) -> 
         return 0
     if crash.operation == "clean":
         flags = ["--operation", "clean", "--max-retained-versions", "1"]
-        flags += ["--max-clean-interval-hours", "0.05"]  # By then a clean that never started has stalled.
+        flags += ["--max-clean-interval-hours", str(STALE_SECONDS / 3600)]
     elif report["abandoned_instants"]:
         flags = []
     else:
@@ -160,17 +187,14 @@ def _mend(lab: Session, table: Table, crash: Crash, report: sentinel.Report) -> 
 
 
 def run(lab: Session) -> None:
-    """Hold every writer at its point in one JVM, kill that, and judge in another.
-
-    Crashed tables are archived, so a second run judges the same ones.
-    """
-    folder = SNAPSHOTS / "crashes" / lab.release
-    chosen = [crash for crash in crashes(lab.release) if lab.wants("crashes", crash.name)]
-    held = {c.name: _hold(lab, c) for c in chosen if not (folder / f"{c.name}.json").exists()}
-    if held:
-        lab.kill()
-    for name, facts in held.items():
-        archive.pack(lab.path(name), folder / f"{name}.tar.gz")
-        (folder / f"{name}.json").write_text(json.dumps(facts | {"killed": time.time()}))
+    """Hold many writers in one JVM, kill that, and judge their tables in the next."""
+    victims: list[Victim] = []
+    chosen = crashes(lab.release)
     for crash in chosen:
-        lab.case("crashes", crash.name, partial(_judge, lab, crash))
+        victims += _hold(lab, crash)
+        if victims and (len(victims) >= HELD_AT_ONCE or crash == chosen[-1]):
+            lab.kill()
+            killed = time.time()
+            for victim in victims:
+                lab.case("crashes", victim.case, partial(_judge, lab, victim, killed))
+            victims = []

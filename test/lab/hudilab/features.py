@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from hudilab import sentinel, toolchain
-from hudilab.hudi import HEARTBEATS, MERGE_ON_READ, NO_METADATA, Hudi, Options, Table
+from hudilab.hudi import HEARTBEATS, MERGE_ON_READ, NO_METADATA, VERSION_6, Hudi
 from hudilab.live import BUSY, COMPACTING
 from hudilab.session import Session, expect
+from hudilab.table import Options, Table
 
 # Enough writes, after the event, for archival to pass it.
 WRITES_BEFORE, WRITES_AFTER = 2, 6
@@ -23,7 +24,6 @@ IN_PROCESS_LOCK = {
     "hoodie.write.lock.provider": "org.apache.hudi.client.transaction.lock.InProcessLockProvider",
     **HEARTBEATS,
 }
-VERSION_6 = {"hoodie.write.table.version": "6", "hoodie.write.auto.upgrade": "false"}
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ FEATURES = {
 
 def _expect_sound(table: Table, when: str) -> None:
     """Audit the table as it is, and as it would be after five idle days."""
-    aged = table.copy(table.path.with_name(f"{table.path.name}-aged"))
+    aged = table.copy(f"{table.name}-aged")
     aged.age(hours=5 * 24)
     expect(f"alarms {when}", sentinel.alarms(sentinel.audit(table)), {})
     expect(f"alarms five days {when}", sentinel.alarms(sentinel.audit(aged)), {})
@@ -132,7 +132,7 @@ def _expect_sound(table: Table, when: str) -> None:
 
 def _write_and_audit(lab: Session, name: str) -> dict[str, int]:
     hudi, feature = lab.hudi, FEATURES[name]
-    table = Table.new(lab.path(name), {**BUSY, **feature.options})
+    table = Table.new(lab.name(name), {**BUSY, **feature.options})
     for n in range(WRITES_BEFORE + WRITES_AFTER):
         if n == WRITES_BEFORE:
             feature.event(hudi, table)

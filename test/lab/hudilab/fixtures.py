@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 
-from hudilab import archive, toolchain
+from hudilab import archive, bucket, toolchain
 from hudilab.hudi import (
     CLUSTER_OSLO,
     COMPLETING_METADATA,
@@ -13,16 +13,15 @@ from hudilab.hudi import (
     MERGE_ON_READ,
     NO_CLEAN,
     Hudi,
-    Options,
-    Table,
     completing,
 )
+from hudilab.table import Options, Table
 
 TARGET = toolchain.REPOSITORY / "internal" / "fixture" / "tables"
 
 
 def _start(hudi: Hudi, name: str, options: Options) -> Table:
-    table = Table.new(toolchain.WORK / "fixtures" / name, options)
+    table = Table.new(name, options)
     hudi.write(table, range(8))
     return table
 
@@ -133,6 +132,7 @@ def main(names: list[str]) -> None:
     """Build the named tables, or those that have no archive yet."""
     names = names or [name for name in RECIPES if not (TARGET / f"{name}.tar.gz").exists()]
     toolchain.prepare()
+    bucket.start()
     for release in toolchain.RELEASES:
         batch = [name for name in names if RECIPES[name][0] == release]
         if not batch:
@@ -142,7 +142,7 @@ def main(names: list[str]) -> None:
                 print(f"building {name} with Hudi {release}", flush=True)
                 RECIPES[name][1](hudi, name)
         for name in batch:
-            archive.pack(toolchain.WORK / "fixtures" / name, TARGET / f"{name}.tar.gz")
+            archive.pack(Table(name).contents(), TARGET / f"{name}.tar.gz")
 
 
 if __name__ == "__main__":

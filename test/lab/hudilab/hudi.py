@@ -1,14 +1,12 @@
-"""One Hudi release in one JVM, and the tables that it writes."""
+"""One Hudi release in one JVM."""
 
 import os
 import re
-import shutil
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any, Self
 
 from py4j.protocol import Py4JJavaError
@@ -16,8 +14,7 @@ from pyspark import SparkContext
 from pyspark.sql import SparkSession
 
 from hudilab import listings, toolchain
-
-Options = Mapping[str, str]
+from hudilab.table import Table
 
 MERGE_ON_READ = {"hoodie.datasource.write.table.type": "MERGE_ON_READ", "hoodie.compact.inline": "false"}
 NO_METADATA = {"hoodie.metadata.enable": "false"}
@@ -29,69 +26,8 @@ NO_CLEAN = {"hoodie.clean.automatic": "false"}
 CLUSTER_OSLO = {"hoodie.clustering.plan.strategy.partition.selected": "oslo"}
 HEARTBEATS = {"hoodie.cleaner.policy.failed.writes": "LAZY"}
 
-_DEFAULTS = {
-    "hoodie.datasource.write.recordkey.field": "id",
-    "hoodie.datasource.write.partitionpath.field": "city",
-    "hoodie.datasource.write.precombine.field": "version",
-    # The default Bloom filter adds 400 KB to every base file.
-    "hoodie.index.bloom.num_entries": "50",
-    # The timeline server would listen on every interface.
-    "hoodie.embed.timeline.server": "false",
-}
-
-
-@dataclass(frozen=True)
-class Table:
-    """A folder, and the settings of the job that writes it."""
-
-    path: Path
-    options: Options = field(default_factory=dict)
-
-    @staticmethod
-    def new(path: Path, options: Options) -> "Table":
-        """Make room for a table that its first write will create."""
-        shutil.rmtree(path, ignore_errors=True)
-        return Table(path, {**_DEFAULTS, "hoodie.table.name": path.name.replace("-", "_"), **options})
-
-    def using(self, options: Options) -> "Table":
-        """Return the same table under a writer with further settings."""
-        return replace(self, options={**self.options, **options})
-
-    def copy(self, path: Path) -> "Table":
-        """Copy the table, with its modification times."""
-        shutil.rmtree(path, ignore_errors=True)
-        shutil.copytree(self.path, path)
-        return replace(self, path=path)
-
-    def age(self, hours: float) -> None:
-        """Move every modification time back."""
-        for path in self.path.rglob("*"):
-            then = path.stat().st_mtime - hours * 3600
-            os.utime(path, (then, then))
-
-    @property
-    def timeline(self) -> Path:
-        """The folder of the active timeline."""
-        modern = self.path / ".hoodie" / "timeline"
-        return modern if modern.exists() else modern.parent
-
-    def properties(self) -> dict[str, str]:
-        """Read hoodie.properties, leaving its escapes as they are."""
-        lines = (self.path / ".hoodie" / "hoodie.properties").read_text().splitlines()
-        return dict(line.split("=", 1) for line in lines if not line.startswith("#"))
-
-    def indexes(self) -> set[str]:
-        """Name the finished partitions of the metadata table."""
-        return set(self.properties().get("hoodie.table.metadata.partitions", "").split(",")) - {""}
-
-    def contents(self) -> dict[str, bytes]:
-        """Read every file."""
-        return {str(p.relative_to(self.path)): p.read_bytes() for p in self.path.rglob("*") if p.is_file()}
-
-    def data_files(self) -> set[str]:
-        """List the base and log files, relative to the table."""
-        paths = (p.relative_to(self.path) for p in self.path.rglob("*") if p.is_file())
-        return {str(p) for p in paths if not any(part.startswith(".hoodie") for part in p.parts)}
+KEEP_ONE = {"hoodie.cleaner.policy": "KEEP_LATEST_FILE_VERSIONS", "hoodie.cleaner.fileversions.retained": "1"}
+VERSION_6 = {"hoodie.write.table.version": "6", "hoodie.write.auto.upgrade": "false"}
 
 
 @dataclass(frozen=True)
@@ -117,11 +53,11 @@ class Hudi:
     def __init__(self, release: str, timezone: str = "UTC") -> None:
         """Start the JVM. A process can run only one at a time."""
         self.release = release
-        class_path = [toolchain.TOOLS / "classes", toolchain.bundle(release)]
+        class_path = [*toolchain.class_path(), toolchain.bundle(release)]
         os.environ["TZ"] = timezone
         self.spark = (
             # Each held writer may occupy a task slot.
-            SparkSession.builder.master("local[32]")
+            SparkSession.builder.master("local[64]")
             .config("spark.driver.extraClassPath", os.pathsep.join(map(str, class_path)))
             .config("spark.serializer", "org.apache.spark.serializer.KryoSerializer")
             .config("spark.sql.extensions", "org.apache.spark.sql.hudi.HoodieSparkSessionExtension")
@@ -154,13 +90,13 @@ class Hudi:
             f"from (select explode(array({', '.join(map(str, ids))})) as id)"
         )
         writer = rows.write.format("hudi").options(**table.options)
-        writer.option("hoodie.datasource.write.operation", operation).mode("append").save(str(table.path))
+        writer.option("hoodie.datasource.write.operation", operation).mode("append").save(table.uri)
 
     def rows(self, table: Table) -> list[tuple[int, str, int]]:
         """Read the latest snapshot, through the metadata table if the writer keeps one."""
         reader = self.spark.read.format("hudi")
         reader.option("hoodie.metadata.enable", table.options.get("hoodie.metadata.enable", "true"))
-        rows = reader.load(str(table.path)).select("id", "city", "version").collect()
+        rows = reader.load(table.uri).select("id", "city", "version").collect()
         return sorted((row.id, row.city, row.version) for row in rows)
 
     def call(self, table: Table, method: str, *arguments: object) -> Any:
@@ -173,7 +109,7 @@ class Hudi:
             .withProps(meta_client.getTableConfig().getProps())
             .withProps(dict(table.options))
             .withSchema(schema(False).toString())
-            .withPath(str(table.path))
+            .withPath(table.uri)
             .build()
         )
         context = self.java.client.common.HoodieSparkEngineContext(self.spark.sparkContext._jsc)
@@ -188,7 +124,7 @@ class Hudi:
         hadoop = self.spark.sparkContext._jsc.hadoopConfiguration()
         builder = self.java.common.table.HoodieTableMetaClient.builder()
         conf = self.java.hadoop.fs.HadoopFSUtils.getStorageConfWithCopy(hadoop)
-        return builder.setConf(conf).setBasePath(str(table.path)).build()
+        return builder.setConf(conf).setBasePath(table.uri).build()
 
     def commits(self, table: Table) -> list[str]:
         """List the completed writes of the active timeline, oldest first."""
@@ -224,7 +160,7 @@ class Hudi:
 
     def metadata_mismatches(self, table: Table) -> list[str]:
         """List the files on which Hudi finds storage and the metadata table apart."""
-        return listings.mismatches(self.spark, self.release, str(table.path))
+        return listings.mismatches(self.spark, self.release, table.uri)
 
     def set_time_zone(self, zone: str) -> None:
         """Change the JVM's zone. Hudi waits rather than name an instant earlier than its last."""
@@ -233,19 +169,19 @@ class Hudi:
     def abandon(self, table: Table, work: Callable[[Table], object], pattern: str, count: int = 1) -> None:
         """Leave the table as a writer that stops for good at that step would, and keep the JVM."""
         # A held writer keeps its in-process locks, so it works on a copy.
-        aside = table.copy(table.path.with_name(f"{table.path.name}-{time.time_ns()}"))
+        aside = table.copy(f"{table.name}-{time.time_ns()}")
         self.hold(aside, lambda: work(aside), pattern, count)
-        aside.copy(table.path)
+        aside.copy(table.name)
 
     def steps(self, table: Table, work: Callable[[], object]) -> list[str]:
         """Do the work, and return the changes that it made to the table's storage, in order."""
-        gate = self.jvm.HoldingFileSystem.watch(str(table.path), "", 0)
+        gate = self.jvm.HoldingFileSystem.watch(table.name, "", 0)
         work()
         return str(gate.steps()).splitlines()
 
     def hold(self, table: Table, work: Callable[[], object], pattern: str, count: int = 1) -> HeldWriter:
         """Start the work, and stop it before its count-th step that matches the pattern."""
-        gate = self.jvm.HoldingFileSystem.watch(str(table.path), pattern, count)
+        gate = self.jvm.HoldingFileSystem.watch(table.name, pattern, count)
         errors: list[Exception] = []
 
         def run() -> None:
@@ -259,15 +195,17 @@ class Hudi:
         while gate.heldAt() is None:
             thread.join(0.1)
             if not thread.is_alive():
-                message = f"{table.path.name} ended before step {count} of {pattern!r}"
+                message = f"{table.name} ended before step {count} of {pattern!r}"
                 raise RuntimeError(message) from next(iter(errors), None)
         return HeldWriter(gate.heldAt(), gate, thread, errors)
 
 
 def completing(action: str) -> str:
     """Match the step that completes an instant of the data table."""
-    return rf"^create \.hoodie/(timeline/)?[\d_]+\.{re.escape(action)}(\.[-0-9a-f]{{36}}|\.tmp)?$"
+    return rf"^create \.hoodie/(timeline/)?[\d_]+\.{re.escape(action)}$"
 
+
+COMPLETING = f"{completing('commit')}|{completing('deltacommit')}"
 
 # Matches a writer's first step in the metadata table. From Hudi 1.1 that precedes its data files.
 ENTERING_METADATA = r"^create \.hoodie/metadata/\.hoodie/.*requested"

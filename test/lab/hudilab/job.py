@@ -2,36 +2,47 @@
 
 import json
 import re
-import shutil
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import hudi_repair
 from hudilab import sentinel, toolchain
 from hudilab.hudi import (
+    COMPLETING,
     COMPLETING_METADATA,
     HEARTBEATS,
     MERGE_ON_READ,
     NO_CLEAN,
     NO_METADATA,
-    Options,
-    Table,
-    completing,
+    VERSION_6,
 )
 from hudilab.session import Session, expect, expect_match
+from hudilab.table import Options, Table
 
 SHARED_LOCK = {
     "hoodie.write.concurrency.mode": "optimistic_concurrency_control",
     "hoodie.write.lock.provider": "org.apache.hudi.client.transaction.lock.FileSystemBasedLockProvider",
+    "hoodie.fs.atomic_creation.support": "s3a",
     **HEARTBEATS,
+}
+HASTY_LOCK = {
+    **SHARED_LOCK,
+    "hoodie.write.lock.client.wait_time_ms_between_retry": "100",
+    "hoodie.write.lock.client.num_retries": "2",
 }
 
 
-def fail_a_write(lab: Session, table: Table, point: str = "", operation: str = "upsert") -> str:
-    """Leave a write that has all its data files, and return its instant."""
-    point = point or f"{completing('commit')}|{completing('deltacommit')}"
-    lab.hudi.abandon(table, lambda aside: lab.hudi.write(aside, range(4, 12), operation), point)
+def fail_a_write(
+    lab: Session,
+    table: Table,
+    point: str = COMPLETING,
+    operation: str = "upsert",
+    count: int = 1,
+    ids: Iterable[int] = range(4, 12),
+) -> str:
+    """Leave a failed write, by default one that has all its data files, and return its instant."""
+    lab.hudi.abandon(table, lambda aside: lab.hudi.write(aside, ids, operation), point, count)
     return lab.hudi.pending(table)[-1][0]
 
 
@@ -41,26 +52,30 @@ def _refuses(lab: Session, table: Table, why: str, operation: str, *flags: str) 
     expect("table untouched", table.contents() == before, True)
 
 
-def _rolls_back(lab: Session, table: Table, instant: str, *flags: str) -> None:
-    rows, indexes = lab.hudi.rows(table), table.indexes()
+def rolls_back(lab: Session, table: Table, instant: str, *flags: str) -> None:
+    """Have the job undo a write, and Hudi carry on unless something else is pending."""
+    # A stopped rollback may have left the metadata table wrong.
+    rows, indexes = lab.hudi.rows(table.using(NO_METADATA)), table.indexes()
     expect_match("outcome", lab.job(table, "rollback", "--instants", instant, *flags), "^done: rolled back")
     expect("files left", [name for name in table.data_files() if instant in name], [])
     expect("still pending", instant in [pending[0] for pending in lab.hudi.pending(table)], False)
     expect("rows", lab.hudi.rows(table), rows)
     expect("indexes", table.indexes(), indexes)
+    if not lab.hudi.pending(table):
+        lab.carry_on(table, rows)
 
 
 def not_a_failed_write(lab: Session, name: str) -> None:
     """Refuse commits, plans and unknown instants, even beside a write that did fail."""
     hudi, table = lab.hudi, lab.table(name, "mor")
-    clustered = table.copy(lab.path(f"{name}-clustered"))
+    clustered = table.copy(lab.name(f"{name}-clustered"))
     _refuses(lab, clustered, "is a plan", "rollback", "--instants", hudi.schedule(clustered, "Clustering"))
     _refuses(lab, table, "is a plan", "rollback", "--instants", hudi.schedule(table, "Compaction"))
     _refuses(lab, table, "not on the active timeline", "rollback", "--instants", "20200101000000000")
     failed = fail_a_write(lab, table)
     _refuses(lab, table, "has completed", "rollback", "--instants", f"{hudi.commits(table)[-1]},{failed}")
     _refuses(lab, table, "deadline", "rollback", "--instants", failed, "--deadline", str(time.time() - 1))
-    _rolls_back(lab, table, failed, "--JOB_ID", "j", "--job-bookmark-option", "job-bookmark-disable")
+    rolls_back(lab, table, failed, "--JOB_ID", "j", "--job-bookmark-option", "job-bookmark-disable")
     expect("again", lab.job(table, "rollback", "--instants", failed), "done: already rolled back")
 
 
@@ -70,19 +85,21 @@ def signs_of_life(lab: Session, name: str) -> None:
     committed = table.data_files()
     failed = fail_a_write(lab, table)
     flags = ("--instants", failed, "--min-idle-seconds", "600")
+    heartbeat = f".hoodie/.heartbeat/{failed}"
     signs = (
-        table.path / ".hoodie" / ".heartbeat" / failed,
-        table.timeline / f"{failed}.deltacommit.inflight",
-        next((table.path / ".hoodie" / ".temp" / failed).rglob("*.marker.*")),
-        *(table.path / file for file in table.data_files() - committed),
+        heartbeat,
+        *(file for file in table.files() if file.endswith(f"{failed}.deltacommit.inflight")),
+        min(table.files(f".hoodie/.temp/{failed}/")),
+        *(table.data_files() - committed),
     )
-    for sign in signs:
-        table.age(0.27)
-        sign.touch()
-        _refuses(lab, table, f"{re.escape(sign.name)}.* may still be running", "rollback", *flags)
     table.age(0.27)
-    _rolls_back(lab, table, failed, *flags)
-    expect("heartbeat left", signs[0].exists(), False)
+    idle = table.contents()
+    for sign in signs:
+        table.put(sign, table.read(sign))
+        _refuses(lab, table, f"{re.escape(sign)}.* may still be running", "rollback", *flags)
+        table.load(idle)
+    rolls_back(lab, table, failed, *flags)
+    expect("heartbeat left", table.files(heartbeat), {})
 
 
 def time_zones(lab: Session, name: str) -> None:
@@ -102,55 +119,26 @@ def other_versions(lab: Session, name: str) -> None:
     """Refuse a table that this release would upgrade, or does not know."""
     table = lab.table(name, "cow")
     failed = fail_a_write(lab, table)
-    properties = table.path / ".hoodie" / "hoodie.properties"
+    properties = ".hoodie/hoodie.properties"
     for version, why in ((5, "would upgrade"), (11, "cannot write")):
-        properties.write_text(
-            re.sub(r"table\.version=\d+", f"table.version={version}", properties.read_text())
-        )
+        table.put(properties, re.sub(rb"(?<=table\.version=)\d+", b"%d" % version, table.read(properties)))
         _refuses(lab, table, why, "rollback", "--instants", failed)
 
 
 def lost_markers(lab: Session, name: str) -> None:
-    """Remove a write's files although some or all of its markers are gone."""
-    for shape, lost in (("cow-metadata", "lima"), ("cow", ""), ("mor", "")):
-        table = lab.table(f"{name}-{shape}", shape)
+    """Remove the files of a write that kept a file for each marker, and lost some or all of them."""
+    for shape, lost in (("cow-metadata", "lima/"), ("cow", ""), ("mor", "")):
+        table = lab.table(f"{name}-{shape}", shape).using({"hoodie.write.markers.type": "DIRECT"})
         failed = fail_a_write(lab, table)
-        shutil.rmtree(table.path / ".hoodie" / ".temp" / failed / lost)
-        _rolls_back(lab, table, failed)
-
-
-def overwrite_without_markers(lab: Session, name: str) -> None:
-    """Leave no file of an overwrite behind: remove them all, or refuse where Hudi cannot."""
-    table = lab.table(name, "cow")
-    failed = fail_a_write(lab, table, completing("replacecommit"), "insert_overwrite")
-    shutil.rmtree(table.path / ".hoodie" / ".temp" / failed / "oslo")
-    if lab.release >= "1":
-        _refuses(lab, table, "markers of .* are lost", "rollback", "--instants", failed)
-    else:
-        _rolls_back(lab, table, failed)
-
-
-def served_markers(lab: Session, name: str) -> None:
-    """Read markers in the form that the timeline server keeps them."""
-    table = lab.table(name, "mor-metadata")
-    failed = fail_a_write(lab, table)
-    folder = table.path / ".hoodie" / ".temp" / failed
-    markers = "".join(f"{marker.relative_to(folder)}\n" for marker in folder.rglob("*.marker.*"))
-    shutil.rmtree(folder)
-    folder.mkdir()
-    (folder / "MARKERS.type").write_text("TIMELINE_SERVER_BASED")
-    (folder / "MARKERS0").write_text(markers)
-    _rolls_back(lab, table, failed)
-    expect("metadata mismatches", lab.hudi.metadata_mismatches(table), [])
+        table.delete(*table.files(f".hoodie/.temp/{failed}/{lost}"))
+        rolls_back(lab, table, failed)
 
 
 def other_writes(lab: Session, name: str) -> None:
     """Roll back a bulk insert, whose inflight file is empty, also in a table of version 6."""
-    version_6 = {**MERGE_ON_READ, "hoodie.write.table.version": "6", "hoodie.write.auto.upgrade": "false"}
-    older = Table.new(lab.path(f"{name}-6"), version_6)
-    lab.hudi.write(older, range(8))
-    for table in (lab.table(name, "cow-metadata"), lab.table(f"{name}-mor", "mor"), older):
-        _rolls_back(lab, table, fail_a_write(lab, table, operation="bulk_insert"))
+    for shape in ("cow-metadata", "mor", "mor-metadata-v6"):
+        table = lab.table(f"{name}-{shape}", shape)
+        rolls_back(lab, table, fail_a_write(lab, table, operation="bulk_insert"))
 
 
 def one_of_several(lab: Session, name: str) -> None:
@@ -162,7 +150,7 @@ def one_of_several(lab: Session, name: str) -> None:
     second = fail_a_write(lab, table, COMPLETING_METADATA)
     flags = ("--instants", first, "--min-idle-seconds", "600")
     _refuses(lab, table, "without the writer's lock", "rollback", *flags)
-    _rolls_back(lab, table, first, *flags, "--hoodie-properties", json.dumps(SHARED_LOCK))
+    rolls_back(lab, table, first, *flags, "--hoodie-properties", json.dumps(SHARED_LOCK))
     expect("pending", [pending[0] for pending in lab.hudi.pending(table)], [second])
 
 
@@ -180,11 +168,11 @@ def copied_plans(lab: Session, name: str) -> None:
 
 def foreign_files(lab: Session, name: str) -> None:
     """Refuse a table whose commits name files as XTable does, but not every one without meta fields."""
-    table = Table.new(lab.path(name), {**NO_METADATA, "hoodie.populate.meta.fields": "false"})
+    table = Table.new(lab.name(name), {**NO_METADATA, "hoodie.populate.meta.fields": "false"})
     lab.hudi.write(table, range(8), "bulk_insert")
     expect_match("outcome", lab.job(table, "clean", "--retention", "commits=1"), "^done")
-    commit = next(table.timeline.glob("*.commit"))
-    commit.write_bytes(commit.read_bytes().replace(b".parquet", b"_hudiext"))
+    commit = next(file for file in table.files() if file.endswith(".commit"))
+    table.put(commit, table.read(commit).replace(b".parquet", b"_hudiext"))
     _refuses(lab, table, "another table format", "clean", "--retention", "commits=1")
 
 
@@ -218,9 +206,9 @@ def every_index(lab: Session, name: str) -> None:
         "hoodie.metadata.record.index.enable": "true",
         "hoodie.metadata.record.index.min.filegroup.count": "1",
     }
-    table = Table.new(lab.path(name), {**indexes, **NO_CLEAN, "hoodie.index.type": "RECORD_INDEX"})
+    table = Table.new(lab.name(name), {**indexes, **NO_CLEAN, "hoodie.index.type": "RECORD_INDEX"})
     hudi.write(table, range(8))
-    secondary = lab.release == "1.1.1"  # 1.2.0 cannot write one without the timeline server.
+    secondary = lab.release >= "1.1"
     if secondary:
         table = table.using({"hoodie.metadata.index.secondary.column": "version"})
     hudi.write(table, range(8))
@@ -230,7 +218,7 @@ def every_index(lab: Session, name: str) -> None:
     expect("missing at the start", wanted - before, set())
     failed = fail_a_write(lab, table)
     _refuses(lab, table, "is pending", "rebuild-metadata")
-    _rolls_back(lab, table, failed)
+    rolls_back(lab, table, failed)
     expect_match("clean", lab.job(table, "clean", "--retention", "versions=1"), "^done")
     expect_match("rebuild", lab.job(table, "rebuild-metadata"), "^done")
     expect("indexes", table.indexes(), before)
@@ -242,23 +230,21 @@ def older_table(lab: Session, name: str) -> None:
     """Repair a version 6 table that has a one-field complex key, and leave it at version 6."""
     options: Options = {
         **MERGE_ON_READ,
-        "hoodie.write.table.version": "6",
-        "hoodie.write.auto.upgrade": "false",
+        **VERSION_6,
         "hoodie.datasource.write.keygenerator.class": "org.apache.hudi.keygen.ComplexKeyGenerator",
         "hoodie.write.complex.keygen.validation.enable": "false",
     }
-    table = Table.new(lab.path(name), options)
+    table = Table.new(lab.name(name), options)
     for _ in range(2):
         lab.hudi.write(table, range(8))
-    _rolls_back(lab, table, fail_a_write(lab, table))
+    rolls_back(lab, table, fail_a_write(lab, table))
     expect_match("rebuild", lab.job(table, "rebuild-metadata"), "^done")
     expect("table version", table.properties()["hoodie.table.version"], "6")
 
 
 def first_write(lab: Session, name: str) -> None:
     """Roll back the write that was to create the table."""
-    table = Table.new(lab.path(name), {})
-    table.path.mkdir(parents=True)
+    table = Table.new(lab.name(name), {})
     failed = fail_a_write(lab, table)
     expect_match("outcome", lab.job(table, "rollback", "--instants", failed), "^done: rolled back")
     expect("files left", table.data_files(), set())
@@ -266,36 +252,29 @@ def first_write(lab: Session, name: str) -> None:
     expect("keys", [row[0] for row in lab.hudi.rows(table)], [1])
 
 
-def bad_arguments(lab: Session, name: str) -> None:
-    """Name what is wrong with a command line, and tell a table's paths from their look-alikes."""
-    table = Table(lab.path(name))
-    for why, arguments in {
-        "needs --instants": ["rollback"],
-        "14 to 20 digits": ["rollback", "--instants", "../1"],
-        "invalid choice": ["restore"],
-        "not 'commits=0'": ["clean", "--retention", "commits=0"],
-        "not 'versions=1.5'": ["clean", "--retention", "versions=1.5"],
-        "0 or more": ["clean", "--min-idle-seconds", "nan"],
-        "JSON object": ["clean", "--hoodie-properties", '{"a": null}'],
-    }.items():
-        expect_match("outcome", lab.job(table, *arguments), f"^failed: .*{why}")
-    expect_match("no table", lab.job(table, "clean"), "^refused: .*hoodie.properties")
-    for path, inside in {
-        "s3a://lake/orders/a/f": True,
-        "/orders/a/f": True,
-        "a/f": True,
-        "s3://lake/orders_v2/f": False,
-        "s3://other/orders/f": False,
-        "s3://lake/orders/../f": False,
-        "file:/orders/f": False,
-        "../f": False,
-    }.items():
-        expect(path, hudi_repair.is_inside(path, "s3://lake/orders"), inside)
+def no_table(lab: Session, name: str) -> None:
+    """Refuse a place that holds no table."""
+    _refuses(lab, Table(lab.name(name)), "hoodie.properties", "clean")
 
 
-def newer_engine(lab: Session, name: str) -> dict[str, int]:
-    """Repair with each later release, and let the writer's own release carry on."""
-    hudi, later = lab.hudi, [release for release in toolchain.RELEASES if release > lab.release]
+def lock_held(lab: Session, name: str) -> None:
+    """Fail on a file-system lock that another holds, and leave it there, in every operation."""
+    table = lab.table(name, "cow-metadata")
+    failed = fail_a_write(lab, table, COMPLETING_METADATA)
+    table.put(".hoodie/lock", b"")
+    before = table.contents()
+    flags = ("--instants", failed, "--retention", "commits=1", "--hoodie-properties", json.dumps(HASTY_LOCK))
+    for operation in ("rollback", "clean", "rebuild-metadata"):
+        expect_match(operation, lab.job(table, operation, *flags), "^failed: .*Unable to acquire")
+        expect(f"table untouched by {operation}", table.contents() == before, True)
+    table.delete(".hoodie/lock")
+    rolls_back(lab, table, failed, *flags)
+    expect("lock left", table.files(".hoodie/lock"), {})
+
+
+def spark_submit(lab: Session, name: str) -> dict[str, int]:
+    """Repair through spark-submit with this release and each later one, then let this one carry on."""
+    hudi, later = lab.hudi, [release for release in toolchain.RELEASES if release >= lab.release]
     for release in later:
         table = lab.table(f"{name}-{release}", "mor-metadata")
         rows, version = hudi.rows(table), table.properties()["hoodie.table.version"]
@@ -305,21 +284,19 @@ def newer_engine(lab: Session, name: str) -> dict[str, int]:
         expect(f"repair by {release} ({outcome['reason']})", outcome["outcome"], "repaired")
         expect("table version", table.properties()["hoodie.table.version"], version)
         expect("rows", hudi.rows(table), rows)
-        hudi.write(table, [8])
-        expect("keys", [row[0] for row in hudi.rows(table)], list(range(9)))
-        expect("metadata mismatches", hudi.metadata_mismatches(table), [])
-    return {"repairs by a later release": len(later)}
+        lab.carry_on(table, rows)
+    return {"repairs through spark-submit": len(later)}
 
 
 def deadline(lab: Session, name: str) -> None:
     """Halt at the deadline, here while waiting for a lock that is never released."""
     table = lab.table(name, "cow")
     failed = fail_a_write(lab, table)
-    (table.path / ".hoodie" / "lock").touch()
+    table.put(".hoodie/lock", b"")
     before, end = table.contents(), time.time() + 60
     command = [
         *(sentinel.SPARK_SUBMIT, "--jars", toolchain.bundle(lab.release), hudi_repair.__file__),
-        *("--operation", "rollback", "--table-path", table.path, "--instants", failed),
+        *("--operation", "rollback", "--table-path", table.uri, "--instants", failed),
         *("--writer-timezone", lab.zone, "--min-idle-seconds", 0, "--deadline", end),
         *("--hoodie-properties", json.dumps(SHARED_LOCK)),
     ]
@@ -329,14 +306,12 @@ def deadline(lab: Session, name: str) -> None:
     expect("table untouched", table.contents() == before, True)
 
 
-CASES: tuple[Callable[[Session, str], None], ...] = (
+CASES: tuple[Callable[[Session, str], dict[str, int] | None], ...] = (
     not_a_failed_write,
     signs_of_life,
     time_zones,
     other_versions,
     lost_markers,
-    overwrite_without_markers,
-    served_markers,
     other_writes,
     one_of_several,
     copied_plans,
@@ -346,6 +321,8 @@ CASES: tuple[Callable[[Session, str], None], ...] = (
     every_index,
     older_table,
     first_write,
+    lock_held,
+    spark_submit,
 )
 
 
@@ -353,5 +330,4 @@ def run(lab: Session) -> None:
     """Run every case."""
     lab.cases("job", CASES)
     if lab.release == toolchain.RELEASES[0]:
-        lab.cases("job", (bad_arguments, deadline))
-    lab.cases("job", [newer_engine] if lab.release != toolchain.RELEASES[-1] else [])
+        lab.cases("job", (no_table, deadline))

@@ -1,18 +1,16 @@
 """Compare the audit's verdict on the metadata table with Hudi's own listings."""
 
-import shutil
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 from hudilab import sentinel
-from hudilab.hudi import COMPLETING_METADATA, Hudi, Table, completing
+from hudilab.hudi import COMPLETING, COMPLETING_METADATA, KEEP_ONE, Hudi
 from hudilab.session import Session, expect
+from hudilab.table import Table
 
 
-def _newest(table: Table, ending: str = "") -> Path:
-    paths = (table.path / name for name in table.data_files() if name.endswith(ending))
-    return max(paths, key=lambda path: path.stat().st_mtime)
+def _newest(table: Table, ending: str = "") -> str:
+    return max((name for name in table.data_files() if name.endswith(ending)), key=table.files().__getitem__)
 
 
 def _sound(_hudi: Hudi, _table: Table) -> None:
@@ -27,44 +25,40 @@ def _sound_after_services(hudi: Hudi, table: Table) -> None:
             "hoodie.metadata.compact.max.delta.commits": "2",
         }
     )
-    for point in (COMPLETING_METADATA, f"{completing('commit')}|{completing('deltacommit')}"):
+    for point in (COMPLETING_METADATA, COMPLETING):
         hudi.abandon(table, lambda aside: hudi.write(aside, range(4)), point)
         hudi.write(busy, range(4))
 
 
 def _file_deleted(_hudi: Hudi, table: Table) -> None:
-    _newest(table).unlink()
+    table.delete(_newest(table))
 
 
 def _file_grown(_hudi: Hudi, table: Table) -> None:
-    with _newest(table, ".parquet").open("ab") as file:
-        file.write(b"more")
+    file = _newest(table, ".parquet")
+    table.put(file, table.read(file) + b"more")
 
 
 def _partition_deleted(_hudi: Hudi, table: Table) -> None:
-    shutil.rmtree(table.path / "oslo")
+    table.delete(*table.files("oslo/"))
 
 
 def _commit_not_listed(hudi: Hudi, table: Table) -> None:
     """Lose the log in which the metadata table lists the newest commit's files."""
-    folder = table.path / ".hoodie" / "metadata" / "files"
-    known = set(folder.iterdir())
+    folder = ".hoodie/metadata/files/"
+    known = table.files(folder)
     hudi.write(table, range(4))
-    for log in set(folder.iterdir()) - known:
-        log.unlink()
+    table.delete(*table.files(folder).keys() - known)
 
 
 def _clean_not_listed(hudi: Hudi, table: Table) -> None:
     """Put back the metadata table from before a clean, and let the writer go on."""
-    if table.properties()["hoodie.table.type"] == "MERGE_ON_READ":
+    if table.merge_on_read:
         hudi.compact(table, hudi.schedule(table, "Compaction"))
-    earlier = table.copy(table.path.with_name(f"{table.path.name}-earlier"))
-    keep_one = {
-        "hoodie.cleaner.policy": "KEEP_LATEST_FILE_VERSIONS",
-        "hoodie.cleaner.fileversions.retained": "1",
-    }
-    hudi.call(table.using(keep_one), "clean")
-    Table(earlier.path / ".hoodie" / "metadata").copy(table.path / ".hoodie" / "metadata")
+    metadata = Table(f"{table.name}/.hoodie/metadata")
+    earlier = metadata.contents()
+    hudi.call(table.using(KEEP_ONE), "clean")
+    metadata.load(earlier)
     hudi.write(table, range(4))
 
 
@@ -96,10 +90,8 @@ def _compare(lab: Session, state: str, shape: str) -> dict[str, int]:
     rows = hudi.rows(table.using({"hoodie.metadata.enable": "false"}))
     outcome = lab.repair(table, "--operation", "rebuild-metadata")
     expect(f"rebuild ({outcome['reason']})", outcome["outcome"], "repaired")
-    expect("mismatches after the rebuild", hudi.metadata_mismatches(table), [])
     expect("rows after the rebuild", hudi.rows(table), rows)
-    hudi.write(table, [0])
-    expect("status after the next write", sentinel.audit(table)["metadata_table_status"], "HEALTHY")
+    lab.carry_on(table, rows)
     return {"damaged": 1, "rebuilt": 1}
 
 

@@ -1,14 +1,15 @@
 """Repair beside writers that are not dead."""
 
 import json
-import shlex
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from hudilab import sentinel
-from hudilab.hudi import COMPLETING_METADATA, HEARTBEATS, HeldWriter, Table, completing
+from hudilab.hudi import COMPLETING_METADATA, HEARTBEATS, HeldWriter, completing
+from hudilab.job import HASTY_LOCK, SHARED_LOCK
 from hudilab.session import Session, expect, expect_match
+from hudilab.table import Table
 
 
 def _pause_a_writer(lab: Session, table: Table) -> tuple[HeldWriter, str]:
@@ -42,24 +43,9 @@ def commit_before_the_job(lab: Session, name: str) -> None:
     """Keep a write that passes the guard as abandoned, and completes while Spark starts."""
     table = lab.table(name, "mor-metadata")
     writer, _ = _pause_a_writer(lab, table)
-    submitted, script = lab.path(f"{name}.submitted"), lab.path(f"{name}.sh")
-    submitted.unlink(missing_ok=True)
-    flag, spark_submit = shlex.quote(str(submitted)), shlex.quote(str(sentinel.SPARK_SUBMIT))
-    script.write_text(
-        f'#!/bin/sh\ntouch {flag}\nwhile [ -e {flag} ]; do sleep 1; done\nexec {spark_submit} "$@"\n'
-    )
-    script.chmod(0o755)
-    with ThreadPoolExecutor() as pool:
-        repair = pool.submit(lab.repair, table, spark_submit=script)
-        while not submitted.exists() and not repair.done():
-            time.sleep(0.1)
-        try:
-            expect("the guard let the job start", submitted.exists(), True)
-            writer.finish()
-        finally:
-            submitted.unlink(missing_ok=True)
-    expect("repair", repair.result()["outcome"], "refused")
-    expect_match("reason", repair.result()["reason"], "has completed")
+    outcome = lab.repair(table, before_job=writer.finish)
+    expect("repair", (outcome["outcome"], outcome["refusal"]), ("refused", "job-refused"))
+    expect_match("reason", outcome["reason"], "has completed")
     _expect_whole(lab, table, keys=12)
 
 
@@ -78,16 +64,14 @@ def writer_wakes_afterwards(lab: Session, name: str) -> dict[str, int]:
     if drift:
         expect("rebuild", lab.repair(table, "--operation", "rebuild-metadata")["outcome"], "repaired")
     expect("rows", lab.hudi.rows(table), rows)
-    lab.hudi.write(table, [8])
-    _expect_whole(lab, table, keys=9)
+    lab.carry_on(table, rows)
     return {"late writers that left the metadata table wrong": int(drift)}
 
 
 def job_waits_for_the_lock(lab: Session, name: str) -> None:
     """Keep a write whose owner holds the shared lock and is about to complete it."""
     lock = {
-        "hoodie.write.concurrency.mode": "optimistic_concurrency_control",
-        "hoodie.write.lock.provider": "org.apache.hudi.client.transaction.lock.FileSystemBasedLockProvider",
+        **SHARED_LOCK,
         "hoodie.write.lock.wait_time_ms_between_retry": "200",
         "hoodie.write.lock.client.wait_time_ms_between_retry": "200",
         "hoodie.write.lock.client.num_retries": "600",
@@ -105,6 +89,24 @@ def job_waits_for_the_lock(lab: Session, name: str) -> None:
     _expect_whole(lab, table, keys=12)
 
 
+def lock_taken_during_a_clean(lab: Session, name: str) -> None:
+    """Wait for a lock that a writer takes after the clean began, however few retries are set."""
+    table = lab.table(name, "cow-metadata")
+    rows, outcomes = lab.hudi.rows(table), list[str]()
+    flags = ("--retention", "commits=1", "--hoodie-properties", json.dumps(HASTY_LOCK))
+    job = lab.hudi.hold(table, lambda: outcomes.append(lab.job(table, "clean", *flags)), "^delete lima/")
+    table.put(".hoodie/lock", b"a writer's")
+    with ThreadPoolExecutor() as pool:
+        finished = pool.submit(job.finish)
+        time.sleep(sentinel.IDLE_SECONDS)
+        state = (finished.done(), list(table.files(".hoodie/lock")))
+        table.delete(".hoodie/lock")
+    expect("the job has ended, and the lock", state, (False, [".hoodie/lock"]))
+    expect("outcome", outcomes, ["done: the cleaner deleted 2 files"])
+    lab.carry_on(table, rows)
+
+
 def run(lab: Session) -> None:
     """Run every case."""
-    lab.cases("races", (slow_writer, commit_before_the_job, writer_wakes_afterwards, job_waits_for_the_lock))
+    lab.cases("races", (slow_writer, commit_before_the_job, writer_wakes_afterwards))
+    lab.cases("races", (job_waits_for_the_lock, lock_taken_during_a_clean))

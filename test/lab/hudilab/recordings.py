@@ -1,10 +1,11 @@
 """Record what the real job changes in bundled tables, so that Go tests can replay it without a JVM."""
 
-import shutil
+import posixpath
 import subprocess
-from pathlib import Path
+import time
 
-from hudilab import archive, toolchain
+from hudilab import archive, bucket, toolchain
+from hudilab.table import Table
 
 RELEASE = "1.1.1"  # which wrote these tables
 TABLES = toolchain.REPOSITORY / "internal" / "fixture" / "tables"
@@ -17,38 +18,30 @@ JOBS = {
 }
 
 
-def contents(table: Path) -> dict[str, bytes]:
-    """Read every file, by its relative path."""
-    return {str(p.relative_to(table)): p.read_bytes() for p in table.rglob("*") if p.is_file()}
-
-
 def record(operation: str, fixture: str) -> None:
     """Run one job, and keep the files that it wrote and the names of those that it deleted."""
-    table, changes = toolchain.WORK / "recordings" / fixture, toolchain.WORK / "recordings" / operation
-    archive.unpack(TABLES / f"{fixture}.tar.gz", table)
-    before = contents(table)
+    table, before = Table(fixture), archive.unpack(TABLES / f"{fixture}.tar.gz")
+    table.load(before)
     # Only the crashed table has a heartbeat, and it is named after the failed write.
-    instants = ",".join(path.name for path in table.glob(".hoodie/.heartbeat/[0-9]*"))
+    instants = ",".join(map(posixpath.basename, table.files(".hoodie/.heartbeat/")))
     subprocess.run(
         [
             *(toolchain.SPARK_HOME / "bin" / "spark-submit", "--jars", toolchain.bundle(RELEASE)),
             toolchain.REPOSITORY / "statemachine" / "hudi_repair.py",
-            *("--operation", operation, "--table-path", table.as_uri(), "--instants", instants),
+            *("--operation", operation, "--table-path", table.uri, "--instants", instants),
             *("--min-idle-seconds", "0", "--writer-timezone", "UTC", "--retention", "commits=2"),
         ],
         check=True,
     )
-    after = contents(table)
-    shutil.rmtree(changes, ignore_errors=True)
-    for name, content in after.items():
-        if before.get(name) != content:
-            (changes / name).parent.mkdir(parents=True, exist_ok=True)
-            (changes / name).write_bytes(content)
-    (changes / "deleted.txt").write_text("".join(f"{name}\n" for name in sorted(before.keys() - after)))
+    after = table.contents()
+    changes = {name: file for name, file in after.items() if before.get(name, [None])[0] != file.content}
+    deleted = "".join(f"{name}\n" for name in sorted(before.keys() - after))
+    changes["deleted.txt"] = bucket.Object(deleted.encode(), time.time())
     archive.pack(changes, TARGET / f"{operation}.tar.gz")
 
 
 if __name__ == "__main__":
-    toolchain.prepare()
+    toolchain.prepare([RELEASE])
+    bucket.start()
     for job in JOBS.items():
         record(*job)

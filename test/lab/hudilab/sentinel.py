@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from hudilab import toolchain
-from hudilab.hudi import Table
+from hudilab.table import Table
 
 BINARY = toolchain.REPOSITORY / "bin" / "hudi-sentinel"
 SPARK_SUBMIT = toolchain.SPARK_HOME / "bin" / "spark-submit"
@@ -21,7 +21,8 @@ Report = dict[str, Any]
 
 def run(command: str, table: Table, *flags: str | Path) -> str:
     """Run a command, and return its output whatever its verdict."""
-    arguments = [str(BINARY), command, str(table.path), "--format", "json", *map(str, flags)]
+    location = (table.location, "--endpoint-url", f"http://{toolchain.S3_ADDRESS}")
+    arguments = [str(BINARY), command, *location, "--format", "json", *map(str, flags)]
     done = subprocess.run(arguments, capture_output=True, text=True, check=False)
     with (toolchain.WORK / "commands.log").open("a") as log:
         log.write(f"$ {' '.join(arguments)}\n{done.stderr}exit {done.returncode}\n")
@@ -42,7 +43,7 @@ def files(table: Table, kind: str, *flags: str) -> set[str]:
 
 
 def repair(table: Table, release: str, flags: Sequence[str], spark_submit: Path = SPARK_SUBMIT) -> Report:
-    """Guard, run the Spark job in a JVM of its own, verify, and return the outcome."""
+    """Guard, run the Spark job, verify, and return the outcome."""
     engine = ("--spark-submit", spark_submit, "--hudi-bundle", toolchain.bundle(release))
     return dict(json.loads(run("repair", table, "--apply", *engine, *SOON_IDLE, *flags)))
 

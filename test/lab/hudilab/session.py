@@ -6,14 +6,15 @@ import sys
 import time
 import traceback
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 
 import hudi_repair
 from hudilab import sentinel, toolchain
-from hudilab.hudi import FILES_INDEX_ONLY, MERGE_ON_READ, NO_CLEAN, NO_METADATA, Hudi, Options, Table
+from hudilab.hudi import FILES_INDEX_ONLY, KEEP_ONE, MERGE_ON_READ, NO_CLEAN, NO_METADATA, VERSION_6, Hudi
+from hudilab.table import Options, Table
 
 RESULTS = toolchain.WORK / "results"
 SNAPSHOTS = toolchain.WORK / "snapshots"
@@ -31,7 +32,26 @@ SHAPES: dict[str, Options] = {
     "cow-metadata": FILES_INDEX_ONLY,
     "mor": {**MERGE_ON_READ, **NO_METADATA},
     "mor-metadata": {**MERGE_ON_READ, **FILES_INDEX_ONLY},
+    "mor-metadata-v6": {**MERGE_ON_READ, **FILES_INDEX_ONLY, **VERSION_6},
 }
+
+# Has a writer clean and archive all that it can.
+_TIDY = {
+    **KEEP_ONE,
+    "hoodie.clean.automatic": "true",
+    "hoodie.keep.min.commits": "2",
+    "hoodie.keep.max.commits": "3",
+    "hoodie.commits.archival.batch": "1",
+    # The table's archival waits for a compaction of the metadata table.
+    "hoodie.metadata.compact.max.delta.commits": "1",
+}
+
+# Stands in for spark-submit: it leaves its arguments in a file, and waits for the job's last line.
+_RELAY = """#!/bin/sh
+printf '%s\\n' "$@" >"$0.part" && mv "$0.part" "$0.arguments"
+while [ -e "$0.arguments" ]; do sleep 0.05; done
+cat "$0.answer"
+"""
 
 
 @dataclass
@@ -40,6 +60,7 @@ class Session:
 
     release: str
     seed: int
+    kills: int
     only: re.Pattern[str]
     _hudi: Hudi | None = None
     _jvm: ExitStack = field(default_factory=ExitStack)
@@ -62,18 +83,18 @@ class Session:
         self._jvm.__exit__(*sys.exc_info())
         self._hudi = None
 
-    def path(self, name: str) -> Path:
-        """Return the place of a case's table."""
-        return toolchain.WORK / "tables" / self.release / name
+    def name(self, case: str) -> str:
+        """Return the name, in the bucket, of a case's table."""
+        return f"{self.release}/{case}"
 
     def table(self, name: str, shape: str) -> Table:
         """Return a new copy of a table of 8 rows and three commits."""
         if shape not in self._bases:
-            base = Table.new(self.path(f"base-{shape}"), {**SHAPES[shape], **NO_CLEAN})
+            base = Table.new(self.name(f"base-{shape}"), {**SHAPES[shape], **NO_CLEAN})
             for _ in range(3):
                 self.hudi.write(base, range(8))
             self._bases[shape] = base
-        return self._bases[shape].copy(self.path(name))
+        return self._bases[shape].copy(self.name(name))
 
     def wants(self, scenario: str, name: str) -> bool:
         """Tell whether the command line selects a case that has not passed yet."""
@@ -106,20 +127,68 @@ class Session:
             self.case(scenario, name, partial(check, self, name))
 
     def repair(
-        self, table: Table, *flags: str, spark_submit: Path = sentinel.SPARK_SUBMIT
+        self, table: Table, *flags: str, before_job: Callable[[], object] = lambda: None
     ) -> sentinel.Report:
-        """Run `hudi-sentinel repair --apply` with this release."""
-        return sentinel.repair(table, self.release, ("--writer-timezone", self.zone, *flags), spark_submit)
+        """Run `hudi-sentinel repair --apply`. Its job runs in this JVM, which saves starting one."""
+        relay = toolchain.WORK / "relay"
+        relay.write_text(_RELAY)
+        relay.chmod(0o755)
+        asked = relay.with_suffix(".arguments")
+        asked.unlink(missing_ok=True)
+        with ThreadPoolExecutor() as pool:
+            flags = ("--writer-timezone", self.zone, *flags)
+            command = pool.submit(sentinel.repair, table, self.release, flags, relay)
+            while not asked.exists() and not command.done():
+                time.sleep(0.05)
+            try:
+                if asked.exists():
+                    before_job()
+                    outcome, reason = self._run_job(asked.read_text().partition(".py\n")[2].splitlines())
+                    relay.with_suffix(".answer").write_text(
+                        json.dumps({"outcome": outcome, "reason": reason})
+                    )
+            finally:
+                asked.unlink(missing_ok=True)
+        return command.result()
 
     def job(self, table: Table, operation: str, *flags: str) -> str:
-        """Run the Spark job in this JVM, with no guard before it, and return "outcome: reason"."""
-        hudi = self.hudi
+        """Run the Spark job with no guard before it, and return "outcome: reason"."""
         defaults = ("--writer-timezone", self.zone, "--min-idle-seconds", "0")
+        return ": ".join(
+            self._run_job(["--operation", operation, "--table-path", table.uri, *defaults, *flags])
+        )
+
+    def _run_job(self, arguments: list[str]) -> tuple[str, str]:
+        hudi = self.hudi
         try:
-            arguments = ["--operation", operation, "--table-path", str(table.path), *defaults, *flags]
-            return ": ".join(hudi_repair.run(arguments))
+            return hudi_repair.run(arguments)
         finally:
             hudi.set_time_zone(self.zone)
+
+    def carry_on(self, table: Table, rows: list[tuple[int, str, int]]) -> None:
+        """Have Hudi compact, write, clean and archive, and expect these rows and a healthy table."""
+        hudi, table = self.hudi, table.using(_TIDY)
+        if table.indexes():
+            expect("metadata mismatches", hudi.metadata_mismatches(table), [])
+        files, commits = table.data_files(), hudi.commits(table)
+        # Compacting comes first, because an upsert can hide a log that is listed wrongly.
+        if table.merge_on_read:
+            if not any(".log." in name for name in files):
+                hudi.write(table.using(NO_CLEAN), [0])
+            compaction = hudi.schedule(table, "Compaction")
+            hudi.compact(table, compaction)
+            expect("Hudi compacted", compaction in hudi.commits(table), True)
+        for _ in range(4):
+            hudi.write(table, [0])
+            if commits[0] not in hudi.commits(table):
+                break
+        expect("Hudi archived", commits[0] not in hudi.commits(table), True)
+        expect("Hudi cleaned", bool(files - table.data_files()), True)
+        after = hudi.rows(table)
+        expect("rows after Hudi carried on", after[1:], rows[1:])
+        expect("the rewritten row is newer", after[0][:2] == rows[0][:2] and after[0] > rows[0], True)
+        report = sentinel.audit(table, *sentinel.SOON_IDLE)
+        expect("last audit", (report["status"], sentinel.alarms(report)), ("HEALTHY", {}))
 
 
 def expect(what: str, got: object, want: object) -> None:

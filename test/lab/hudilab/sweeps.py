@@ -1,12 +1,12 @@
 """Sweep orphans, and let Hudi say whether readers see the same rows."""
 
 import json
-import shutil
 from functools import partial
 
 from hudilab import sentinel
-from hudilab.hudi import Hudi, Table, completing
+from hudilab.hudi import COMPLETING, Hudi
 from hudilab.session import Session, expect
+from hudilab.table import Table
 
 ARCHIVING = {
     "hoodie.clean.automatic": "true",
@@ -19,10 +19,9 @@ ARCHIVING = {
 def _leave_orphans(hudi: Hudi, table: Table, operation: str) -> set[str]:
     """Fail a write to one partition, and have Hudi roll it back without its markers."""
     committed = table.data_files()
-    point = f"{completing('commit')}|{completing('deltacommit')}"
-    hudi.abandon(table, lambda aside: hudi.write(aside, [1, 3], operation), point)
+    hudi.abandon(table, lambda aside: hudi.write(aside, [1, 3], operation), COMPLETING)
     orphans, failed = table.data_files() - committed, hudi.pending(table)[0][0]
-    shutil.rmtree(table.path / ".hoodie" / ".temp" / failed)
+    table.delete(*table.files(f".hoodie/.temp/{failed}/"))
     hudi.call(table, "rollback", failed)
     expect("files that the rollback deleted", orphans - table.data_files(), set())
     return orphans
@@ -31,8 +30,7 @@ def _leave_orphans(hudi: Hudi, table: Table, operation: str) -> set[str]:
 def _sweep(table: Table) -> set[str]:
     """Apply a sweep, and return the files that went."""
     table.age(hours=4 * 24)
-    before, quarantine = table.data_files(), table.path.with_name(f"{table.path.name}-quarantine")
-    shutil.rmtree(quarantine, ignore_errors=True)
+    before, quarantine = table.data_files(), f"{table.location}-quarantine"
     plan = json.loads(sentinel.run("sweep", table, "--apply", "--quarantine", quarantine, "--allow-large"))
     gone = before - table.data_files()
     expect("files gone", gone, {file["path"] for file in plan["files"] if file["decision"] == "delete"})
@@ -46,8 +44,7 @@ def _hidden(lab: Session, shape: str) -> dict[str, int]:
     rows = hudi.rows(table)
     expect("swept", _sweep(table), orphans)
     expect("rows", hudi.rows(table), rows)
-    hudi.write(table, [1])
-    expect("keys after the next write", [row[0] for row in hudi.rows(table)], list(range(8)))
+    lab.carry_on(table, rows)
     return {"orphans removed": len(orphans)}
 
 
@@ -61,7 +58,9 @@ def _exposed(lab: Session, shape: str) -> dict[str, int]:
     severities = [f["severity"] for f in sentinel.audit(table)["findings"] if f["code"] == "orphan-files"]
     expect("orphan-files", severities, ["critical"])
     expect("swept", _sweep(table), orphans)
-    expect("rows", hudi.rows(table)[1:], true_rows)
+    rows = hudi.rows(table)
+    expect("rows", rows[1:], true_rows)
+    lab.carry_on(table, rows)
     return {"orphans removed": len(orphans), "duplicate rows gone": 2}
 
 

@@ -1,0 +1,97 @@
+"""Roll back writes whose markers and storage disagree, and let Hudi carry on."""
+
+from collections.abc import Callable
+from functools import partial
+
+from hudilab.hudi import COMPLETING, COMPLETING_METADATA, completing
+from hudilab.job import fail_a_write, rolls_back
+from hudilab.session import Session, expect
+from hudilab.table import Table
+
+# Inserts then make base files of their own, beside the logs of updates.
+NEW_GROUPS = {"hoodie.parquet.small.file.limit": "0"}
+
+STORING_A_LOG = r"^create (lima|oslo)/\..*\.log\."
+
+
+def _lose_markers(table: Table, failed: str, partition: str) -> None:
+    """Lose the markers of one partition, out of the files in which the timeline server keeps them."""
+    lost = 0
+    for file in table.files(f".hoodie/.temp/{failed}/"):
+        markers = table.read(file).splitlines(keepends=True)
+        kept = [marker for marker in markers if not marker.startswith(partition.encode())]
+        table.put(file, b"".join(kept))
+        lost += len(markers) - len(kept)
+    expect("markers were lost", lost > 0, True)
+
+
+def _log_never_stored(lab: Session, table: Table) -> str:
+    # The usual crash on S3, where a log appears only when it is whole.
+    before = table.data_files()
+    failed = fail_a_write(lab, table, STORING_A_LOG, count=2, ids=range(8))
+    markers = b"".join(map(table.read, table.files(f".hoodie/.temp/{failed}/")))
+    expect("logs marked, and stored", (markers.count(b".log."), len(table.data_files() - before)), (2, 1))
+    return failed
+
+
+def _nothing_marked(lab: Session, table: Table) -> str:
+    return fail_a_write(lab, table, r"^create \.hoodie/\.temp/", ids=range(8))
+
+
+def _some_markers_lost(lab: Session, table: Table) -> str:
+    failed = fail_a_write(lab, table.using(NEW_GROUPS), COMPLETING_METADATA)
+    _lose_markers(table, failed, "lima")
+    return failed
+
+
+def _all_markers_lost(lab: Session, table: Table) -> str:
+    failed = fail_a_write(lab, table.using(NEW_GROUPS), COMPLETING)
+    table.delete(*table.files(f".hoodie/.temp/{failed}/"))
+    return failed
+
+
+def _overwrite_unmarked(lab: Session, table: Table) -> str:
+    failed = fail_a_write(lab, table, completing("replacecommit"), "insert_overwrite")
+    _lose_markers(table, failed, "oslo")
+    return failed
+
+
+def _stopped(
+    crash: Callable[[Session, Table], str], point: str, settings: dict[str, str], lab: Session, table: Table
+) -> str:
+    """Have Hudi plan its own rollback of a crash, and stop it for good."""
+    failed = crash(lab, table)
+    # A plan names the table that it was made for, so the writer is held on this one.
+    lab.hudi.hold(table, lambda: lab.hudi.call(table.using(settings), "rollback", failed), point)
+    lab.kill()
+    return failed
+
+
+_BY_LISTING = {"hoodie.rollback.using.markers": "false"}
+
+# These end the JVM, and so come last.
+_RESUMED = {
+    "resumed-log-never-stored": partial(_stopped, _log_never_stored, completing("rollback"), {}),
+    "resumed-by-listing": partial(_stopped, _all_markers_lost, STORING_A_LOG + "|^delete oslo/", _BY_LISTING),
+}
+
+CRASHES: dict[str, Callable[[Session, Table], str]] = {
+    "log-never-stored": _log_never_stored,
+    "nothing-marked": _nothing_marked,
+    "some-markers-lost": _some_markers_lost,
+    "all-markers-lost": _all_markers_lost,
+    "overwrite-unmarked": _overwrite_unmarked,
+    **_RESUMED,
+}
+
+
+def _roll_back(lab: Session, crash: str, shape: str) -> None:
+    table = lab.table(f"{crash}-{shape}", shape)
+    rolls_back(lab, table, CRASHES[crash](lab, table))
+
+
+def run(lab: Session) -> None:
+    """Try each crash on the release's own table version, and on version 6, whose logs stay."""
+    for crash in CRASHES:
+        for shape in ("mor-metadata", *(["mor-metadata-v6"] if lab.release >= "1" else [])):
+            lab.case("rollbacks", f"{crash}-{shape}", partial(_roll_back, lab, crash, shape))
