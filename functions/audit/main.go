@@ -9,18 +9,20 @@ import (
 	"time"
 
 	"github.com/aws/aws-lambda-go/lambda"
+	"github.com/aws/aws-lambda-go/lambdacontext"
 
 	"hudi-sentinel/internal/alert/sns"
 	"hudi-sentinel/internal/awsclient"
 	"hudi-sentinel/internal/config"
-	"hudi-sentinel/internal/deployed"
 	"hudi-sentinel/internal/fleet/glue"
 	"hudi-sentinel/internal/handler"
 	"hudi-sentinel/internal/kv/dynamo"
 	"hudi-sentinel/internal/lake"
 	"hudi-sentinel/internal/lake/s3lake"
 	"hudi-sentinel/internal/repair/cloud"
+	"hudi-sentinel/internal/sentinel"
 	"hudi-sentinel/internal/storage"
+	"hudi-sentinel/internal/trigger/queue"
 )
 
 func main() {
@@ -48,15 +50,15 @@ func wire(ctx context.Context) (*handler.Handler, error) {
 	readKey := func(ctx context.Context) (string, error) { return awsclient.Secret(ctx, aws, d.WebhookSecretARN) }
 	return handler.New(handler.Dependencies{
 		Deployment:     d,
-		Config:         deployed.NewConfig(d, os.Getenv, drivers.Open).Get,
+		Config:         config.NewLive(d, os.Getenv, drivers.Open).Get,
 		Open:           drivers.Open,
 		Catalog:        glue.New(aws),
 		Backend:        items,
 		Publisher:      publisher,
 		Starter:        cloud.NewDispatcher(aws, d, items, publisher),
-		Send:           deployed.NewQueue(aws, d.ScheduleQueueURL).Send,
-		WebhookKey:     deployed.CacheSecret(readKey, time.Now),
-		MaxMemoryBytes: deployed.LimitMemory(os.Getenv),
+		Send:           queue.New(aws, d.ScheduleQueueURL).Send,
+		WebhookKey:     awsclient.CacheSecret(readKey, time.Now),
+		MaxMemoryBytes: sentinel.LimitMemory(int64(lambdacontext.MemoryLimitInMB), 1),
 		Output:         os.Stdout,
 		Now:            time.Now,
 	}), nil

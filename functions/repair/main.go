@@ -9,18 +9,20 @@ import (
 	"time"
 
 	"github.com/aws/aws-lambda-go/lambda"
+	"github.com/aws/aws-lambda-go/lambdacontext"
 
 	"hudi-sentinel/internal/alert/sns"
 	"hudi-sentinel/internal/awsclient"
 	"hudi-sentinel/internal/config"
-	"hudi-sentinel/internal/deployed"
 	"hudi-sentinel/internal/fleet"
 	"hudi-sentinel/internal/kv/dynamo"
 	"hudi-sentinel/internal/lake"
 	"hudi-sentinel/internal/lake/s3lake"
 	"hudi-sentinel/internal/repair"
 	"hudi-sentinel/internal/report"
+	"hudi-sentinel/internal/sentinel"
 	"hudi-sentinel/internal/storage"
+	"hudi-sentinel/internal/trigger/queue"
 )
 
 func main() {
@@ -46,7 +48,7 @@ func wire(ctx context.Context, log *slog.Logger) (*repair.Workflow, error) {
 		return nil, err
 	}
 	drivers := lake.Drivers{storage.S3: s3lake.New().Open}
-	configuration, queue := deployed.NewConfig(d, os.Getenv, drivers.Open), deployed.NewQueue(aws, d.ScheduleQueueURL)
+	configuration, audits := config.NewLive(d, os.Getenv, drivers.Open), queue.New(aws, d.ScheduleQueueURL)
 	announcer := repair.Announcer{Publisher: sns.New(aws, d.TopicARN), Stack: d.StackName, Region: aws.Region}
 	return &repair.Workflow{
 		Records: repair.Records{Items: dynamo.New(aws, d.HealthTable), Announce: announcer.Outcome, MaxAttempts: d.MaxRepairAttempts},
@@ -60,13 +62,13 @@ func wire(ctx context.Context, log *slog.Logger) (*repair.Workflow, error) {
 		Open: drivers.Open,
 		Ask:  announcer.Request,
 		Refresh: func(ctx context.Context, location storage.Location) error {
-			return queue.Enqueue(ctx, location, report.DepthFull, time.Now())
+			return audits.Enqueue(ctx, location, report.DepthFull, time.Now())
 		},
 		Engine:          d.RepairEngine,
 		ScriptURI:       d.RepairScriptURI,
 		MaxConcurrent:   d.MaxConcurrentRepairs,
 		ApprovalTimeout: d.ApprovalTimeout,
-		MaxMemoryBytes:  deployed.LimitMemory(os.Getenv),
+		MaxMemoryBytes:  sentinel.LimitMemory(int64(lambdacontext.MemoryLimitInMB), 1),
 		Now:             time.Now,
 		Log:             log,
 	}, nil

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"path"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -53,9 +52,7 @@ Exit codes:
 			if listFiles {
 				return a.listFiles(ctx, &b, tables)
 			}
-			shown := a.startProgress(len(tables))
-			work := a.auditWork(ctx, &b, cfg, tables, len(args) > 0, shown)
-			return failedUnless(complete, a.runBatch(ctx, &b, tables, shown, work, a.auditCommand))
+			return failedUnless(complete, a.auditAll(ctx, &b, cfg, tables, len(args) > 0))
 		},
 	}
 	b.addFlags(cmd)
@@ -65,43 +62,25 @@ Exit codes:
 	return cmd
 }
 
-// auditWork returns the work of auditing one of the tables. A location that was
-// typed gets a hint if it holds none.
-func (a *app) auditWork(ctx context.Context, b *batch, cfg *config.Config, tables []config.Settings, typed bool, shown *progress) func(int) outcome {
-	memory := b.memoryPerAudit(len(tables))
-	return func(i int) outcome {
-		r := a.read(ctx, b, audit.Request{Settings: tables[i], MaxMemoryBytes: memory, Progress: shown.listed(i)})
+// auditAll audits tables and prints their reports. A location that was typed gets
+// a hint if it holds none.
+func (a *app) auditAll(ctx context.Context, b *batch, cfg *config.Config, tables []config.Settings, typed bool) error {
+	service := a.reader()
+	service.MaxMemoryBytes = b.memoryPerAudit(len(tables))
+	shown := a.startProgress(len(tables))
+	return a.runBatch(ctx, b, tables, shown, func(i int) outcome {
+		job := b.job(tables[i])
+		job.Progress = shown.listed(i)
+		r := service.Audit(ctx, job)
 		if typed {
 			a.suggestTables(ctx, cfg, tables[i].Location, &r)
 		}
 		return outcome{Standing: render.Standing{Report: r, Owner: tables[i].Owner, Flags: a.carried}}
-	}
+	}, a.auditCommand)
 }
 
 func (a *app) auditCommand(_, location string) string {
 	return "hudi-sentinel audit " + render.QuoteLocation(location) + a.carried
-}
-
-// read completes a request and runs it.
-func (a *app) read(ctx context.Context, b *batch, request audit.Request) report.Report {
-	if deadline := b.deadline(); !deadline.IsZero() {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadline(ctx, deadline)
-		defer cancel()
-	}
-	store, err := a.drivers.read.Open(ctx, request.Settings)
-	if err != nil {
-		location := request.Settings.Location.String()
-		r := report.New(cmp.Or(request.Settings.TableName, path.Base(location)), location, b.depth, a.now())
-		r.Failure = &report.Failure{
-			Kind:    report.FailureSettings,
-			Message: "The table's storage could not be opened: " + err.Error(),
-			Remedy:  "Check the AWS profile, and the table's role, credentials secret and endpoint.",
-		}
-		return r
-	}
-	request.Store, request.Depth, request.Now = store, b.depth, a.now
-	return audit.Run(ctx, request)
 }
 
 // listFiles prints a line for each data file. The exit code is the audit's, so a
@@ -114,11 +93,14 @@ func (a *app) listFiles(ctx context.Context, b *batch, tables []config.Settings)
 	lines := json.NewEncoder(out)
 	lines.SetEscapeHTML(false)
 	var mu sync.Mutex
-	r := a.read(ctx, b, audit.Request{Settings: tables[0], MaxMemoryBytes: b.memoryPerAudit(1), OnFile: func(file audit.File) {
+	service, job := a.reader(), b.job(tables[0])
+	service.MaxMemoryBytes = b.memoryPerAudit(1)
+	job.OnFile = func(file audit.File) {
 		mu.Lock()
 		defer mu.Unlock()
 		_ = lines.Encode(file) // out keeps its first error for Flush
-	}})
+	}
+	r := service.Audit(ctx, job)
 	if err := cmp.Or(out.Flush(), ctx.Err()); err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"runtime/debug"
 	"slices"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/report"
+	"hudi-sentinel/internal/sentinel"
 )
 
 const (
@@ -58,16 +58,8 @@ func (b *batch) check() error {
 	return nil
 }
 
-// limitMemory holds the garbage collector to the limit, and returns the share of
-// it that each of so many simultaneous audits may keep.
-func limitMemory(megabytes int64, audits int) int64 {
-	limit := megabytes << 20
-	debug.SetMemoryLimit(min(limit*85/100, debug.SetMemoryLimit(-1))) // GOMEMLIMIT may be lower
-	return limit * 60 / 100 / int64(max(audits, 1))
-}
-
 func (b *batch) memoryPerAudit(tables int) int64 {
-	return limitMemory(b.memoryMB, min(b.parallel, tables))
+	return sentinel.LimitMemory(b.memoryMB, min(b.parallel, tables))
 }
 
 // limitRemedies name the flags behind the limits. The audit's own speak of the Lambda.
@@ -76,12 +68,13 @@ var limitRemedies = map[report.FailureKind]string{
 	report.FailureTimeLimit:   "Audit it again at full depth with a longer --timeout, or a higher --max-requests-per-second.",
 }
 
-// deadline is zero without --timeout.
-func (b *batch) deadline() time.Time {
-	if b.timeout.Duration == 0 {
-		return time.Time{}
+// job is the audit of one table, whose --timeout starts now.
+func (b *batch) job(table config.Settings) sentinel.Job {
+	job := sentinel.Job{Settings: table, Depth: b.depth}
+	if b.timeout.Duration > 0 {
+		job.Deadline = time.Now().Add(b.timeout.Duration)
 	}
-	return time.Now().Add(b.timeout.Duration)
+	return job
 }
 
 // outcome is one table's part in a batch. err is a failure beside the audit's own.

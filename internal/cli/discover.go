@@ -8,7 +8,6 @@ import (
 
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/fleet"
-	"hudi-sentinel/internal/fleet/glue"
 	"hudi-sentinel/internal/storage"
 )
 
@@ -71,24 +70,7 @@ func (a *app) discoverRoot(ctx context.Context, cfg *config.Config, root string,
 	if err := checkPatterns(slices.Concat(source.Include, source.Exclude)); err != nil {
 		return fleet.Found{}, err
 	}
-	store, err := a.drivers.read.Open(ctx, cfg.For(source.Root))
-	if err != nil {
-		return fleet.Found{}, err
-	}
-	return fleet.Discover(ctx, store, source), nil
-}
-
-// findTables returns the tables that the config lists and those that it discovers.
-func (a *app) findTables(ctx context.Context, cfg *config.Config) (fleet.Found, error) {
-	finder := fleet.Finder{Open: a.drivers.read.Open}
-	if slices.ContainsFunc(cfg.Discovery, func(d config.Discovery) bool { return d.GlueDatabase != "" }) {
-		aws, err := a.awsConfig(ctx)
-		if err != nil {
-			return fleet.Found{}, err
-		}
-		finder.Catalog = glue.New(aws)
-	}
-	return finder.Find(ctx, cfg), nil
+	return a.reader().Below(ctx, cfg, source), nil
 }
 
 func (a *app) printFound(ctx context.Context, found fleet.Found) error {

@@ -11,6 +11,7 @@ import (
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/repair"
+	"hudi-sentinel/internal/sentinel"
 )
 
 type repairOptions struct {
@@ -105,7 +106,7 @@ func (a *app) repair(ctx context.Context, settings config.Settings, o repairOpti
 	if err != nil {
 		return err
 	}
-	table := repair.Table{Store: store, Settings: settings, MaxMemoryBytes: limitMemory(defaultMemoryMB, 1), Now: a.now}
+	table := repair.Table{Store: store, Settings: settings, MaxMemoryBytes: sentinel.LimitMemory(defaultMemoryMB, 1), Now: a.now}
 	switch {
 	case o.apply && o.local.SparkSubmit != "":
 		return a.repairHere(ctx, table, o)

@@ -38,11 +38,12 @@ type Process struct {
 }
 
 // Run executes one command line and returns its exit code.
-func Run(ctx context.Context, process Process) int {
-	a := newApp(process)
+func Run(ctx context.Context, process Process) int { return execute(ctx, newApp(process)) }
+
+func execute(ctx context.Context, a *app) int {
 	root := newRootCommand(a)
 	addBuiltInCommands(root)
-	root.SetArgs(append([]string{}, process.Args...)) // with nil, cobra reads os.Args
+	root.SetArgs(append([]string{}, a.Args...)) // with nil, cobra reads os.Args
 	cmd, err := root.ExecuteContextC(ctx)
 	return a.finish(ctx, cmd, err)
 }

@@ -62,69 +62,107 @@ func (a *app) run(cmd *cobra.Command, args []string, opts *runOptions) error {
 	if err := opts.check(); err != nil {
 		return err
 	}
-	cfg, err := a.loadConfig(cmd)
-	if err != nil {
+	round := sentinel.Round{RequestID: "cli-" + rand.Text(), Config: a.configIdentity(), Silent: a.target.stack != ""}
+	cfg, configErr := a.loadConfig(cmd)
+	service, err := a.runService(ctx, opts)
+	if configErr != nil && err == nil && !namesTables(cmd, args) {
+		a.noteError(service.AnnounceBrokenConfig(ctx, round, configErr))
+	}
+	if err := cmp.Or(configErr, err); err != nil {
 		return err
 	}
-	deployment, err := a.runDeployment(ctx, opts)
-	if err != nil {
-		return err
-	}
-	store, err := a.healthStore(ctx)
-	if err != nil {
-		return err
-	}
-	tables, complete, err := a.batchTables(cmd, cfg, args)
-	if err != nil {
-		return err
-	}
-	if err := a.checkStateFile(ctx, store); err != nil {
-		a.notef("hudi-sentinel: %v. The tables are audited, but nothing is stored and no alert is sent.", err)
-		shown := a.startProgress(len(tables))
-		work := a.auditWork(ctx, &opts.batch, cfg, tables, len(args) > 0, shown)
-		return failedUnless(false, a.runBatch(ctx, &opts.batch, tables, shown, work, a.auditCommand))
-	}
-	if !namesTables(cmd, args) {
-		if tables, err = withVanished(ctx, store, cfg, tables); err != nil {
-			return err
+	if err := a.checkStateFile(ctx, service.Store); err != nil {
+		tables, _, tablesErr := a.batchTables(cmd, cfg, args)
+		if tablesErr != nil {
+			return tablesErr
 		}
+		a.notef("hudi-sentinel: %v. The tables are audited, but nothing is stored and no alert is sent.", err)
+		return failedUnless(false, a.auditAll(ctx, &opts.batch, cfg, tables, len(args) > 0))
 	}
-	if err := a.checkScope(deployment, tables); err != nil {
+	due, err := a.dueTables(cmd, service, cfg, args, round)
+	if err != nil {
+		return err
+	}
+	if err := a.checkScope(service.Deployment, due.tables); err != nil {
 		return err
 	}
 
-	shown := a.startProgress(len(tables))
-	pipeline := &sentinel.Pipeline{
-		Store: store, Open: a.drivers.read.Open, MaxMemoryBytes: opts.memoryPerAudit(len(tables)),
-		Schedule: health.Schedule{TimelineInterval: deployment.TimelineInterval, FullInterval: deployment.FullInterval, KeepHistory: deployment.History},
-	}
-	if pipeline.Publisher, pipeline.Starter, err = a.outlets(ctx, deployment, tables, shown); err != nil {
+	shown := a.startProgress(len(due.tables))
+	service.MaxMemoryBytes = opts.memoryPerAudit(len(due.tables))
+	if err := a.connectOutlets(ctx, service, due.tables, shown); err != nil {
 		shown.stop()
 		return err
 	}
-	requestID := "cli-" + rand.Text()
-	auditOnly := a.auditWork(ctx, &opts.batch, cfg, tables, true, shown)
 	work := func(i int) outcome {
-		if len(args) > 0 && a.isSlip(ctx, store, cfg, tables[i].Location) {
-			result := auditOnly(i)
-			result.err = errors.New("no table is there, so nothing was stored")
-			return result
-		}
-		job := sentinel.Job{Settings: tables[i], Depth: opts.depth, RequestID: requestID, Deadline: opts.deadline(), Progress: shown.listed(i)}
-		result, err := pipeline.Run(ctx, job)
-		if len(args) > 0 {
-			a.suggestTables(ctx, cfg, job.Settings.Location, &result.Report)
-		}
-		a.tellSideEffects(shown, job, result, deployment)
+		job := opts.job(due.tables[i])
+		job.RequestID, job.Progress, job.CatalogEntry = round.RequestID, shown.listed(i), due.entries[job.Settings.Location]
+		result, err := a.runJob(ctx, service, cfg, job, len(args) > 0)
+		a.tellSideEffects(shown, job, result, service.Deployment)
 		return outcome{render.Standing{Report: result.Report, Owner: job.Settings.Owner, Flags: a.carried}, err}
 	}
-	if a.target.stack == "" { // a stack's schedule does this
-		if err := pipeline.AnnounceRetired(ctx, requestID); err != nil {
-			fmt.Fprintln(shown, render.Plain("hudi-sentinel: "+err.Error()))
-			complete = false
+	return failedUnless(due.complete, a.runBatch(ctx, &opts.batch, due.tables, shown, work, a.statusCommand))
+}
+
+func (a *app) runJob(ctx context.Context, service *sentinel.Service, cfg *config.Config, job sentinel.Job, typed bool) (sentinel.Result, error) {
+	if !typed {
+		return service.Run(ctx, job)
+	}
+	result, err := service.RunTyped(ctx, cfg, job)
+	a.suggestTables(ctx, cfg, job.Settings.Location, &result.Report)
+	if result.Slip {
+		err = errors.New("no table is there, so nothing was stored")
+	}
+	return result, err
+}
+
+// dueTables are the tables of one run. It is complete if nothing has failed so far.
+type dueTables struct {
+	tables   []config.Settings
+	entries  map[storage.Location]string
+	complete bool
+}
+
+// dueTables returns the tables that are named, or else the roster of a round.
+func (a *app) dueTables(cmd *cobra.Command, service *sentinel.Service, cfg *config.Config, args []string, round sentinel.Round) (due dueTables, err error) {
+	ctx, named := cmd.Context(), namesTables(cmd, args)
+	searches := !named && len(cfg.Discovery) > 0
+	if !searches {
+		if due.tables, due.complete, err = a.batchTables(cmd, cfg, args); err != nil {
+			return due, err
 		}
 	}
-	return failedUnless(complete, a.runBatch(ctx, &opts.batch, tables, shown, work, a.statusCommand))
+	if named || round.Silent && !searches {
+		if !round.Silent && a.noteError(service.AnnounceRetired(ctx, round.RequestID)) {
+			due.complete = false
+		}
+		return due, nil
+	}
+	if service.Catalog, err = a.catalog(ctx, cfg); err != nil {
+		return due, err
+	}
+	roster, rosterErr := service.Roster(ctx, cfg, round)
+	if searches {
+		due.entries = roster.Entries
+		due.tables, due.complete, err = a.foundTables(cfg, roster)
+	}
+	due.complete = !a.noteError(rosterErr) && due.complete
+	return due, err
+}
+
+// noteError prints an error that does not stop the run, and reports whether there was one.
+func (a *app) noteError(err error) bool {
+	if err != nil {
+		a.notef("hudi-sentinel: %v", err)
+	}
+	return err != nil
+}
+
+// configIdentity tells this run's config from others that share the store.
+func (a *app) configIdentity() string {
+	if file, err := storage.ParseLocation(a.configName()); err == nil {
+		return file.String()
+	}
+	return "variables " + a.variable("DISCOVER")
 }
 
 // checkStateFile fails once for a locked, damaged or foreign file, where each
@@ -135,6 +173,19 @@ func (a *app) checkStateFile(ctx context.Context, store *health.Store) error {
 	}
 	_, err := store.Tables(ctx)
 	return err
+}
+
+// runService is the service with somewhere to send alerts.
+func (a *app) runService(ctx context.Context, opts *runOptions) (*sentinel.Service, error) {
+	deployment, err := a.runDeployment(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+	service, err := a.service(ctx, deployment)
+	if err != nil {
+		return nil, err
+	}
+	return service, a.connectOutlets(ctx, service, nil, a.Stderr)
 }
 
 // runDeployment is the deployment as the flags amend it.
@@ -153,30 +204,6 @@ func (a *app) runDeployment(ctx context.Context, opts *runOptions) (config.Deplo
 	return deployment, err
 }
 
-// withVanished adds the stored tables that discovery no longer finds, so that
-// their loss is reported instead of their records quietly expiring.
-func withVanished(ctx context.Context, store *health.Store, cfg *config.Config, tables []config.Settings) ([]config.Settings, error) {
-	if len(cfg.Discovery) == 0 {
-		return tables, nil
-	}
-	stored, err := store.Tables(ctx)
-	if err != nil {
-		return nil, err
-	}
-	found := map[storage.Location]bool{}
-	for _, table := range tables {
-		found[table.Location] = true
-	}
-	for _, table := range stored {
-		location, err := health.LocationOf(table.Location)
-		if err == nil && !found[location] && !cfg.Excluded(location) &&
-			slices.ContainsFunc(cfg.Discovery, func(d config.Discovery) bool { return d.GlueDatabase == "" && d.Root.Contains(location) }) {
-			found[location], tables = true, append(tables, cfg.For(location))
-		}
-	}
-	return tables, nil
-}
-
 // checkScope keeps out of a stack's store the tables that it could never audit again.
 func (a *app) checkScope(deployment config.Deployment, tables []config.Settings) error {
 	if a.target.stack == "" {
@@ -190,27 +217,26 @@ func (a *app) checkScope(deployment config.Deployment, tables []config.Settings)
 	return nil
 }
 
-// outlets returns where alerts and repairs go. With no state machine, none starts.
-func (a *app) outlets(ctx context.Context, deployment config.Deployment, tables []config.Settings, stderr io.Writer) (alert.Publisher, repair.Starter, error) {
-	printer := alert.NewPrinter(stderr)
-	printer.Brief = a.format == formatText // the report says the rest
-	var publisher alert.Publisher = printer
+// connectOutlets says where alerts go, and repairs if any of the tables has a state machine.
+func (a *app) connectOutlets(ctx context.Context, service *sentinel.Service, tables []config.Settings, stderr io.Writer) error {
+	deployment, printer := service.Deployment, alert.NewPrinter(stderr)
+	printer.Brief = a.format == formatText // the report or the error says the rest
+	service.Publisher = printer
 	repairs := slices.ContainsFunc(tables, func(s config.Settings) bool { return hasWorkflow(deployment, s) })
 	if deployment.TopicARN == "" && !repairs {
-		return publisher, nil, nil
+		return nil
 	}
 	aws, err := a.awsConfig(ctx)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
 	if deployment.TopicARN != "" {
-		publisher = sns.New(aws, deployment.TopicARN)
+		service.Publisher = sns.New(aws, deployment.TopicARN)
 	}
-	if !repairs {
-		return publisher, nil, nil
+	if repairs {
+		service.Starter = cloud.NewDispatcher(aws, deployment, service.Items, service.Publisher)
 	}
-	items, err := a.items(ctx)
-	return publisher, cloud.NewDispatcher(aws, deployment, items, publisher), err
+	return nil
 }
 
 func hasWorkflow(deployment config.Deployment, settings config.Settings) bool {

@@ -37,6 +37,8 @@ func TestTwoServersNeverShareARecord(t *testing.T) {
 	}
 	run("gate", "first").expect(t, 0)
 	run("gate", "second").expect(t, 1, "CRITICAL_INFLIGHT_CORRUPTION")
+	run("run", "second", "--endpoint-url", crashed).expect(t, 1)
+	run("repair", "second", "--endpoint-url", sound).expect(t, 2, "is on another server")
 	run("snooze", "sec*", "--for", "1h", "--reason", "test").expect(t, 0, "Snoozed for second")
 
 	run("retire", "s3://lake@"+strings.TrimPrefix(crashed, "http://")+"/orders", "--reason", "test").expect(t, 0)

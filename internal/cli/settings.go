@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"path"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -60,7 +58,7 @@ func (a *app) loadConfig(cmd *cobra.Command) (*config.Config, error) {
 	}
 	a.noteMisspeltVariables()
 	sources := config.Sources{Env: env, Flags: cmd.Flags()}
-	sources.FileName = expandHome(cmp.Or(a.configFile, a.variable("CONFIG")))
+	sources.FileName = a.configName()
 	if sources.FileName == "" {
 		deployment, err := config.DeploymentFromEnv(env)
 		if err != nil {
@@ -78,6 +76,9 @@ func (a *app) loadConfig(cmd *cobra.Command) (*config.Config, error) {
 	return config.Load(sources)
 }
 
+// configName is the config file that was named here, if any.
+func (a *app) configName() string { return expandHome(cmp.Or(a.configFile, a.variable("CONFIG"))) }
+
 func (a *app) readConfigFile(ctx context.Context, name string) ([]byte, error) {
 	location, err := storage.ParseLocation(name)
 	if err != nil || location.IsLocal() {
@@ -87,19 +88,9 @@ func (a *app) readConfigFile(ctx context.Context, name string) ([]byte, error) {
 		}
 		return data, nil
 	}
-	settings := config.Defaults()
-	settings.Location = location.Parent()
-	settings.AWSRegion = a.target.region
-	store, err := a.drivers.read.Open(ctx, settings)
-	if err != nil {
-		return nil, err
-	}
-	data, err := storage.ReadAll(ctx, store, path.Base(location.Path), config.MaxFileBytes)
+	data, err := config.Fetch(ctx, a.drivers.read.Open, location, a.target.region)
 	if errors.Is(err, storage.ErrNotFound) || errors.Is(err, storage.ErrTooLarge) {
-		return nil, usagef("read the config %s: %w", location, err)
+		return nil, usageError{err}
 	}
-	if err != nil {
-		return nil, fmt.Errorf("read the config %s: %w", location, err)
-	}
-	return data, nil
+	return data, err
 }

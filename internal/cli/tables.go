@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"hudi-sentinel/internal/config"
+	"hudi-sentinel/internal/fleet"
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/storage"
 )
@@ -40,11 +41,11 @@ func (a *app) selectTables(ctx context.Context, cfg *config.Config, args []strin
 		if noFolder == nil && a.target.stack == "" {
 			continue
 		}
-		location, err := a.storedLocation(ctx, arg)
+		location, err := a.resolve(ctx, cfg, arg)
 		switch {
 		case err == nil:
 			args[i], names[location.String()] = storage.AsTyped(location.String()), arg
-		case errors.Is(err, health.ErrAmbiguous):
+		case errors.Is(err, health.ErrAmbiguous), errors.Is(err, health.ErrOtherServer):
 			return nil, usageError{err}
 		case a.target.remote() && !errors.Is(err, health.ErrNoRecord):
 			return nil, err
@@ -82,16 +83,12 @@ func (a *app) checkSpelling(ctx context.Context, cfg *config.Config, word string
 	return nil
 }
 
-func (a *app) storedLocation(ctx context.Context, name string) (storage.Location, error) {
-	store, err := a.healthStore(ctx)
+func (a *app) resolve(ctx context.Context, cfg *config.Config, name string) (storage.Location, error) {
+	service, err := a.service(ctx, config.Deployment{})
 	if err != nil {
 		return storage.Location{}, err
 	}
-	key, err := store.Locate(ctx, name)
-	if err != nil {
-		return storage.Location{}, err
-	}
-	return health.LocationOf(key)
+	return service.Resolve(ctx, cfg, name)
 }
 
 // batchTables returns the tables that are named, or else all of the config's,
@@ -109,6 +106,11 @@ func (a *app) batchTables(cmd *cobra.Command, cfg *config.Config, args []string)
 	if err != nil {
 		return nil, false, err
 	}
+	return a.foundTables(cfg, found)
+}
+
+// foundTables returns the settings of what a search found, and says what it missed.
+func (a *app) foundTables(cfg *config.Config, found fleet.Found) (tables []config.Settings, complete bool, err error) {
 	for _, problem := range found.Problems {
 		a.notef("hudi-sentinel: %v", problem)
 	}
@@ -116,7 +118,7 @@ func (a *app) batchTables(cmd *cobra.Command, cfg *config.Config, args []string)
 		a.notef("hudi-sentinel: found no table where the config says to look")
 		return nil, false, nil
 	}
-	tables, err := cfg.At(found.Tables)
+	tables, err = cfg.At(found.Tables)
 	return tables, len(found.Problems) == 0, err
 }
 

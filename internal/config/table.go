@@ -128,7 +128,7 @@ var settings = []*setting{
 	{keyCleanFlow, GroupRepairs, boolean{func(s *Settings) *bool { return &s.TriggerCleanFlow }}, "",
 		"run Hudi's cleaner when it is overdue; needs a retention that you have set"},
 	{"rollback_state_machine_arn", GroupRepairs, text{func(s *Settings) *string { return &s.RollbackStateMachineARN }, arnOf("states", "stateMachine:")}, "the stack's",
-		"a state machine of your own to start for repairs"},
+		"a state machine of your own to start for rollbacks"},
 }
 
 var settingByKey = func() map[string]*setting {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"hudi-sentinel/internal/config"
@@ -44,8 +45,26 @@ func inCatalog(ctx context.Context, catalog Catalog, source config.Discovery) Fo
 			continue
 		}
 		found.Tables = append(found.Tables, location)
+		found.noteEntry(location, entryPrefix(source)+table.Name)
 	}
 	return found
+}
+
+// entryPrefix starts a table's entry, which is [CATALOG_ID:]DATABASE.TABLE.
+func entryPrefix(source config.Discovery) string {
+	return strings.TrimPrefix(source.GlueCatalogID+":"+source.GlueDatabase+".", ":")
+}
+
+// Covers reports whether a config's search would find a table if it were still
+// there: below a prefix, or under the catalog entry that it once had.
+func Covers(cfg *config.Config, table storage.Location, entry string) bool {
+	return slices.ContainsFunc(cfg.Discovery, func(source config.Discovery) bool {
+		if source.GlueDatabase == "" {
+			return source.Root.Contains(table)
+		}
+		name, inDatabase := strings.CutPrefix(entry, entryPrefix(source))
+		return inDatabase && chosen(source.Patterns, name)
+	})
 }
 
 // chosen matches a name with and without _ro or _rt, the two views under which

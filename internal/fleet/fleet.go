@@ -3,6 +3,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"hudi-sentinel/internal/config"
+	"hudi-sentinel/internal/lake"
 	"hudi-sentinel/internal/storage"
 )
 
@@ -27,6 +29,8 @@ func (p Problem) Unwrap() error { return p.Err }
 type Found struct {
 	Tables   []storage.Location
 	Problems []Problem
+	// Entries says what a catalog calls each table that it led to; see Covers.
+	Entries map[storage.Location]string
 }
 
 // Err joins the problems. It is nil if the search was complete.
@@ -41,6 +45,17 @@ func (f Found) Err() error {
 func (f *Found) add(more Found) {
 	f.Tables = append(f.Tables, more.Tables...)
 	f.Problems = append(f.Problems, more.Problems...)
+	for table, entry := range more.Entries {
+		f.noteEntry(table, entry)
+	}
+}
+
+// noteEntry keeps the least of a table's entries, so that every search keeps the same.
+func (f *Found) noteEntry(table storage.Location, entry string) {
+	if f.Entries == nil {
+		f.Entries = map[storage.Location]string{}
+	}
+	f.Entries[table] = min(entry, cmp.Or(f.Entries[table], entry))
 }
 
 func (f *Found) sort() {
@@ -55,7 +70,7 @@ func failed(place fmt.Stringer, err error) Found {
 
 // Finder finds the tables of a config.
 type Finder struct {
-	Open    func(context.Context, config.Settings) (storage.Store, error)
+	Open    lake.Opener
 	Catalog Catalog // needed only for a config that names a Glue database
 	// Allow, if set, refuses places that must not be read, as Scope.Check does.
 	Allow func(storage.Location) error

@@ -14,6 +14,7 @@ import (
 
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/report"
+	"hudi-sentinel/internal/sentinel"
 	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/trigger"
 )
@@ -120,7 +121,7 @@ func gather(messages []trigger.Message) []*subject {
 }
 
 func (h *Handler) resolveAll(ctx context.Context, cfg *config.Config, subjects []*subject) {
-	ctx, cancel := context.WithTimeout(ctx, share(ctx, 8, 3*probeTimeout))
+	ctx, cancel := context.WithTimeout(ctx, sentinel.Share(ctx, 8, 3*sentinel.ProbeTimeout))
 	defer cancel()
 	var group errgroup.Group
 	group.SetLimit(lookUpsAtOnce)

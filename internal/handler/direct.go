@@ -3,8 +3,6 @@ package handler
 import (
 	"context"
 
-	"hudi-sentinel/internal/audit"
-	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/sentinel"
 	"hudi-sentinel/internal/trigger"
@@ -21,7 +19,12 @@ func (h *Handler) direct(ctx context.Context, request trigger.Request) (report.R
 		return report.Report{}, err
 	}
 	settings := cfg.For(table)
-	verdict, err := h.verdict(ctx, cfg, settings, request)
+	result, err := h.service.RunTyped(ctx, cfg, sentinel.Job{Settings: settings, Depth: request.Depth, EventTime: request.NotBefore, RequestID: requestID(ctx)})
+	h.emitMetrics(ctx, result)
+	if result.Slip {
+		h.log.WarnContext(ctx, "no table at the requested location", "request_id", requestID(ctx), "location", table.String())
+	}
+	verdict := result.Report
 	switch {
 	case err != nil || !settings.FailOnCriticalAnomalies:
 		return verdict, err
@@ -31,19 +34,4 @@ func (h *Handler) direct(ctx context.Context, request trigger.Request) (report.R
 		return verdict, UnknownVerdict{verdict}
 	}
 	return verdict, nil
-}
-
-func (h *Handler) verdict(ctx context.Context, cfg *config.Config, settings config.Settings, request trigger.Request) (report.Report, error) {
-	exists, err := h.exists(ctx, cfg, settings.Location)
-	if exists || err != nil { // the audit will say what is wrong
-		result, err := h.run(ctx, sentinel.Job{Settings: settings, Depth: request.Depth, EventTime: request.NotBefore})
-		return result.Report, err
-	}
-	// The caller learns that no table is there, and nothing is stored.
-	store, err := h.open(ctx, settings)
-	if err != nil {
-		return report.Report{}, err
-	}
-	h.log.WarnContext(ctx, "no table at the requested location", "request_id", requestID(ctx), "location", settings.Location.String())
-	return audit.Run(ctx, audit.Request{Store: store, Settings: settings, Depth: request.Depth, Now: h.deps.Now, MaxMemoryBytes: h.deps.MaxMemoryBytes}), nil
 }

@@ -1,5 +1,6 @@
-// Package handler is the audit function: it turns each event into jobs for the
-// pipeline, and their outcome into the answer that the sender expects.
+// Package handler is the service's front end in Lambda: it turns each event into
+// calls, and their outcome into the answer that the sender expects, in the time
+// that the invocation has.
 package handler
 
 import (
@@ -15,12 +16,10 @@ import (
 	"hudi-sentinel/internal/alert"
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/fleet"
-	"hudi-sentinel/internal/health"
-	"hudi-sentinel/internal/hudi/filecache"
 	"hudi-sentinel/internal/kv"
+	"hudi-sentinel/internal/lake"
 	"hudi-sentinel/internal/repair"
 	"hudi-sentinel/internal/sentinel"
-	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/trigger"
 )
 
@@ -28,7 +27,7 @@ import (
 type Dependencies struct {
 	Deployment config.Deployment
 	Config     func(context.Context) (*config.Config, error)
-	Open       func(context.Context, config.Settings) (storage.Store, error)
+	Open       lake.Opener
 	Catalog    fleet.Catalog
 
 	Backend   kv.Backend
@@ -47,49 +46,31 @@ type Dependencies struct {
 
 // Handler serves invocations. It keeps decoded instants between them.
 type Handler struct {
-	deps     Dependencies
-	scope    fleet.Scope
-	store    *health.Store
-	pipeline *sentinel.Pipeline
-	log      *slog.Logger
+	deps    Dependencies
+	service *sentinel.Service
+	log     *slog.Logger
 }
 
 // New returns the handler.
 func New(deps Dependencies) *Handler {
-	h := &Handler{
-		deps:  deps,
-		scope: deps.Deployment.Scope,
-		store: health.NewStore(deps.Backend),
-		log:   slog.New(slog.NewJSONHandler(deps.Output, nil)),
-	}
-	h.pipeline = &sentinel.Pipeline{
-		Store:     h.store,
-		Publisher: deps.Publisher,
-		Starter:   deps.Starter,
-		Open:      h.open,
-		Enqueue: func(ctx context.Context, job sentinel.Job) error {
-			return deps.Send(ctx, []string{trigger.Encode(job.Settings.Location, job.Depth, job.EventTime)})
+	log := slog.New(slog.NewJSONHandler(deps.Output, nil))
+	return &Handler{deps: deps, log: log, service: sentinel.New(sentinel.Service{
+		Deployed:   true,
+		Deployment: deps.Deployment,
+		Items:      deps.Backend,
+		Catalog:    deps.Catalog,
+		Pipeline: sentinel.Pipeline{
+			Publisher: deps.Publisher,
+			Starter:   deps.Starter,
+			Open:      deps.Open,
+			Enqueue: func(ctx context.Context, job sentinel.Job) error {
+				return deps.Send(ctx, []string{trigger.Encode(job.Settings.Location, job.Depth, job.EventTime)})
+			},
+			MaxMemoryBytes: deps.MaxMemoryBytes,
+			Log:            log,
+			Now:            deps.Now,
 		},
-		Schedule: health.Schedule{
-			TimelineInterval: deps.Deployment.TimelineInterval,
-			FullInterval:     deps.Deployment.FullInterval,
-			KeepHistory:      deps.Deployment.History,
-		},
-		Cache:          filecache.New(cacheBytes(deps.MaxMemoryBytes)),
-		MaxMemoryBytes: deps.MaxMemoryBytes,
-		Log:            h.log,
-		Now:            deps.Now,
-	}
-	return h
-}
-
-// cacheBytes leaves nearly all of a small function's memory to the audit.
-func cacheBytes(auditBytes int64) int64 {
-	const most = 64 << 20
-	if auditBytes == 0 {
-		return most
-	}
-	return min(most, auditBytes/16)
+	})}
 }
 
 // Handle serves one invocation. events/ holds a sample of each payload.
@@ -123,26 +104,9 @@ func (h *Handler) testAlert(ctx context.Context) (any, error) {
 	return map[string]string{"alert_id": message.AlertID, "topic_arn": h.deps.Deployment.TopicARN}, nil
 }
 
-// open is the only way to the lake, so no path through the handler leaves the scope.
-func (h *Handler) open(ctx context.Context, settings config.Settings) (storage.Store, error) {
-	if err := h.scope.Check(settings.Location); err != nil {
-		return nil, err
-	}
-	return h.deps.Open(ctx, settings)
-}
-
 func requestID(ctx context.Context) string {
 	if invocation, ok := lambdacontext.FromContext(ctx); ok {
 		return invocation.AwsRequestID
 	}
 	return ""
-}
-
-// share returns the time that is left before the invocation is killed, divided
-// by parts, and no more than most.
-func share(ctx context.Context, parts int, most time.Duration) time.Duration {
-	if deadline, ok := ctx.Deadline(); ok {
-		return min(most, time.Until(deadline)/time.Duration(parts))
-	}
-	return most
 }

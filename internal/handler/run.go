@@ -2,8 +2,6 @@ package handler
 
 import (
 	"context"
-	"fmt"
-	"runtime/debug"
 	"sync"
 	"time"
 
@@ -43,7 +41,7 @@ func (j *job) slots() int64 {
 // from starting early enough go to the schedule's queue.
 func (h *Handler) runAll(ctx context.Context, cfg *config.Config, jobs []*job) {
 	h.awaitEvents(ctx, jobs)
-	window, cancel := context.WithTimeout(ctx, share(ctx, 8, startWindow))
+	window, cancel := context.WithTimeout(ctx, sentinel.Share(ctx, 8, startWindow))
 	defer cancel()
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -58,7 +56,11 @@ func (h *Handler) runAll(ctx context.Context, cfg *config.Config, jobs []*job) {
 		}
 		running.Go(func() {
 			defer slots.Release(j.slots())
-			_, j.err = h.run(ctx, sentinel.Job{Settings: cfg.For(j.table), Depth: j.depth, EventTime: j.notBefore, Redelivered: j.redelivered})
+			result, err := h.service.Run(ctx, sentinel.Job{
+				Settings: cfg.For(j.table), Depth: j.depth, EventTime: j.notBefore, Redelivered: j.redelivered, RequestID: requestID(ctx),
+			})
+			j.err = err
+			h.emitMetrics(ctx, result)
 		})
 	}
 }
@@ -73,7 +75,7 @@ func (h *Handler) awaitEvents(ctx context.Context, jobs []*job) {
 			wait = max(wait, min(j.notBefore.Sub(now), trigger.MaxRounding)+time.Millisecond)
 		}
 	}
-	time.Sleep(share(ctx, 8, wait))
+	time.Sleep(sentinel.Share(ctx, 8, wait))
 }
 
 func (h *Handler) handOver(ctx context.Context, jobs []*job) {
@@ -90,24 +92,10 @@ func (h *Handler) handOver(ctx context.Context, jobs []*job) {
 	}
 }
 
-// run takes one table through the pipeline, which ends the audit early enough
-// before ctx's deadline to store UNKNOWN. A panic fails this table alone.
-func (h *Handler) run(ctx context.Context, job sentinel.Job) (result sentinel.Result, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("the audit of %q crashed: %v", job.Settings.Location, cause)
-			h.log.ErrorContext(ctx, "audit crashed", "request_id", requestID(ctx), "error", err.Error(), "stack", string(debug.Stack()))
-		}
-	}()
-	job.RequestID = requestID(ctx)
-	result, err = h.pipeline.Run(ctx, job)
-	if result.Audit != nil && !result.Retired {
-		h.emitMetrics(ctx, result)
-	}
-	return result, err
-}
-
 func (h *Handler) emitMetrics(ctx context.Context, result sentinel.Result) {
+	if result.Audit == nil || result.Retired {
+		return
+	}
 	own := *result.Audit
 	own.TableName = result.Report.TableName // a failed audit only guesses it
 	err := render.EMF(h.deps.Output, own, render.EMFOptions{

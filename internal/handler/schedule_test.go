@@ -11,6 +11,7 @@ import (
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/kv"
 	"hudi-sentinel/internal/report"
+	"hudi-sentinel/internal/sentinel"
 	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/storage/storagetest"
 )
@@ -134,7 +135,7 @@ func TestASearchThatHangsStillLeavesTimeToQueueAndAlert(t *testing.T) {
 
 func TestOnlyTheFullSchedulePaysForALargeSearch(t *testing.T) {
 	inWorld(t, func(w *world) {
-		for i := range quickSearchFolders {
+		for i := range sentinel.QuickSearchFolders {
 			w.bucket.Put(fmt.Sprintf("dw/csv/day=%d/f.csv", i), nil, time.Now())
 		}
 		w.mark("dw/x/y/z/deep")
@@ -199,7 +200,7 @@ func TestStoredFaultsOfVersion1AreReadAndNewerOnesRefused(t *testing.T) {
 		`{"format_version":2,"open":[]}`: ` stored item "fleet#faults" has format version 2 and this release reads up to 1: ` + kv.ErrNewerFormat.Error(),
 	} {
 		inWorld(t, func(w *world) {
-			if err := w.backend.Commit(w.Context(), time.Now(), kv.Item{Key: faultsKey, Body: []byte(body)}); err != nil {
+			if err := w.backend.Commit(w.Context(), time.Now(), kv.Item{Key: "fleet#faults", Body: []byte(body)}); err != nil {
 				w.Fatal(err)
 			}
 			_, err := w.invoke(everyTable)
@@ -266,7 +267,7 @@ func TestAFaultIsRememberedThoughAnotherScheduleStoredFirst(t *testing.T) {
 		w.config = "trigger_rolback_flow: false"
 		w.onCommit = func(string) error {
 			w.onCommit = nil
-			return w.backend.Commit(w.Context(), time.Now(), kv.Item{Key: faultsKey, Body: []byte(`{"format_version":1,"open":{}}`)})
+			return w.backend.Commit(w.Context(), time.Now(), kv.Item{Key: "fleet#faults", Body: []byte(`{"format_version":1,"open":{}}`)})
 		}
 		for range 2 {
 			if _, err := w.invoke(everyTable); err == nil {

@@ -12,6 +12,8 @@ type Audit struct {
 	Report report.Report
 	// EndpointURL is the setting through which the table was read.
 	EndpointURL string
+	// CatalogEntry is empty unless a catalog led to this audit.
+	CatalogEntry string
 	// NameKnown is false when Report.TableName is only the folder's name.
 	NameKnown bool
 	Owner     string

@@ -17,6 +17,9 @@ const directoryKind = "known"
 type Table struct {
 	Location string `json:"location"`
 	Name     string `json:"name"`
+	// Server and CatalogEntry are the State's.
+	Server       string `json:"server,omitempty"`
+	CatalogEntry string `json:"catalog_entry,omitempty"`
 }
 
 type directoryEntry struct {
@@ -43,10 +46,10 @@ func listed(state State) Table {
 	if !state.Exists() || state.Retired != nil {
 		return Table{}
 	}
-	return Table{Location: state.Location, Name: state.Name}
+	return Table{Location: state.Location, Name: state.Name, Server: state.Server, CatalogEntry: state.CatalogEntry}
 }
 
-// relist returns the writes for a table that is new, renamed or retired.
+// relist returns the writes for a table that is new, changed or retired.
 func (s *Store) relist(ctx context.Context, before, after State, now time.Time) ([]kv.Item, error) {
 	old, err := s.backend.Get(ctx, directoryKind+"#"+after.Location)
 	if err != nil {
@@ -59,7 +62,7 @@ func (s *Store) relist(ctx context.Context, before, after State, now time.Time) 
 	if item, err = directoryFormat.Encode(item, directoryEntry{FormatVersion, listed(after)}); err != nil {
 		return nil, err
 	}
-	if listed(before) == (Table{}) {
+	if listed(before) == (Table{}) || listed(after).Name == before.Name {
 		return []kv.Item{item}, nil
 	}
 	released, err := s.release(ctx, before.Name, after, now)

@@ -17,10 +17,12 @@ import (
 // usualServer is the server of a table without an endpoint_url.
 const usualServer = "default"
 
+// ErrOtherServer means that a record is not that of the table which the settings reach.
+var ErrOtherServer = errors.New("the table is on another server")
+
 var (
-	errOtherServer = errors.New("the record is of another server's table")
-	serverInKey    = regexp.MustCompile(`^([a-z0-9]+://[^/@]+)@[^/]+`)
-	awsHost        = regexp.MustCompile(`\.(amazonaws\.com(\.cn)?|api\.aws)$`)
+	serverInKey = regexp.MustCompile(`^([a-z0-9]+://[^/@]+)@[^/]+`)
+	awsHost     = regexp.MustCompile(`\.(amazonaws\.com(\.cn)?|api\.aws)$`)
 )
 
 // Server names the server behind an endpoint_url, whichever way it is spelt.
@@ -51,8 +53,11 @@ func (s *Store) LoadAt(ctx context.Context, location storage.Location, endpointU
 }
 
 // IsOn reports whether the state can be that of a table behind an endpoint_url.
-func (s State) IsOn(endpointURL string) bool {
-	return s.Server == "" || s.Server == Server(endpointURL)
+func (s State) IsOn(endpointURL string) bool { return Table{Server: s.Server}.IsOn(endpointURL) }
+
+// IsOn is State.IsOn for an entry of the directory.
+func (t Table) IsOn(endpointURL string) bool {
+	return t.Server == "" || t.Server == Server(endpointURL)
 }
 
 // keyOn is the key of a bucket's table whose location another server has taken.

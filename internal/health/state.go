@@ -14,6 +14,8 @@ type State struct {
 	Location string `json:"location"`
 	// Server is empty for a folder, and until an audit has found the table.
 	Server string `json:"server,omitempty"`
+	// CatalogEntry is the last entry of a catalog that led to the table.
+	CatalogEntry string `json:"catalog_entry,omitempty"`
 	// Name outlives failed audits, which cannot read it.
 	Name string `json:"name"`
 	// NameGuessed is true until an audit learns the real name.

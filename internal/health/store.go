@@ -6,6 +6,7 @@
 package health
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,7 +36,7 @@ func (s *Store) Load(ctx context.Context, location string) (State, error) {
 // follows from an audit is stored with it. It runs again after a lost race.
 func (s *Store) Save(ctx context.Context, a Audit, schedule Schedule, now time.Time, decide func(*State) error) (State, bool, error) {
 	state, counted, err := s.save(ctx, a.Report.Location, a, schedule, now, decide)
-	if errors.Is(err, errOtherServer) {
+	if errors.Is(err, ErrOtherServer) {
 		return s.save(ctx, keyOn(a.Report.Location, a.EndpointURL), a, schedule, now, decide)
 	}
 	return state, counted, err
@@ -46,7 +47,7 @@ func (s *Store) save(ctx context.Context, key string, a Audit, schedule Schedule
 	state, err := s.transact(ctx, key, now, step{
 		change: func(state *State) error {
 			if !state.IsOn(a.EndpointURL) {
-				return errOtherServer
+				return ErrOtherServer
 			}
 			attempts++
 			// A write can land although its answer is lost. It must not count twice.
@@ -57,6 +58,7 @@ func (s *Store) save(ctx context.Context, key string, a Audit, schedule Schedule
 				return kv.ErrUnchanged
 			}
 			state.noteServer(a)
+			state.CatalogEntry = cmp.Or(a.CatalogEntry, state.CatalogEntry)
 			return nil
 		},
 		audit:       &a,

@@ -5,11 +5,11 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"runtime/debug"
 	"time"
 
 	"hudi-sentinel/internal/audit"
 	"hudi-sentinel/internal/health"
+	"hudi-sentinel/internal/parallel"
 	"hudi-sentinel/internal/report"
 )
 
@@ -17,17 +17,29 @@ import (
 // process, to store and announce the audit.
 const storeReserve = 10 * time.Second
 
-// audit runs the job's audit within its time.
-func (p *Pipeline) audit(ctx context.Context, job Job, before health.State) report.Report {
-	deadline := job.Deadline
-	if end, ok := ctx.Deadline(); ok && deadline.IsZero() {
-		deadline = end.Add(-min(storeReserve, max(0, time.Until(end)/4)))
+// Audit reads the job's table, and stores and sends nothing.
+func (p *Pipeline) Audit(ctx context.Context, job Job) report.Report {
+	ctx, cancel := inTime(ctx, job)
+	defer cancel()
+	return p.read(ctx, job, health.State{})
+}
+
+// inTime returns the context of the job's audits.
+func inTime(ctx context.Context, job Job) (context.Context, context.CancelFunc) {
+	if !job.Deadline.IsZero() {
+		return context.WithDeadline(ctx, job.Deadline)
 	}
-	if !deadline.IsZero() {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadline(ctx, deadline)
-		defer cancel()
+	if end, ok := ctx.Deadline(); ok {
+		return context.WithDeadline(ctx, end.Add(-max(0, Share(ctx, 4, storeReserve))))
 	}
+	return context.WithCancel(ctx)
+}
+
+// auditToStore audits with what the store remembers. Without a queue, it checks a
+// write that looks dead by a full audit at once.
+func (p *Pipeline) auditToStore(ctx context.Context, job Job, before health.State) report.Report {
+	ctx, cancel := inTime(ctx, job)
+	defer cancel()
 	own := p.read(ctx, job, before)
 	if p.Enqueue == nil && job.Depth == report.DepthTimeline && len(suspects(own, before.Full, job.Settings)) > 0 {
 		job.Depth = report.DepthFull
@@ -39,31 +51,44 @@ func (p *Pipeline) audit(ctx context.Context, job Job, before health.State) repo
 	return own
 }
 
+// read is every audit: it opens the storage, and turns what stops it into a report.
 func (p *Pipeline) read(ctx context.Context, job Job, before health.State) (r report.Report) {
 	started := p.now()
-	// A table that crashes the audit will do so again, and must not stay healthy.
-	defer func() {
-		if cause := recover(); cause != nil {
-			r = failed(job, started, crashFailure(cause))
-			if p.Log != nil {
-				p.Log.ErrorContext(ctx, "audit crashed", "request_id", job.RequestID, "location", r.Location, "stack", string(debug.Stack()))
-			}
+	crash := p.survive(ctx, job, func() {
+		store, err := p.Open(ctx, job.Settings)
+		if err != nil {
+			r = failed(job, started, openFailure(err))
+			return
 		}
-	}()
-	store, err := p.Open(ctx, job.Settings)
-	if err != nil {
-		return failed(job, started, *audit.FailureOf(fmt.Errorf("open the storage: %w", err)))
-	}
-	return audit.Run(ctx, audit.Request{
-		Store:          store,
-		Settings:       job.Settings,
-		Depth:          job.Depth,
-		Now:            p.now,
-		Previous:       before.Previous(),
-		Cache:          p.Cache,
-		MaxMemoryBytes: p.MaxMemoryBytes,
-		Progress:       job.Progress,
+		r = audit.Run(ctx, audit.Request{
+			Store:          store,
+			Settings:       job.Settings,
+			Depth:          job.Depth,
+			Now:            p.now,
+			Previous:       before.Previous(),
+			Cache:          p.Cache,
+			MaxMemoryBytes: p.MaxMemoryBytes,
+			Progress:       job.Progress,
+			OnFile:         job.OnFile,
+		})
 	})
+	if crash != nil { // it will crash again, and must not stay healthy
+		return failed(job, started, crashFailure(crash))
+	}
+	return r
+}
+
+// survive runs part of a job and returns its panic, which costs that table alone.
+func (p *Pipeline) survive(ctx context.Context, job Job, work func()) *parallel.Panic {
+	crash := parallel.Catch(work)
+	switch location := job.Settings.Location.String(); {
+	case crash == nil:
+	case p.Log != nil:
+		p.Log.ErrorContext(ctx, "audit crashed", "request_id", job.RequestID, "location", location, "error", crash.Error(), "stack", string(crash.Stack))
+	case p.Traces != nil:
+		_, _ = fmt.Fprintf(p.Traces, "The audit of %q crashed: %q\n%s", location, crash.Error(), crash.Stack)
+	}
+	return crash
 }
 
 // failed is the report of an audit that gave none.
@@ -74,7 +99,19 @@ func failed(job Job, at time.Time, why report.Failure) report.Report {
 	return r
 }
 
-func crashFailure(cause any) report.Failure {
+// openFailure blames the settings, unless the storage itself gave a reason.
+func openFailure(err error) report.Failure {
+	if failure := audit.FailureOf(fmt.Errorf("open the storage: %w", err)); failure.Kind != report.FailureUnreadable {
+		return *failure
+	}
+	return report.Failure{
+		Kind:    report.FailureSettings,
+		Message: "The table's storage could not be opened: " + err.Error(),
+		Remedy:  "Check the AWS profile, and the table's role, credentials secret and endpoint.",
+	}
+}
+
+func crashFailure(cause error) report.Failure {
 	return report.Failure{
 		Kind:    report.FailureUnreadable,
 		Message: fmt.Sprintf("The audit crashed: %v", cause),

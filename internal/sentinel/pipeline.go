@@ -1,25 +1,21 @@
-// Package sentinel is the pipeline that the Lambda and the command line share:
-// audit a table, store the verdict, announce what changed, start a repair.
-//
-// Jobs arrive at least once, in any order and at the same time, and a run may
-// die at any point. So whatever must follow from an audit is stored with it or
-// can be derived from what is stored, and every run ends by doing what is owed,
-// whichever run came to owe it.
 package sentinel
 
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"log/slog"
 	"time"
 
 	"hudi-sentinel/internal/alert"
+	"hudi-sentinel/internal/audit"
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/hudi/filecache"
+	"hudi-sentinel/internal/lake"
 	"hudi-sentinel/internal/repair"
 	"hudi-sentinel/internal/report"
-	"hudi-sentinel/internal/storage"
 )
 
 // bookkeepingTimeout bounds the work before an audit, and again that after it.
@@ -31,7 +27,7 @@ type Pipeline struct {
 	Store     *health.Store
 	Publisher alert.Publisher
 	// Open returns a table's storage. Its error is stored as a failed audit.
-	Open func(context.Context, config.Settings) (storage.Store, error)
+	Open lake.Opener
 	// Starter starts repairs. Without one, none starts.
 	Starter repair.Starter
 	// Enqueue queues a full audit. Without it, a write that looks dead is checked
@@ -44,6 +40,8 @@ type Pipeline struct {
 
 	// Log gets one line for each job.
 	Log *slog.Logger
+	// Traces gets the stack trace of a crash, where there is no Log.
+	Traces io.Writer
 	// Now and Sleep default to the real clock.
 	Now   func() time.Time
 	Sleep func(context.Context, time.Duration) error
@@ -59,10 +57,14 @@ type Job struct {
 	// Redelivered says that the queue has handed this job out before.
 	Redelivered bool
 	RequestID   string
+	// CatalogEntry is what discovery knows the table by; see fleet.Found.
+	CatalogEntry string
 	// Deadline ends the audit, not the storing of its outcome.
 	Deadline time.Time
 	// Progress is told how many objects a full audit has listed.
 	Progress func(objects int64)
+	// OnFile is told the class of every file in a full audit.
+	OnFile func(audit.File)
 }
 
 // Result is what a job came to.
@@ -78,6 +80,8 @@ type Result struct {
 	// Stored is false if a newer audit came first, or the table is retired.
 	Stored  bool
 	Retired bool
+	// Slip says that RunTyped found no table, and stored nothing.
+	Slip bool
 
 	// Alerts are those that this job published.
 	Alerts     []alert.Message
@@ -94,7 +98,14 @@ func (p *Pipeline) Run(ctx context.Context, job Job) (Result, error) {
 	if job.Depth != report.DepthTimeline {
 		job.Depth = report.DepthFull
 	}
-	result, err := p.run(ctx, job)
+	var (
+		result Result
+		err    error
+	)
+	if crash := p.survive(ctx, job, func() { result, err = p.run(ctx, job) }); crash != nil {
+		result.Report = failed(job, p.now(), crashFailure(crash))
+		err = fmt.Errorf("the job for %q crashed: %w", job.Settings.Location, crash)
+	}
 	p.log(ctx, job, result, err)
 	return result, err
 }
@@ -112,7 +123,7 @@ func (p *Pipeline) run(ctx context.Context, job Job) (Result, error) {
 			}
 		}
 		started := p.now()
-		own := p.audit(ctx, job, before)
+		own := p.auditToStore(ctx, job, before)
 		result.Report, result.Audit, result.Duration = own, &own, p.now().Sub(started)
 		if errors.Is(ctx.Err(), context.Canceled) {
 			return result, ctx.Err()

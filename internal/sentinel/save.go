@@ -13,11 +13,12 @@ func (p *Pipeline) save(ctx context.Context, job Job, own report.Report, before 
 	settings, policy := job.Settings, p.policy(job)
 	policy.AuditFailed = own.Failure != nil && mayPage
 	a := health.Audit{
-		Report:      own,
-		EndpointURL: settings.EndpointURL,
-		NameKnown:   settings.TableName != "" || own.TableType != nil,
-		Owner:       settings.Owner,
-		Labels:      settings.Labels,
+		Report:       own,
+		EndpointURL:  settings.EndpointURL,
+		NameKnown:    settings.TableName != "" || own.TableType != nil,
+		Owner:        settings.Owner,
+		Labels:       settings.Labels,
+		CatalogEntry: job.CatalogEntry,
 	}
 	schedule := p.Schedule.WithDefaults()
 	return p.Store.Save(ctx, a, schedule, policy.Now, func(state *health.State) error {

@@ -14,7 +14,7 @@ const root = "../.."
 // layers may import their own and earlier ones.
 var layers = [][]string{
 	{"report", "parallel"}, {"verdict"}, {"storage", "kv", "awsclient", "awstest", "fixture"}, {"config", "render", "lake"}, {"loss", "hudi"}, {"check"}, {"audit"},
-	{"health", "alert", "repair", "sweep"}, {"sentinel"}, {"trigger", "fleet", "deployed", "handler"}, {"stack", "doctor", "cli"},
+	{"health", "alert", "repair", "sweep", "fleet"}, {"sentinel"}, {"trigger", "stack", "doctor"}, {"handler", "cli"},
 }
 
 func layerOf(importPath string) (int, bool) {
@@ -42,6 +42,31 @@ func TestImportsRunOneWay(t *testing.T) {
 		}
 		for _, imported := range paths[1:] {
 			if layer, internal := layerOf(imported); internal && layer > own {
+				t.Errorf("%s imports %s", paths[0], imported)
+			}
+		}
+	}
+}
+
+func TestTheFrontEndsShareCodeOnlyThroughTheService(t *testing.T) {
+	for front, other := range map[string]string{"handler": "cli", "cli": "handler"} {
+		if slices.Contains(goList(t, "-deps", "./internal/"+front), "hudi-sentinel/internal/"+other) {
+			t.Errorf("%s links %s", front, other)
+		}
+	}
+}
+
+func TestOnlyAdaptersImportTheAWSSDK(t *testing.T) {
+	adapters := []string{
+		"awsclient", "awstest", "storage/s3store", "storage/s3test", "lake/s3lake", "sweep/s3place", "kv/dynamo",
+		"alert/sns", "repair/cloud", "fleet/glue", "trigger/queue", "stack", "doctor",
+	}
+	const sdk = "github.com/aws/aws-sdk-go-v2/"
+	for _, line := range goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./internal/...") {
+		paths := strings.Fields(strings.TrimPrefix(line, "hudi-sentinel/internal/"))
+		for _, imported := range paths[1:] {
+			loadsCredentials := strings.HasPrefix(paths[0], "cli") && imported == sdk+"aws"
+			if strings.HasPrefix(imported, sdk) && !slices.Contains(adapters, paths[0]) && !loadsCredentials {
 				t.Errorf("%s imports %s", paths[0], imported)
 			}
 		}

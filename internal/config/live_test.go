@@ -1,11 +1,9 @@
-package deployed
+package config_test
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
-	"runtime/debug"
 	"strings"
 	"testing"
 	"time"
@@ -21,7 +19,7 @@ func TestTheConfigFollowsItsFile(t *testing.T) {
 		outage error
 		now    = time.Now()
 	)
-	c := NewConfig(config.Deployment{ConfigURI: storage.Location{Scheme: storage.S3, Bucket: "ops", Path: "etc/c.yaml"}}, nil,
+	c := config.NewLive(config.Deployment{ConfigURI: storage.Location{Scheme: storage.S3, Bucket: "ops", Path: "etc/c.yaml"}}, nil,
 		func(context.Context, config.Settings) (storage.Store, error) {
 			return storagetest.Intercept(bucket, func(storagetest.Call) error { return outage }), nil
 		})
@@ -63,29 +61,8 @@ func TestTheConfigFollowsItsFile(t *testing.T) {
 
 func TestWithoutAFileTheEnvironmentIsTheConfig(t *testing.T) {
 	env := func(name string) string { return map[string]string{"HUDI_SENTINEL_TABLES": "s3://lake/a"}[name] }
-	if cfg, err := NewConfig(config.Deployment{}, env, nil).Get(t.Context()); err != nil || len(cfg.Tables()) != 1 {
+	if cfg, err := config.NewLive(config.Deployment{}, env, nil).Get(t.Context()); err != nil || len(cfg.Tables()) != 1 {
 		t.Errorf("got %+v, %v", cfg, err)
-	}
-}
-
-func TestARotatedSecretTakesEffectInAMinute(t *testing.T) {
-	now, secret := time.Now(), "old"
-	read := CacheSecret(func(context.Context) (string, error) { return secret, nil }, func() time.Time { return now })
-	for _, want := range []string{"old", "old", "new"} {
-		if got, err := read(t.Context()); got != want || err != nil {
-			t.Errorf("got %q, %v; want %q", got, err, want)
-		}
-		now, secret = now.Add(30*time.Second), "new"
-	}
-}
-
-func TestLimitMemory(t *testing.T) {
-	defer debug.SetMemoryLimit(debug.SetMemoryLimit(math.MaxInt64))
-	if audit := LimitMemory(func(string) string { return "" }); audit != 0 || debug.SetMemoryLimit(-1) != math.MaxInt64 {
-		t.Errorf("a limit of %d outside Lambda", audit)
-	}
-	if audit := LimitMemory(func(string) string { return "1000" }); audit != 600<<20 || debug.SetMemoryLimit(-1) != 850<<20 {
-		t.Errorf("audit %d, heap %d", audit, debug.SetMemoryLimit(-1))
 	}
 }
 
@@ -102,7 +79,7 @@ func TestAFileThatNamesNoTablesLeavesTheScopeToBeSearched(t *testing.T) {
 		bucket := storagetest.NewMemory()
 		bucket.Put("c.yaml", []byte(file), time.Time{})
 		open := func(context.Context, config.Settings) (storage.Store, error) { return bucket, nil }
-		cfg, err := NewConfig(d, func(string) string { return "" }, open).Get(t.Context())
+		cfg, err := config.NewLive(d, func(string) string { return "" }, open).Get(t.Context())
 		if err != nil {
 			t.Fatal(err)
 		}

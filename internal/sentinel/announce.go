@@ -1,4 +1,4 @@
-package handler
+package sentinel
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"hudi-sentinel/internal/alert"
@@ -34,27 +35,28 @@ type toldFault struct {
 	Causes []string  `json:"causes"` // digests
 }
 
-// announce alerts when a fault opens, gains a cause, is a day old or ends. It
+// announceFaults alerts when a fault opens, gains a cause, is a day old or ends. It
 // publishes before it stores, so a crash repeats an alert and never loses one.
-func (h *Handler) announce(ctx context.Context, faults ...fault) error {
-	now := h.deps.Now()
+func (s *Service) announceFaults(ctx context.Context, round Round, faults ...fault) error {
+	now := s.now()
 	// If the item cannot be read, open faults are announced all the same.
-	state, _, loadErr := toldFormat.Load(ctx, h.deps.Backend, faultsKey)
+	state, _, loadErr := toldFormat.Load(ctx, s.Items, faultsKey)
 	errs, heard := []error{loadErr}, map[string]toldFault{}
 	for _, f := range faults {
-		notice, after := state.Open[f.topic].next(f, now)
+		topic := strings.TrimSpace(f.topic + " " + round.Config)
+		notice, after := state.Open[topic].next(f, now)
 		if notice == nil {
 			continue
 		}
-		notice.RequestID, notice.At = requestID(ctx), now
-		if err := h.deps.Publisher.Publish(ctx, notice.Message()); err != nil {
+		notice.RequestID, notice.At = round.RequestID, now
+		if err := s.Publisher.Publish(ctx, notice.Message()); err != nil {
 			errs = append(errs, fmt.Errorf("publish %s: %w", notice.Event, err))
 			continue
 		}
-		heard[f.topic] = after
+		heard[topic] = after
 	}
 	if len(heard) > 0 && loadErr == nil {
-		_, err := toldFormat.Update(ctx, h.deps.Backend, faultsKey, now, func(stored *told, _ *kv.Write) error {
+		_, err := toldFormat.Update(ctx, s.Items, faultsKey, now, func(stored *told, _ *kv.Write) error {
 			stored.add(heard)
 			return nil
 		})

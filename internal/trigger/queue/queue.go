@@ -1,4 +1,5 @@
-package deployed
+// Package queue sends requests for audits to the schedule's queue in SQS.
+package queue
 
 import (
 	"context"
@@ -31,8 +32,8 @@ type Queue struct {
 	url string
 }
 
-// NewQueue returns the queue at url. It needs only sqs:SendMessage.
-func NewQueue(cfg aws.Config, url string) *Queue { return &Queue{sqs.NewFromConfig(cfg), url} }
+// New returns the queue at url. It needs only sqs:SendMessage.
+func New(cfg aws.Config, url string) *Queue { return &Queue{sqs.NewFromConfig(cfg), url} }
 
 // Enqueue asks for one audit. See trigger.Encode for notBefore.
 func (q *Queue) Enqueue(ctx context.Context, table storage.Location, depth report.Depth, notBefore time.Time) error {

@@ -1,4 +1,4 @@
-package deployed
+package queue
 
 import (
 	"context"
@@ -29,7 +29,7 @@ func TestEveryMessageReachesTheQueue(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := NewQueue(cfg, *queue.QueueUrl).Send(t.Context(), numbered(25)); err != nil {
+	if err := New(cfg, *queue.QueueUrl).Send(t.Context(), numbered(25)); err != nil {
 		t.Fatal(err)
 	}
 	var got []string

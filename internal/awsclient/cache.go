@@ -1,4 +1,4 @@
-package deployed
+package awsclient
 
 import (
 	"context"
@@ -22,7 +22,7 @@ func CacheSecret(read func(context.Context) (string, error), now func() time.Tim
 			if err != nil {
 				return "", err
 			}
-			secret, expires = fresh, now().Add(refreshAfter)
+			secret, expires = fresh, now().Add(time.Minute)
 		}
 		return secret, nil
 	}

@@ -1,9 +1,8 @@
-package handler
+package sentinel
 
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"hudi-sentinel/internal/alert"
 	"hudi-sentinel/internal/config"
@@ -11,7 +10,7 @@ import (
 	"hudi-sentinel/internal/report"
 )
 
-// fault is a way in which the schedule itself can miss tables. No table's record
+// fault is a way in which a round itself can miss tables. No table's record
 // could show it, so it has an alert of its own.
 type fault struct {
 	topic string
@@ -30,7 +29,7 @@ func brokenConfig(err error) fault {
 			Event:    "config-broken",
 			Severity: report.SeverityCritical,
 			Title:    "hudi-sentinel cannot use its config, and audits nothing",
-			NextStep: "Mend the config. Audits resume within a minute; until then records expire and their gates shut.",
+			NextStep: "Mend the config. Until then records expire and their gates shut.",
 		},
 		resolved: alert.Notice{Event: "config-restored", Severity: report.SeverityOK, Title: "hudi-sentinel's config is sound again"},
 	}
@@ -53,22 +52,25 @@ func missedPlaces(problems []fleet.Problem, complete bool) fault {
 			Event:    "discovery-incomplete",
 			Severity: report.SeverityWarning,
 			Title:    "hudi-sentinel may be missing tables",
-			NextStep: "Correct each place or give the stack access to it. If it holds nothing to audit, add it to exclude or retire its record.",
+			NextStep: "Correct each place or give hudi-sentinel access to it. If it holds nothing to audit, add it to exclude or retire its record.",
 		},
 		resolved: alert.Notice{Event: "discovery-restored", Severity: report.SeverityOK, Title: "hudi-sentinel can search every place again"},
 	}
 	for _, problem := range problems {
 		f.causes = append(f.causes, problem.Place)
-		f.opened.Lines = append(f.opened.Lines, problem.Error())
 	}
-	f.opened.Lines = sample(f.opened.Lines)
+	f.opened.Lines = ProblemLines(problems)
 	return f
 }
 
-// sample bounds lines for an alert or a log.
-func sample(lines []string) []string {
-	if len(lines) <= report.MaxSample {
-		return lines
+// ProblemLines words problems, as many as an alert or a log has room for.
+func ProblemLines(problems []fleet.Problem) []string {
+	lines := []string{}
+	for i, problem := range problems {
+		if i == report.MaxSample {
+			return append(lines, fmt.Sprintf("and %d more", len(problems)-i))
+		}
+		lines = append(lines, problem.Error())
 	}
-	return append(slices.Clip(lines[:report.MaxSample]), fmt.Sprintf("and %d more", len(lines)-report.MaxSample))
+	return lines
 }

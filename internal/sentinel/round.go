@@ -1,0 +1,149 @@
+package sentinel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"hudi-sentinel/internal/config"
+	"hudi-sentinel/internal/fleet"
+	"hudi-sentinel/internal/health"
+	"hudi-sentinel/internal/storage"
+)
+
+const (
+	// QuickSearchFolders bounds the search of a quick round, which runs often.
+	QuickSearchFolders = 200
+	searchTimeout      = 10 * time.Minute
+)
+
+// Round is one pass over the fleet: a tick of the schedule, or a run with no TABLE.
+type Round struct {
+	RequestID string
+	// Config names the config where several may share a store, so that a sound one
+	// does not end the alert of a broken one.
+	Config string
+	// Quick searches only so far, and takes known tables on trust.
+	Quick bool
+	// Silent leaves the fleet's own alerts to the stack's schedule.
+	Silent bool
+	// Take, if set, is given each table once, as early as can be: those that are
+	// already known do not wait for the search.
+	Take func([]storage.Location)
+}
+
+// Find returns the tables that a config lists and those that it discovers.
+func (s *Service) Find(ctx context.Context, cfg *config.Config) fleet.Found {
+	return s.finder().Find(ctx, cfg)
+}
+
+// Below returns the tables below one prefix, whatever the config lists or excludes.
+func (s *Service) Below(ctx context.Context, cfg *config.Config, source config.Discovery) fleet.Found {
+	store, err := s.Open(ctx, cfg.For(source.Root))
+	if err != nil {
+		return fleet.Found{Problems: []fleet.Problem{{Place: source.String(), Err: err}}}
+	}
+	return fleet.Discover(ctx, store, source)
+}
+
+func (s *Service) finder() fleet.Finder {
+	return fleet.Finder{Open: s.Open, Catalog: s.Catalog, Allow: s.Allow}
+}
+
+// Roster returns the tables to audit in a round: those that Find finds, and then
+// those that only the store remembers, so that a loss is reported and its record
+// does not quietly expire. It alerts on places that it could not search, and on
+// what retired tables still owe. An error leaves the tables fit to audit.
+func (s *Service) Roster(ctx context.Context, cfg *config.Config, round Round) (fleet.Found, error) {
+	take := func(tables []storage.Location) {
+		if round.Take != nil && len(tables) > 0 {
+			round.Take(tables)
+		}
+	}
+	known, storeErr := s.known(ctx, cfg)
+	take(known.Tables)
+	roster := s.search(ctx, cfg, round, known.Tables)
+	take(without(roster.Tables, known.Tables))
+	roster.Tables = append(roster.Tables, without(known.Tables, roster.Tables)...)
+	roster.Problems = append(roster.Problems, known.Problems...)
+	if round.Silent || errors.Is(ctx.Err(), context.Canceled) { // an interrupt is no fault of the lake
+		return roster, storeErr
+	}
+	missed := missedPlaces(roster.Problems, !round.Quick && storeErr == nil)
+	return roster, errors.Join(storeErr, s.announceFaults(ctx, round, brokenConfig(nil), missed), s.AnnounceRetired(ctx, round.RequestID))
+}
+
+// AnnounceBrokenConfig alerts that a round has no config to go by. The next Roster ends the alert.
+func (s *Service) AnnounceBrokenConfig(ctx context.Context, round Round, cause error) error {
+	if round.Silent || errors.Is(ctx.Err(), context.Canceled) {
+		return nil
+	}
+	return s.announceFaults(ctx, round, brokenConfig(cause))
+}
+
+// known returns the tables that are listed or have a record. Those with only a
+// record are the ones that events made known, and the ones that have disappeared.
+func (s *Service) known(ctx context.Context, cfg *config.Config) (fleet.Found, error) {
+	var known fleet.Found
+	for _, listed := range cfg.Tables() {
+		if s.Allow(listed.Location) == nil { // the search reports the others
+			known.Tables = append(known.Tables, listed.Location)
+		}
+	}
+	stored, err := s.Store.Tables(ctx)
+	for _, record := range stored {
+		table, err := health.LocationOf(record.Location)
+		if err != nil || cfg.Lists(table) || cfg.Excluded(table) || !s.looksAfter(cfg, table, record) {
+			continue
+		}
+		if err := s.Allow(table); err != nil {
+			known.Problems = append(known.Problems, fleet.Problem{Place: record.Location, Err: fmt.Errorf("it has a record, and is %w", err)})
+			continue
+		}
+		known.Tables = append(known.Tables, table)
+	}
+	known.Tables = without(known.Tables, nil)
+	return known, err
+}
+
+// looksAfter reports whether a stored table is this service's to audit. A command
+// may share its store with other configs, whose tables must not get this one's settings.
+func (s *Service) looksAfter(cfg *config.Config, table storage.Location, record health.Table) bool {
+	if s.Deployed {
+		return !table.IsLocal() // a folder's record comes from a command, which keeps it current
+	}
+	return record.IsOn(cfg.For(table).EndpointURL) && fleet.Covers(cfg, table, record.CatalogEntry)
+}
+
+// search discovers tables, and stops in time for what it has found to be used.
+func (s *Service) search(ctx context.Context, cfg *config.Config, round Round, known []storage.Location) fleet.Found {
+	if _, hurried := ctx.Deadline(); hurried {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, min(searchTimeout, 3*Share(ctx, 4, searchTimeout)))
+		defer cancel()
+	}
+	if !round.Quick {
+		return s.Find(ctx, cfg)
+	}
+	finder := s.finder()
+	finder.Known, finder.MaxFolders = known, QuickSearchFolders
+	found := finder.Find(ctx, cfg)
+	found.Problems = slices.DeleteFunc(found.Problems, func(p fleet.Problem) bool {
+		return errors.Is(p, fleet.ErrTooManyFolders) || errors.Is(p, fleet.ErrTooManyFiles)
+	})
+	return found
+}
+
+// without returns the tables that are not among others, each once and in order.
+func without(tables, others []storage.Location) (rest []storage.Location) {
+	seen := map[storage.Location]bool{}
+	for i, table := range slices.Concat(others, tables) {
+		if !seen[table] && i >= len(others) {
+			rest = append(rest, table)
+		}
+		seen[table] = true
+	}
+	return rest
+}
