@@ -19,13 +19,37 @@ var (
 // ErrNoBucket is not ErrNotFound: it says nothing about any one file.
 var ErrNoBucket = errors.New("the bucket does not exist")
 
+// ErrArchived means that an object must be restored before it can be read.
+var ErrArchived = errors.New("the object is in an archive storage class and must be restored first")
+
+// ErrGarbled means that a reply cannot be trusted to hold the object's bytes.
+var ErrGarbled = errors.New("storage gave a bad reply")
+
+// Tier says what it takes to read an object.
+type Tier uint8
+
+// The tiers. A store that does not know gives TierStandard.
+const (
+	TierStandard Tier = iota
+	// TierCostly is readable, but a read is billed by the byte or moves the object to a dearer tier.
+	TierCostly
+	// TierRestored is archived, and readable until its restored copy expires.
+	TierRestored
+	// TierArchived cannot be read.
+	TierArchived
+)
+
 // Object is one stored file. Key is relative to the store's root, with slashes.
 // ModTime is zero where the store gives none.
 type Object struct {
 	Key     string
 	Size    int64
 	ModTime time.Time
+	Tier    Tier
 }
+
+// Archived reports whether the object cannot be read until it is restored.
+func (o Object) Archived() bool { return o.Tier == TierArchived }
 
 // Listing is the direct children of a folder, each list sorted.
 type Listing struct {

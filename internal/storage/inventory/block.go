@@ -12,9 +12,14 @@ import (
 // blockObjects trades memory against the cost of a lookup, which decodes half a block.
 const blockObjects = 32
 
+// tierBits hold a storage.Tier.
+const tierBits = 2
+
 // block holds consecutive objects: the first key in full, so that blocks can be
 // searched, and then for each object the length that its key shares with the
-// one before, the coded rest, its size, and its time less the time before.
+// one before, the coded rest, its size, and its time less the time before. The
+// time's lowest bit says that nanoseconds and a tier follow, which on S3 they do
+// only where the tier changes.
 type block struct {
 	data      string
 	keyLength uint32
@@ -29,7 +34,7 @@ func (b block) bytes() int64 { return int64(len(b.data)+len(b.data)/16) + 32 }
 
 func encodeBlock(objects []storage.Object) block {
 	var buffer [4 << 10]byte
-	previous, previousSeconds := objects[0].Key, int64(0)
+	previous, previousSeconds, previousTier := objects[0].Key, int64(0), storage.TierStandard
 	data, dirLength, mixed := append(buffer[:0], previous...), nameStart(previous), false
 	for i := range objects {
 		object := &objects[i]
@@ -43,12 +48,12 @@ func encodeBlock(objects []storage.Object) block {
 		data = appendCoded(binary.AppendUvarint(data, uint64(shared)), object.Key[shared:])
 		data = binary.AppendUvarint(data, uint64(object.Size))
 		seconds, nanos := object.ModTime.Unix(), object.ModTime.Nanosecond()
-		if nanos == 0 { // as on S3
+		if nanos == 0 && object.Tier == previousTier {
 			data = binary.AppendVarint(data, (seconds-previousSeconds)<<1)
 		} else {
-			data = binary.AppendUvarint(binary.AppendVarint(data, (seconds-previousSeconds)<<1|1), uint64(nanos))
+			data = binary.AppendUvarint(binary.AppendVarint(data, (seconds-previousSeconds)<<1|1), uint64(nanos)<<tierBits|uint64(object.Tier))
 		}
-		previous, previousSeconds = object.Key, seconds
+		previous, previousSeconds, previousTier = object.Key, seconds, object.Tier
 	}
 	return block{string(data), uint32(len(objects[0].Key)), uint8(len(objects)), mixed}
 }
@@ -94,6 +99,7 @@ type reader struct {
 
 	key                  []byte
 	size, seconds, nanos int64
+	tier                 storage.Tier
 }
 
 func (r *reader) next() bool {
@@ -103,6 +109,7 @@ func (r *reader) next() bool {
 		}
 		b := r.blocks[0]
 		r.blocks, r.data, r.key, r.seconds = r.blocks[1:], b.data[b.keyLength:], append(r.key[:0], b.firstKey()...), 0
+		r.tier = storage.TierStandard
 	}
 	shared := r.uvarint()
 	r.key, r.data = appendDecoded(r.key[:shared], r.data)
@@ -111,7 +118,8 @@ func (r *reader) next() bool {
 	delta := int64(zigzag>>1) ^ -int64(zigzag&1)
 	r.seconds, r.nanos = r.seconds+delta>>1, 0
 	if delta&1 != 0 {
-		r.nanos = int64(r.uvarint())
+		extra := r.uvarint()
+		r.nanos, r.tier = int64(extra>>tierBits), storage.Tier(extra&(1<<tierBits-1))
 	}
 	return true
 }
@@ -141,7 +149,7 @@ func (r *reader) seek(key string) bool {
 }
 
 func (r *reader) object() storage.Object {
-	return storage.Object{Key: string(r.key), Size: r.size, ModTime: time.Unix(r.seconds, r.nanos).UTC()}
+	return storage.Object{Key: string(r.key), Size: r.size, ModTime: time.Unix(r.seconds, r.nanos).UTC(), Tier: r.tier}
 }
 
 // blocksUpTo counts the blocks that start at or before key.

@@ -30,7 +30,7 @@ type bucket struct {
 }
 
 func objectFor(key string) storage.Object {
-	return storage.Object{Key: key, Size: int64(len(key)) << 20, ModTime: time.Unix(1.7e9+int64(key[len(key)/2])*1e4, 0).UTC()}
+	return storage.Object{Key: key, Size: int64(len(key)) << 20, ModTime: time.Unix(1.7e9+int64(key[len(key)/2])*1e4, 0).UTC(), Tier: storage.Tier(key[len(key)/3] % 4)}
 }
 
 func (b *bucket) ListPage(ctx context.Context, request storage.PageRequest) (storage.Page, error) {

@@ -19,7 +19,7 @@ import (
 const (
 	maxConnections     = 256 // a Lambda function has 1,024 file descriptors
 	readTimeout        = 60 * time.Second
-	maxAttempts        = 4
+	maxAttempts        = 6 // over at least 1.5 seconds, which outlasts a burst of errors
 	maxSlowDownRetries = 9
 )
 

@@ -4,6 +4,10 @@ import (
 	"bytes"
 	"regexp"
 	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+
+	"hudi-sentinel/internal/storage"
 )
 
 // The functions here read a strict subset of XML. Each returns the length of
@@ -13,6 +17,7 @@ type entry struct {
 	keyEnd  int // in scratch.keys
 	size    int64
 	modTime time.Time
+	tier    storage.Tier
 }
 
 var prolog = regexp.MustCompile(`^(?:<\?xml [ -=]*(?:[A-Za-z][ -=]*)*\?>)?\s*<ListBucketResult(?: xmlns="[\w:/.-]*")?>`)
@@ -52,7 +57,8 @@ func (s *scratch) scanContents(text []byte) int {
 		case has(rest, "<ETag>"):
 			_, rest, ok = textBefore(rest[len("<ETag>"):], "</ETag>")
 		case has(rest, "<StorageClass>"):
-			_, rest, ok = textBefore(rest[len("<StorageClass>"):], "</StorageClass>")
+			value, rest, ok = textBefore(rest[len("<StorageClass>"):], "</StorageClass>")
+			found.tier, ok = tierOf(types.ObjectStorageClass(value), nil), ok && isLiteral(value)
 		case has(rest, "</Contents>") && hasKey:
 			s.keys = append(s.keys, key...)
 			found.keyEnd = len(s.keys)
@@ -60,7 +66,7 @@ func (s *scratch) scanContents(text []byte) int {
 			return len(text) - len(rest) + len("</Contents>")
 		default:
 			name, n := scanElement(rest, 1)
-			rest, ok = rest[n:], n > 0 && !isAnyOf(name, "Key", "LastModified", "Size")
+			rest, ok = rest[n:], n > 0 && !isAnyOf(name, "Key", "LastModified", "Size", "StorageClass", "RestoreStatus")
 		}
 	}
 	return 0

@@ -56,7 +56,7 @@ func explain(err error) error {
 	case code == "NoSuchKey":
 		return because(storage.ErrNotFound, storage.ErrNotFound.Error())
 	case code == "InvalidObjectState":
-		return &explained{"the object is in an archive storage class and must be restored first (" + said + ")", []error{err}}
+		return because(storage.ErrArchived, storage.ErrArchived.Error()+" ("+said+")")
 	case isSlowDown(err):
 		return &explained{"the server kept asking to slow down: lower max_requests_per_second (" + said + ")", []error{err}}
 	case strings.HasPrefix(code, "KMS.") && status < 500, status == http.StatusForbidden && strings.Contains(said, "kms:"):

@@ -104,7 +104,7 @@ func (d *download) broken(err error) error {
 	if err := d.ctx.Err(); err != nil {
 		return err
 	}
-	return errors.New("the download broke off: " + err.Error())
+	return fmt.Errorf("%w: the download broke off: %s", storage.ErrGarbled, err.Error())
 }
 
 func (d *download) Close() error { return d.body.Close() }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -26,6 +27,8 @@ type Store struct {
 	client API
 	bucket string
 	root   string // empty, or ends in a slash
+
+	tellsRestores, refusesRestores atomic.Bool
 }
 
 var _ storage.Pager = (*Store)(nil)
@@ -83,10 +86,12 @@ func (s *Store) pages(ctx context.Context, request storage.PageRequest, visit fu
 	}
 }
 
-// ListPage implements storage.Pager. The keys of one page share their memory.
-func (s *Store) ListPage(ctx context.Context, request storage.PageRequest) (storage.Page, error) {
+func (s *Store) listPage(ctx context.Context, request storage.PageRequest, withRestores bool) (storage.Page, error) {
 	// Without URL encoding, one key with a control character makes the whole page invalid XML.
 	input := &s3.ListObjectsV2Input{Bucket: &s.bucket, Prefix: aws.String(s.root + request.Prefix), EncodingType: types.EncodingTypeUrl}
+	if withRestores {
+		input.OptionalObjectAttributes = []types.OptionalObjectAttributes{types.OptionalObjectAttributesRestoreStatus}
+	}
 	if request.Shallow {
 		input.Delimiter = aws.String("/")
 	}
@@ -147,7 +152,9 @@ func (s *Store) page(request storage.PageRequest, objects []storage.Object, out 
 
 func appendDecoded(objects []storage.Object, contents []types.Object) []storage.Object {
 	for _, c := range contents {
-		objects = append(objects, storage.Object{Key: aws.ToString(c.Key), Size: aws.ToInt64(c.Size), ModTime: aws.ToTime(c.LastModified).UTC()})
+		objects = append(objects, storage.Object{
+			Key: aws.ToString(c.Key), Size: aws.ToInt64(c.Size), ModTime: aws.ToTime(c.LastModified).UTC(), Tier: tierOf(c.StorageClass, c.RestoreStatus),
+		})
 	}
 	return objects
 }

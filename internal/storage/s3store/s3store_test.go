@@ -131,7 +131,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 		{403, "AccessDenied", "not authorized to perform: kms:Decrypt", storage.ErrAccessDenied, "denied by KMS"},
 		{400, "KMS.DisabledException", "", storage.ErrAccessDenied, "denied by KMS"},
 		{403, "InvalidAccessKeyId", "", storage.ErrAccessDenied, "credentials are wrong"},
-		{403, "InvalidObjectState", "", nil, "must be restored"},
+		{403, "InvalidObjectState", "", storage.ErrArchived, "must be restored"},
 		{301, "PermanentRedirect", "", nil, "set aws_region"},
 		{404, "NotFound", "from a proxy", nil, "answered 404"},
 		{500, "InternalError", "", nil, "answered 500"},
@@ -145,7 +145,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 			if err == nil || !strings.Contains(err.Error(), c.want) {
 				t.Errorf("got %v; want %q", err, c.want)
 			}
-			for _, kind := range []error{storage.ErrNotFound, storage.ErrNoBucket, storage.ErrAccessDenied} {
+			for _, kind := range []error{storage.ErrNotFound, storage.ErrNoBucket, storage.ErrAccessDenied, storage.ErrArchived} {
 				if errors.Is(err, kind) != errors.Is(c.kind, kind) {
 					t.Errorf("errors.Is(%v, %v) is wrong", err, kind)
 				}
@@ -180,10 +180,10 @@ func TestABucketIsFollowedToItsRegion(t *testing.T) {
 }
 
 func TestSlowDownIsRetriedForLongerThanAFault(t *testing.T) {
-	for code, wantLists := range map[string]int{"SlowDown": 5, "ServiceUnavailable": 4} {
+	for code, wantLists := range map[string]int{"SlowDown": 7, "ServiceUnavailable": 6} {
 		t.Run(code, func(t *testing.T) {
 			server, store := table(t)
-			server.Intercept(first(4, func(w http.ResponseWriter, _ *http.Request) bool { return s3test.Refuse(w, 503, code, "") }))
+			server.Intercept(first(6, func(w http.ResponseWriter, _ *http.Request) bool { return s3test.Refuse(w, 503, code, "") }))
 			if _, err := store.ListDir(t.Context(), ""); (err == nil) != (code == "SlowDown") || server.Lists() != wantLists {
 				t.Errorf("got %v in %d requests", err, server.Lists())
 			}

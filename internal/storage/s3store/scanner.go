@@ -54,7 +54,7 @@ func (s *pageScanner) HandleDeserialize(ctx context.Context, in middleware.Deser
 	case err != nil:
 		err = retryable{fmt.Errorf("the listing broke off: %w", err)}
 	case !bytes.Contains(rest, []byte("ListBucket")):
-		err = errNotListing
+		err = retryable{errNotListing} // a proxy may answer once in its own words
 	case !isClosed(rest):
 		err = retryable{errors.New("the listing broke off")}
 	}
@@ -116,7 +116,7 @@ func scanPage(body io.Reader) (objects []storage.Object, rest []byte, err error)
 func (s *scratch) objects() []storage.Object {
 	keys, objects, start := string(s.keys), make([]storage.Object, len(s.entries)), 0
 	for i, e := range s.entries {
-		objects[i] = storage.Object{Key: keys[start:e.keyEnd], Size: e.size, ModTime: e.modTime}
+		objects[i] = storage.Object{Key: keys[start:e.keyEnd], Size: e.size, ModTime: e.modTime, Tier: e.tier}
 		start = e.keyEnd
 	}
 	return objects

@@ -77,6 +77,8 @@ func drawContents(t *rapid.T, encoded bool, space string) string {
 	fields := []string{element("Key", key), element("LastModified", modTime.Format(layout)), element("Size", fmt.Sprint(rapid.Int64Min(0).Draw(t, "size")))}
 	fields = append(fields, rapid.SliceOfN(rapid.SampledFrom([]string{
 		element("ETag", `"abc"`), element("StorageClass", "GLACIER"), "<Owner><ID>1</ID><DisplayName/></Owner>", "<Other><Key>decoy</Key></Other>",
+		element("StorageClass", "STANDARD_IA"),
+		"<RestoreStatus><IsRestoreInProgress>false</IsRestoreInProgress><RestoreExpiryDate>2030-01-01T00:00:00.000Z</RestoreExpiryDate></RestoreStatus>",
 		"<Empty/>", "<!-- <Size>1</Size> -->", `<Tagged a="b">c</Tagged>`,
 	}), 0, 2).Draw(t, "other fields")...)
 	return "<Contents>" + space + strings.Join(rapid.Permutation(fields).Draw(t, "fields"), space) + space + "</Contents>"

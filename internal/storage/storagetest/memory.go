@@ -26,6 +26,7 @@ type Memory struct {
 type memoryFile struct {
 	data    []byte
 	modTime time.Time
+	tier    storage.Tier
 }
 
 // NewMemory returns an empty store.
@@ -53,7 +54,16 @@ func (m *Memory) Put(key string, data []byte, modTime time.Time) {
 	if m.files == nil {
 		m.files = map[string]memoryFile{}
 	}
-	m.files[key] = memoryFile{slices.Clone(data), modTime}
+	m.files[key] = memoryFile{data: slices.Clone(data), modTime: modTime}
+}
+
+// SetTier moves an object that exists to another tier.
+func (m *Memory) SetTier(key string, tier storage.Tier) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	file := m.files[key]
+	file.tier = tier
+	m.files[key] = file
 }
 
 // Delete removes an object and reports whether it was there.
@@ -72,7 +82,7 @@ func (m *Memory) Objects(prefix string) []storage.Object {
 	var objects []storage.Object
 	for key, file := range m.files {
 		if strings.HasPrefix(key, prefix) && !storage.IsPlaceholder(key) {
-			objects = append(objects, storage.Object{Key: key, Size: int64(len(file.data)), ModTime: file.modTime})
+			objects = append(objects, storage.Object{Key: key, Size: int64(len(file.data)), ModTime: file.modTime, Tier: file.tier})
 		}
 	}
 	slices.SortFunc(objects, byKey)
@@ -120,6 +130,9 @@ func (m *Memory) Open(ctx context.Context, key string, offset, length int64) (io
 	file, found := m.files[key]
 	if !found {
 		return nil, fmt.Errorf("open %s: %w", key, storage.ErrNotFound)
+	}
+	if file.tier == storage.TierArchived {
+		return nil, fmt.Errorf("open %s: %w", key, storage.ErrArchived)
 	}
 	data := file.data[min(offset, int64(len(file.data))):]
 	if length >= 0 {
