@@ -40,9 +40,12 @@ type Policy struct {
 // now, by its own alert or by the fleet's.
 //
 // An audit that succeeded does not raise an earlier full audit's failure: after
-// an outage, that one is only waiting its turn.
+// an outage, that one is only waiting its turn. Nor is a restore at work an outage.
 func FailureDue(s health.State, p Policy) bool {
 	if s.Verdict().Failure == nil || s.Failures() < failuresToAlert || s.Announced.Failure || snoozed(s.Snoozes, "", p.Now) {
+		return false
+	}
+	if s.Verdict().Failure.Kind == report.FailureRestoring {
 		return false
 	}
 	snoozeEnded := slices.ContainsFunc(s.Snoozes, func(z health.Snooze) bool { return z.Code == "" })

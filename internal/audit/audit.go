@@ -13,7 +13,7 @@ import (
 	"hudi-sentinel/internal/storage"
 )
 
-// attempts bounds how often an audit starts over because the table moved under it.
+// attempts bounds how often an audit starts over because the table moved under it, or a reply was bad.
 const attempts = 3
 
 // Request is one audit of one table.
@@ -73,8 +73,8 @@ func Examine(ctx context.Context, request Request) Outcome {
 	request.Cache = request.Cache.For(table)
 	for attempt := 1; ; attempt++ {
 		r := newReader(request, started)
-		err := r.read(ctx)
-		if !errors.Is(err, errMoved) || attempt == attempts {
+		err := r.confirm(ctx, r.read(ctx))
+		if !errors.Is(err, errMoved) && !errors.Is(err, storage.ErrGarbled) || attempt == attempts {
 			return r.outcome(err)
 		}
 	}

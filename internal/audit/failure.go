@@ -13,6 +13,7 @@ var (
 	errNoTable     = errors.New("no Hudi table here: nothing is under .hoodie/")
 	errUnsupported = errors.New("unsupported table version")
 	errLayout      = errors.New("the timeline is not where the table's version puts it")
+	errRestoring   = errors.New("is running, so the table is between two states and Hudi refuses writes")
 	errMoved       = errors.New("the table changed faster than it could be read")
 )
 
@@ -33,6 +34,12 @@ func FailureOf(err error) *report.Failure {
 		failure.Remedy = "If an upgrade or downgrade is running, wait for it. Otherwise repeat it, or put back the right hoodie.properties."
 	case errors.Is(err, errMoved):
 		failure.Remedy = "Audit again. If this repeats, the writer archives commits faster than the table can be listed: raise `hoodie.keep.min.commits`."
+	case errors.Is(err, errRestoring):
+		failure.Kind, failure.Remedy = report.FailureRestoring, "Wait for the restore to finish, then audit again."
+	case errors.Is(err, storage.ErrGarbled):
+		failure.Remedy = "Audit again. If this repeats, look for a proxy between the audit and the storage."
+	case errors.Is(err, storage.ErrArchived):
+		failure.Remedy = "Restore the object, and keep the table out of lifecycle rules and Intelligent-Tiering's archive tiers. Hudi cannot read it either."
 	case errors.Is(err, storage.ErrAccessDenied):
 		failure.Kind, failure.Remedy = report.FailureAccessDenied, "Grant list and get on the table, and decrypt on its KMS key. `hudi-sentinel doctor` checks them."
 	case errors.Is(err, context.DeadlineExceeded):

@@ -71,7 +71,7 @@ func TestNoRollbackIsSafeAfterAFailedRead(t *testing.T) {
 
 func TestWhatIsNotATableIsUnknown(t *testing.T) {
 	tb := load(t, "sound")
-	tb.remove(`^\.hoodie/`)
+	tb.remove(``)
 	tb.expectUnknown(tb.full(), report.FailureNoTable, ".hoodie")
 	tb.put(".hoodie/.DS_Store", nil)
 	r := tb.full()

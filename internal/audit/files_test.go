@@ -94,9 +94,9 @@ func TestAWriterThatSkipsTheMetadataTableMakesItLag(t *testing.T) {
 	eachLayout(t, copyOnWrite, func(t *testing.T, tb *table) {
 		tb.upsert("new-0")
 		tb.remove(`^\.hoodie/metadata/.*` + tb.lastCommit().Time)
-		r := tb.expect(tb.quick(), report.StatusDegraded, "metadata-lag warning")
+		r := tb.expect(tb.quick(), report.StatusDamaged, "metadata-lag critical")
 		equal(t, "status", *r.MetadataTableStatus, report.MetadataLagging)
-		tb.expect(tb.full(), report.StatusDamaged, "metadata-lag warning", "metadata-drift critical <metadata-lag")
+		tb.expect(tb.full(), report.StatusDamaged, "metadata-lag critical", "metadata-drift critical <metadata-lag")
 	})
 }
 

@@ -29,8 +29,12 @@ func TestIncidentOldFailedWritesHaltIngestion(t *testing.T) {
 	tb.says(r.Findings[0], oldest, "the oldest of 2")
 	tb.says(r.Findings[1], oldest, "refuses writes after 93 more")
 
+	effects[1] = "metadata-compaction-stalled critical <abandoned-write"
 	r = tb.expect(tb.commitNothing(94).quick(), report.StatusAbandonedWrite, effects...)
 	tb.says(r.Findings[1], "so it refuses writes")
+
+	effects[1] = "metadata-compaction-stalled warning <abandoned-write" // the writer has raised the limit
+	tb.expect(tb.commitNothing(50).quick(), report.StatusAbandonedWrite, effects...)
 }
 
 func TestIncidentOneStuckInstantBlocksCleanerCompactionAndArchival(t *testing.T) {
@@ -268,7 +272,7 @@ func TestIncidentArchivalOutrunsTheCleaner(t *testing.T) {
 }
 
 func TestIncidentNoCleanIsNormalWhenAppending(t *testing.T) {
-	tb := load(t, "bucketed-v6").withoutMetadata()
+	tb := load(t, "rolled-back-v6").withoutMetadata()
 	for i := range 40 {
 		tb.upsert(fmt.Sprintf("appended%d-0", i))
 	}
@@ -416,7 +420,7 @@ func TestIncidentTheMetadataTableListsDeletedFiles(t *testing.T) {
 }
 
 func TestIncidentSmallFileStorm(t *testing.T) {
-	tb := load(t, "bucketed-v6").withoutMetadata()
+	tb := load(t, "rolled-back-v6").withoutMetadata()
 	write := func(n int) {
 		instant := tb.beginWrite()
 		var keys []string

@@ -154,7 +154,7 @@ func TestAMetadataTableThatIsDeletedDuringTheAuditIsAbsent(t *testing.T) {
 	tb := load(t, "long-cow-v6")
 	request := tb.request(report.DepthFull)
 	request.Store = storagetest.Intercept(tb.Memory, func(call storagetest.Call) error {
-		if call.Key == metadata.FilesDir {
+		if call.Key == metadata.FilesDir && len(tb.Objects(call.Key)) > 0 {
 			tb.remove(`^` + hudi.MetadataTableDir)
 		}
 		return nil

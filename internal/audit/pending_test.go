@@ -199,9 +199,10 @@ func TestARestoreMakesCommitsPendingWithoutAbandoningThem(t *testing.T) {
 	tb := load(t, "restored-v9").wait(day)
 	tb.begin("restore.inflight")
 	tb.crash()
-	r := tb.expectHealthy()
+	r := tb.full()
+	tb.expectUnknown(r, report.FailureRestoring, "is running")
+	tb.expectUnknown(tb.quick(), report.FailureRestoring, "is running")
 	equal(t, "metadata table", *r.MetadataTableStatus, report.MetadataUnverified)
-	equal(t, "answers", [2]report.Answer{r.Readable, r.Writable}, [2]report.Answer{report.AnswerUnknown, report.AnswerNo})
 
 	r = tb.wait(day).full()
 	equal(t, "readable when the restore has stopped", r.Readable, report.AnswerNo)

@@ -30,8 +30,10 @@ import (
 // else, accounts for whatever changed meanwhile.
 type reader struct {
 	Request
-	facts check.Facts
-	notes []string
+	// witness is the reader's Store, around that of the request.
+	witness *storage.Witness
+	facts   check.Facts
+	notes   []string
 	// timelineDirs are the folders beside the timeline's files.
 	timelineDirs []string
 	// objects is the listing of a full audit.
@@ -48,7 +50,9 @@ type reader struct {
 }
 
 func newReader(request Request, now time.Time) *reader {
-	return &reader{Request: request, facts: check.Facts{Now: now, Settings: request.Settings, Previous: request.Previous, Losses: request.Losses}}
+	witness := storage.NewWitness(request.Store)
+	request.Store = witness
+	return &reader{Request: request, witness: witness, facts: check.Facts{Now: now, Settings: request.Settings, Previous: request.Previous, Losses: request.Losses}}
 }
 
 func (r *reader) read(ctx context.Context) error {

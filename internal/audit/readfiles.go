@@ -26,7 +26,7 @@ func (r *reader) listFiles(ctx context.Context) error {
 	group.Go(func() error { return r.readArchive(ctx) })
 	group.Go(func() error { return r.listMarkerDirs(ctx) })
 	var err error
-	r.objects, err = inventory.Take(ctx, r.Store, inventory.Options{Skip: []string{hudi.MetaDir}, MaxBytes: r.MaxMemoryBytes, Progress: r.Progress})
+	r.objects, err = inventory.Take(ctx, r.witness.Store, inventory.Options{Skip: []string{hudi.MetaDir}, MaxBytes: r.MaxMemoryBytes, Progress: r.Progress})
 	if err != nil {
 		err = fmt.Errorf("the listing of data files stopped after %s: %w", render.Count(r.objects.Len(), "object"), err)
 	}

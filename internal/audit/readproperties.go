@@ -1,11 +1,13 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
+	"hudi-sentinel/internal/check"
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/storage"
@@ -18,7 +20,10 @@ func (r *reader) readProperties(ctx context.Context) error {
 		return err
 	}
 	if len(f.Meta.Objects)+len(f.Meta.Dirs) == 0 {
-		return errNoTable
+		return r.explainAbsentTimeline(ctx)
+	}
+	if at := slices.IndexFunc(f.Meta.Objects, func(o storage.Object) bool { return o.Key == hudi.PropertiesKey && o.Archived() }); at >= 0 {
+		return r.stopIfArchived(f.Meta.Objects[at : at+1])
 	}
 	props, err := hudi.ReadProperties(ctx, r.Store)
 	if err == nil && props.MainErr != nil || hudi.IsDamage(err) {
@@ -43,6 +48,25 @@ func (r *reader) readProperties(ctx context.Context) error {
 	return nil
 }
 
+// stopIfArchived ends an audit that cannot read what every other check rests on.
+func (r *reader) stopIfArchived(archived []storage.Object) error {
+	if len(archived) == 0 {
+		return nil
+	}
+	r.facts.Archived = archived
+	return fmt.Errorf("read %s: %w", archived[0].Key, storage.ErrArchived)
+}
+
+// explainAbsentTimeline tells a table that lost all of .hoodie from a folder that is no table's root.
+func (r *reader) explainAbsentTimeline(ctx context.Context) error {
+	remains, err := hudi.FindRemains(ctx, r.Store)
+	if err != nil || remains == "" {
+		return cmp.Or(err, errNoTable)
+	}
+	r.facts.PropertiesErr = fmt.Errorf("%w, although %s is a data file of a table here", check.ErrMetaDirLost, remains)
+	return nil
+}
+
 // explainAbsentProperties tells a table that lost the file from a folder that never held a table.
 func (r *reader) explainAbsentProperties(ctx context.Context) error {
 	other, err := r.listMeta(ctx, new(hudi.Properties).OtherTimelineDir())
@@ -50,7 +74,7 @@ func (r *reader) explainAbsentProperties(ctx context.Context) error {
 		return err
 	}
 	if len(timeline.New(r.Store, slices.Concat(r.facts.Meta.Objects, other.Objects), nil).Instants) == 0 {
-		return errNoTable
+		return r.explainAbsentTimeline(ctx)
 	}
 	r.facts.PropertiesErr = fmt.Errorf("%s and its backup are absent, although the timeline has instants", hudi.PropertiesKey)
 	return nil

@@ -75,7 +75,7 @@ func (r *reader) listTimeline(ctx context.Context) (*timeline.Timeline, error) {
 			return nil, fmt.Errorf("%w: hoodie.properties says version %d, but a commit is at %s", errLayout, props.Version, stray.File().Key)
 		}
 	}
-	return active, nil
+	return active, r.stopIfArchived(active.Archived())
 }
 
 // listMeta lists a timeline's folder, with no request where the listing of .hoodie has the answer.

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"path"
 	"slices"
@@ -40,6 +41,9 @@ func (r *reader) report(err error) report.Report {
 	if f.Properties != nil {
 		out.TableType, out.TableVersion = &f.Properties.Type, &f.Properties.Version
 	}
+	if restore, running := f.RunningRestore(); running && err == nil {
+		err = fmt.Errorf("restore %s %w", restore, errRestoring)
+	}
 	if err != nil {
 		out.Failure = FailureOf(err)
 		for i := range f.Pending {
@@ -48,7 +52,7 @@ func (r *reader) report(err error) report.Report {
 			}
 		}
 	}
-	if r.judged || f.PropertiesErr != nil {
+	if r.judged || f.PropertiesErr != nil || len(f.Archived) > 0 {
 		out.Findings = check.Run(f)
 	}
 	if r.judged {

@@ -26,10 +26,10 @@ func (r *reader) takeCensus(ctx context.Context) error {
 		Flink: r.writtenByFlink(ctx), WasLost: loss.LostFiles(r.Losses).Has, EndsReadUntil: r.Memo.Settled,
 	}
 	input.Clean, input.Unhindered, input.Due = check.PlanCleans(f)
-	if err := r.readMetadataProperties(ctx); err != nil {
+	if err := r.readIndexes(ctx); err != nil {
 		return err
 	}
-	if f.Restoring() || f.MetadataPropertiesErr != nil {
+	if f.Restoring() || f.MetadataPropertiesErr != nil || len(f.Indexes.Archived) > 0 {
 		input.Metadata = nil
 	}
 	for _, pending := range f.Pending {
@@ -47,6 +47,9 @@ func (r *reader) takeCensus(ctx context.Context) error {
 	f.Files = files
 	if files.NoMarkers && files.Storage.Live.Files > 0 && f.Identity.Owner != report.OwnerExternal {
 		r.note("No folder has a partition marker. Hudi's readers need one to find a partition when they list storage.")
+	}
+	if restored := files.Tiers.RestoredLive; restored.Files > 0 {
+		r.note("Live files are archived, and readable only until their restored copies expire: %s is one of %d.", restored.Paths[0], restored.Files)
 	}
 	if len(files.Nested) > 0 {
 		r.note("Another table lies inside this one and was left out: %s.", files.Nested[0])
@@ -80,22 +83,10 @@ func (r *reader) settledCensus(ctx context.Context, input census.Input) (*census
 	return census.Take(ctx, input)
 }
 
-func (r *reader) readMetadataProperties(ctx context.Context) error {
-	if r.facts.Metadata == nil {
-		return nil
-	}
-	_, err := hudi.ReadProperties(ctx, storage.Sub(r.Store, hudi.MetadataTableDir))
-	if hudi.IsDamage(err) {
-		r.facts.MetadataPropertiesErr = err
-		return nil
-	}
-	return err
-}
-
 // confirmMetadata returns errMoved if the metadata table looked broken because it was being rebuilt.
 func (r *reader) confirmMetadata(ctx context.Context, drift *census.Drift) error {
 	f := &r.facts
-	if f.MetadataPropertiesErr == nil && (drift == nil || drift.Corrupt == nil && drift.UnlistedLive.Files+drift.AbsentLive.Files == 0) {
+	if f.MetadataPropertiesErr == nil && len(f.Indexes.Faults) == 0 && (drift == nil || drift.Corrupt == nil && drift.UnlistedLive.Files+drift.AbsentLive.Files == 0) {
 		return nil
 	}
 	now, err := timeline.Load(ctx, r.Store, f.Properties.MetadataTimelineDir(), nil)

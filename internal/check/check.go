@@ -22,7 +22,9 @@ type Check struct {
 
 	// depth is the least depth at which the check runs.
 	depth report.Depth
-	run   func(*Facts) []report.Finding
+	// needsNoTimeline is true if it runs even where the timeline could not be read.
+	needsNoTimeline bool
+	run             func(*Facts) []report.Finding
 	// losses finds what must stay open when its evidence has gone. It runs at either depth.
 	losses func(*Facts) []loss.Loss
 }
@@ -30,9 +32,9 @@ type Check struct {
 // All returns every check, causes before their usual effects.
 func All() []Check {
 	return []Check{
-		propertiesDamaged, corruptInstant,
-		abandonedWrite, undecidedWrite, serviceStalled, rollbackStalled, rollbackLoop,
-		missingFile, rowsLost, writeErrors, orphanFiles, duplicateBucket,
+		propertiesDamaged, archivedFile, corruptInstant,
+		abandonedWrite, undecidedWrite, serviceStalled, rollbackStalled, rollbackLoop, staleLock,
+		missingFile, rowsLost, writeErrors, orphanFiles, duplicateBucket, layoutMismatch,
 		metadataLag, metadataDrift, metadataCompactionStalled,
 		savepointOld, cleanOverdue, storageBloat, archivalStalled, compactionBacklog,
 		staleTable, clockSkew, tableChanged, smallFiles, leftoverMarkers,
@@ -43,13 +45,14 @@ func All() []Check {
 func Run(facts *Facts) []report.Finding {
 	findings := []report.Finding{}
 	for _, check := range All() {
-		if check.run == nil || facts.Ledger == nil && check.Code != report.CodePropertiesDamaged || check.depth == report.DepthFull && facts.Files == nil {
+		if check.run == nil || facts.Ledger == nil && !check.needsNoTimeline || check.depth == report.DepthFull && facts.Files == nil {
 			continue
 		}
 		for _, finding := range check.run(facts) {
 			findings = append(findings, check.complete(finding))
 		}
 	}
+	blameClock(facts, findings)
 	return findings
 }
 

@@ -11,6 +11,7 @@ import (
 	"hudi-sentinel/internal/hudi/census"
 	"hudi-sentinel/internal/hudi/ledger"
 	"hudi-sentinel/internal/hudi/liveness"
+	"hudi-sentinel/internal/hudi/metadata"
 	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/loss"
 	"hudi-sentinel/internal/render"
@@ -30,6 +31,8 @@ type Facts struct {
 
 	// Meta is the direct content of .hoodie.
 	Meta storage.Listing
+	// Archived is set, and nothing below it, when storage will not serve hoodie.properties or the timeline.
+	Archived []storage.Object
 	// PropertiesErr is set, and nothing below it, when neither hoodie.properties nor its backup is usable.
 	PropertiesErr error
 	Properties    *hudi.Properties
@@ -62,6 +65,7 @@ type Facts struct {
 	Files *census.Census
 	// MetadataPropertiesErr says why the metadata table's own hoodie.properties is unusable.
 	MetadataPropertiesErr error
+	Indexes               metadata.Indexes
 	BootstrapIndexLost    bool
 	// MarkerDirs are the instants that have a folder of markers.
 	MarkerDirs []string

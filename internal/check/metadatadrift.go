@@ -16,10 +16,12 @@ var metadataDrift = Check{
 		"Drift in superseded files is a warning. Files of pending writes, cleans and rollbacks, and commits that land during the audit, are not drift.\n\n" +
 		"The finding names the two gaps of HUDI-6761, which Hudi's own validator overlooks: after a merge-on-read rollback up to table version 6, " +
 		"the list must hold the failed commit's logs, and the logs that crashed attempts of the rollback wrote. Queries are unharmed, but the cleaner never removes those logs.\n\n" +
+		"The other indexes, such as column statistics and the record index, are compared with the metadata table's commits and not decoded. " +
+		"A file of theirs that is absent, empty or cut short is critical.\n\n" +
 		"Rebuild the metadata table. If a listed file is absent, first find out whether it was lost: a rebuild would hide that.",
 	DoNotDelete: "Files that the metadata table omits. They may be committed data, or hold a rollback block.",
 	depth:       report.DepthFull,
-	run:         findMetadataDrift,
+	run:         func(f *Facts) []report.Finding { return append(findMetadataDrift(f), findDamagedIndexes(f)...) },
 }
 
 type difference struct {

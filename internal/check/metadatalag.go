@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"time"
 
 	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/render"
@@ -12,7 +13,8 @@ var metadataLag = Check{
 	Code:  report.CodeMetadataLag,
 	Title: "The metadata table trails the timeline",
 	Explanation: "Hudi commits to the metadata table first, so a completed write that is newer than all of its commits was never recorded there. " +
-		"Readers that use the metadata table miss that write. The usual cause is a job that writes with the metadata table switched off.\n\n" +
+		"Readers that use the metadata table miss that write. The usual cause is a job that writes with the metadata table switched off. " +
+		"It is critical, but only a warning if those commits changed no data, or up to table version 3, where a metadata table that was switched off stays behind.\n\n" +
 		"Give every writer the same metadata settings, then rebuild the metadata table.",
 	DoNotDelete: "`.hoodie/metadata` by hand while writers run, or while `hoodie.properties` declares it.",
 	depth:       report.DepthTimeline,
@@ -27,24 +29,36 @@ func findMetadataLag(f *Facts) []report.Finding {
 		return nil
 	}
 	recorded := ""
+	var initialised time.Time
 	for _, commit := range f.Metadata.Commits() {
 		recorded = max(recorded, commit.Time)
 		// From Hudi 1.0 the first commit has no date, and holds all that had completed by then.
 		if commit.Time[0] == '0' {
 			recorded = max(recorded, commit.CompletionTime)
+			if commit.Modified().After(initialised) {
+				initialised = commit.Modified()
+			}
 		}
+	}
+	// That job may have named its commit in another time zone, so until a write follows it storage's clock decides.
+	if newest, _ := timeline.Last(f.Metadata.Commits()); newest.Time[0] != '0' || newest.CompletionTime == "" {
+		initialised = time.Time{}
 	}
 	// A commit that is being undone may leave the metadata table first.
 	unrecorded := f.Ledger.Timeline.Filter(func(i timeline.Instant) bool {
 		latest, found := f.Latest.Timeline.Write(i.Time)
-		return i.Done() && i.Action.WritesData() && i.Time > recorded && found && latest.Done()
+		return i.Done() && i.Action.WritesData() && i.Time > recorded && !i.Modified().Before(initialised) && found && latest.Done()
 	})
 	if len(unrecorded) == 0 {
 		return nil
 	}
-	finding := report.Finding{Severity: report.SeverityWarning, Count: len(unrecorded), Threshold: "any commit", Hurts: readers}
+	finding := report.Finding{Severity: report.SeverityWarning, Count: len(unrecorded), Threshold: "any commit"}
 	for _, commit := range unrecorded {
 		finding.Instants = append(finding.Instants, commit.Time)
+		content, read := f.Ledger.Commits[commit.Time]
+		if len(f.Properties.MetadataPartitions()) > 0 && (!read || content.ChangedData) {
+			finding.Severity, finding.Hurts = report.SeverityCritical, readers
+		}
 	}
 	finding.Summary = fmt.Sprintf("The metadata table lacks the last %s.", render.Count(len(unrecorded), "commit"))
 	finding.Evidence = []string{"its newest commit is " + recorded + "; the table's is " + unrecorded[len(unrecorded)-1].Time}

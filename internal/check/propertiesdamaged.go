@@ -1,6 +1,7 @@
 package check
 
 import (
+	"errors"
 	"time"
 
 	"hudi-sentinel/internal/hudi"
@@ -11,12 +12,17 @@ var propertiesDamaged = Check{
 	Code:  report.CodePropertiesDamaged,
 	Title: "`hoodie.properties` is unusable",
 	Explanation: "The file is absent, empty or fails its checksum, on a second reading too. " +
-		"With a valid `hoodie.properties.backup` Hudi's readers carry on and this is a warning. Without one nothing can open the table.\n\n" +
+		"With a valid `hoodie.properties.backup` Hudi's readers carry on and this is a warning. Without one nothing can open the table. " +
+		"The same goes for a folder that has lost all of `.hoodie` and still has its data, which a partition's marker tells from any other folder.\n\n" +
 		"Put the file back from its backup or from the bucket's versions. If it vanished, look for a lifecycle rule over the table: `hudi-sentinel doctor` lists them.",
-	DoNotDelete: "`hoodie.properties.backup`, or anything else under `.hoodie/`. Do not let a writer create the table anew.",
-	depth:       report.DepthTimeline,
-	run:         findDamagedProperties,
+	DoNotDelete:     "`hoodie.properties.backup`, or anything else under `.hoodie/`. Do not let a writer create the table anew.",
+	depth:           report.DepthTimeline,
+	needsNoTimeline: true,
+	run:             findDamagedProperties,
 }
+
+// ErrMetaDirLost is the Facts.PropertiesErr of a table that has data files and no timeline.
+var ErrMetaDirLost = errors.New("neither hoodie.properties nor a timeline is under .hoodie/")
 
 // updateWindow is how long Hudi may take to replace the file, while only the backup exists.
 const updateWindow = time.Minute
@@ -25,6 +31,10 @@ func findDamagedProperties(f *Facts) []report.Finding {
 	finding := report.Finding{Paths: []string{hudi.PropertiesKey}, Threshold: "any damage"}
 	const lifecycle = " If it vanished, check the bucket's lifecycle rules with `hudi-sentinel doctor`."
 	switch {
+	case errors.Is(f.PropertiesErr, ErrMetaDirLost):
+		finding.Severity, finding.Hurts, finding.Evidence = report.SeverityCritical, everyone, []string{f.PropertiesErr.Error()}
+		finding.Summary = "The table's .hoodie folder is gone and its data is still there, so nothing can open the table."
+		finding.Remedy = "Stop the writers, which would create an empty table over the data. Put .hoodie back from the bucket's versions or a copy." + lifecycle
 	case f.PropertiesErr != nil:
 		finding.Severity, finding.Hurts, finding.Evidence = report.SeverityCritical, everyone, []string{f.PropertiesErr.Error()}
 		finding.Summary = "hoodie.properties is unusable and has no valid backup, so nothing can open the table."

@@ -21,6 +21,7 @@ func findingCodes() []string {
 var failureKinds = []report.FailureKind{
 	report.FailureNoTable, report.FailureAccessDenied, report.FailureUnreadable, report.FailureUnsupported,
 	report.FailureTimeLimit, report.FailureMemoryLimit, report.FailureNameConflict, report.FailureSettings,
+	report.FailureRestoring,
 }
 
 // causes are the words that status gives as a table's cause.

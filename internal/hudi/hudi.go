@@ -12,6 +12,7 @@ const (
 	MetaDir           = ".hoodie/"
 	PropertiesKey     = MetaDir + "hoodie.properties"
 	BackupKey         = PropertiesKey + ".backup"
+	LockKey           = MetaDir + "lock"
 	MetadataTableDir  = MetaDir + "metadata/"
 	HeartbeatDir      = MetaDir + ".heartbeat/"
 	MarkerDir         = MetaDir + ".temp/"

@@ -117,6 +117,7 @@ const (
 	FailureTimeLimit    FailureKind = "time-limit"
 	FailureMemoryLimit  FailureKind = "memory-limit"
 	FailureNameConflict FailureKind = "name-conflict"
+	FailureRestoring    FailureKind = "restoring"
 	FailureSettings     FailureKind = "settings"
 )
 
@@ -146,5 +147,8 @@ const (
 	CodeLeftoverMarkers           = "leftover-markers"
 	CodeStaleTable                = "stale-table"
 	CodeClockSkew                 = "clock-skew"
+	CodeArchivedFile              = "archived-file"
+	CodeLayoutMismatch            = "layout-mismatch"
+	CodeStaleLock                 = "stale-lock"
 	CodeTableChanged              = "table-changed"
 )

@@ -9,16 +9,14 @@ import (
 )
 
 // Conclude derives a report's status, severity, action and answers from its
-// findings and failure, and puts the findings in order.
+// findings and failure, and puts the findings in order. An answer is no only
+// for a finding that hurts someone, and such a finding is always critical.
 func Conclude(r *report.Report) {
 	r.Findings = ordered(r.Findings)
 	r.Status, r.Severity, r.RemediationAction = status(r)
 	skipped := r.Depth == report.DepthFull && r.MetadataTableStatus != nil && *r.MetadataTableStatus == report.MetadataUnverified
 	r.Readable = answer(r, report.Readers, r.Storage != nil && !skipped && !restoring(r.Pending))
-	r.Writable = answer(r, report.Writers, true)
-	if restoring(r.Pending) {
-		r.Writable = report.AnswerNo // Hudi refuses every write meanwhile
-	}
+	r.Writable = answer(r, report.Writers, !restoring(r.Pending))
 	if r.Failure != nil && r.Fresh != report.AnswerNo {
 		r.Fresh = report.AnswerUnknown
 	}
@@ -69,10 +67,14 @@ func restoring(pending []report.Pending) bool {
 	return slices.ContainsFunc(pending, func(p report.Pending) bool { return p.Action == "restore" })
 }
 
-// ordered lists the incidents' findings, and drops a cause that is not among them.
+// ordered lists the incidents' findings. It makes critical those that hurt
+// someone, and drops a cause that is not among them.
 func ordered(findings []report.Finding) []report.Finding {
 	findings = slices.Clone(findings)
 	for i := range findings {
+		if len(findings[i].Hurts) > 0 {
+			findings[i].Severity = report.SeverityCritical
+		}
 		if worstOf(findings, findings[i].CausedBy) < 0 {
 			findings[i].CausedBy = ""
 		}

@@ -65,3 +65,32 @@ func TestAReportListsItsIncidentsInOrderAndKeepsIt(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAnswerOfNoIsAlwaysCritical(t *testing.T) {
+	codes := []string{"", report.CodeAbandonedWrite, report.CodeMetadataLag, report.CodeRollbackStalled}
+	severities := []report.Severity{report.SeverityInfo, report.SeverityWarning, report.SeverityCritical}
+	parties := [][]report.Party{nil, nil, {report.Readers}, {report.Writers}}
+	random, refusals := rand.New(rand.NewPCG(3, 4)), 0
+	for range 2000 {
+		var r report.Report
+		for range random.IntN(4) {
+			f := finding(codes[1+random.IntN(3)], severities[random.IntN(3)], codes[random.IntN(4)])
+			f.Hurts = parties[random.IntN(4)]
+			r.Findings = append(r.Findings, f)
+		}
+		if random.IntN(3) == 0 {
+			r.Pending = []report.Pending{{Action: "restore"}}
+		}
+		if random.IntN(3) == 0 {
+			r.Failure = &report.Failure{}
+		}
+		if verdict.Conclude(&r); r.Readable == report.AnswerNo || r.Writable == report.AnswerNo {
+			if refusals++; r.Severity != report.SeverityCritical {
+				t.Fatalf("readable %s and writable %s, yet %s: %+v", r.Readable, r.Writable, r.Severity, r)
+			}
+		}
+	}
+	if refusals == 0 {
+		t.Error("no report had an answer of no")
+	}
+}

@@ -37,8 +37,8 @@ type Options struct {
 type History struct {
 	// Complete says that every file that exists and may hold such an instant was read.
 	Complete bool
-	// Problems says why not. Each matches hudi.ErrCorrupt, errors.ErrUnsupported
-	// or storage.ErrTooLarge.
+	// Problems says why not. Each matches hudi.ErrCorrupt, errors.ErrUnsupported,
+	// storage.ErrTooLarge or storage.ErrArchived.
 	Problems []error
 	// Strays holds the keys that Hudi takes for manifests and fails to parse.
 	Strays []string
@@ -158,7 +158,7 @@ func (h *History) add(e entry) {
 }
 
 func isProblem(err error) bool {
-	return errors.Is(err, hudi.ErrCorrupt) || errors.Is(err, errors.ErrUnsupported) || errors.Is(err, storage.ErrTooLarge)
+	return errors.Is(err, hudi.ErrCorrupt) || errors.Is(err, errors.ErrUnsupported) || errors.Is(err, storage.ErrTooLarge) || errors.Is(err, storage.ErrArchived)
 }
 
 // budget is the bytes that a call may still read.

@@ -88,6 +88,8 @@ type Census struct {
 	MissingPlanned Sample // named by a pending plan, and absent
 	Unmarked       Sample // the absent markers of partitions that have live files
 	SharedBuckets  Sample
+	Layout         Layout
+	Tiers          Tiers
 	// NoMarkers says that no folder is marked as a partition, so all were taken for one.
 	NoMarkers bool
 	// Skeletons counts the live files that need the bootstrap index.

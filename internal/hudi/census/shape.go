@@ -18,9 +18,9 @@ const SmallFileBytes = 10 << 20
 type partitionShape struct {
 	groups int
 	small  Sample
-	// buckets holds one live file of each group, by bucket, for as long as every group looks bucketed.
-	buckets    map[string][]filegroup.File
-	unbucketed bool
+	// buckets holds one live file of each group that looks bucketed, by bucket.
+	buckets map[string][]filegroup.File
+	mix     bucketMix
 }
 
 func (p *partitionShape) add(w *walker, group *filegroup.Group) {
@@ -38,6 +38,7 @@ func (p *partitionShape) add(w *walker, group *filegroup.Group) {
 		bytes += file.Size
 		if file.Kind == hudi.Log {
 			logs++
+			w.census.Layout.addLog(w.Before.Properties.Type, file)
 		}
 	}
 	if first == nil {
@@ -51,12 +52,12 @@ func (p *partitionShape) add(w *walker, group *filegroup.Group) {
 		p.small.add(first.Key, bytes, "")
 	}
 	p.addBucket(first)
+	p.mix.add(group, first)
 }
 
 func (p *partitionShape) addBucket(file *filegroup.File) {
 	bucket, ok := bucketOf(file.FileID)
-	if p.unbucketed = p.unbucketed || !ok; p.unbucketed {
-		p.buckets = nil
+	if !ok {
 		return
 	}
 	if p.buckets == nil {
@@ -81,6 +82,10 @@ func bucketOf(fileID string) (string, bool) {
 func (p *partitionShape) finish(census *Census) {
 	if p.small.Files > census.SmallFiles.Files {
 		census.SmallFiles = p.small
+	}
+	p.mix.finish(p.buckets, &census.Layout)
+	if p.mix.others.Files > 0 {
+		return
 	}
 	for _, bucket := range slices.Sorted(maps.Keys(p.buckets)) {
 		if files := p.buckets[bucket]; len(files) > 1 {

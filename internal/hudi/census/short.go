@@ -3,7 +3,6 @@ package census
 import (
 	"context"
 	"errors"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/ledger"
 	"hudi-sentinel/internal/hudi/liveness"
+	"hudi-sentinel/internal/hudi/ranged"
 	"hudi-sentinel/internal/parallel"
 	"hudi-sentinel/internal/storage"
 )
@@ -48,7 +48,7 @@ func (w *walker) confirmShort(ctx context.Context) error {
 	group, ctx := parallel.NewGroup(ctx, concurrentReads)
 	for i, key := range keys {
 		file := w.short[key]
-		if cut[i] = !file.mayBeWhole; cut[i] || !file.ModTime.IsZero() && file.ModTime.Before(w.EndsReadUntil) && !w.WasLost(key) {
+		if cut[i] = !file.mayBeWhole; cut[i] || file.Archived() || !file.ModTime.IsZero() && file.ModTime.Before(w.EndsReadUntil) && !w.WasLost(key) {
 			continue
 		}
 		group.Go(func() error {
@@ -84,11 +84,6 @@ func (w *walker) endsWhole(ctx context.Context, object storage.Object) (bool, er
 	if !strings.HasSuffix(object.Key, ".parquet") {
 		return false, nil
 	}
-	body, err := w.Store.Open(ctx, object.Key, object.Size-int64(len(magic)), -1)
-	if err != nil {
-		return false, err
-	}
-	defer body.Close()
-	end, err := io.ReadAll(io.LimitReader(body, int64(len(magic))))
+	end, err := ranged.Read(ctx, w.Store, object.Key, object.Size-int64(len(magic)), int64(len(magic)))
 	return string(end) == magic || string(end) == "PARE", err // the second ends an encrypted file
 }

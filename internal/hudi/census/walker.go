@@ -127,6 +127,7 @@ func (w *walker) count(object storage.Object, class Class, partition *report.Par
 		usage.Files++
 		usage.Bytes += object.Size
 	}
+	w.census.Tiers.add(object, class)
 	totals := &w.census.Storage
 	switch class {
 	case Foreign:

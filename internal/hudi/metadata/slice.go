@@ -28,7 +28,27 @@ type storedFile struct {
 // latestSlices returns, for each file group, the newest committed base file and
 // every log since. That spans two slices while a compaction is pending.
 func (r *reader) latestSlices(ctx context.Context) ([]fileSlice, error) {
-	listing, err := r.store.ListDir(ctx, FilesDir)
+	groups, err := r.listGroups(ctx, FilesDir)
+	if err != nil {
+		return nil, err
+	}
+	if len(groups) == 0 || len(r.meta.Commits()) == 0 {
+		return nil, ErrAbsent
+	}
+	compacted, err := r.compactedBases(ctx, slices.Concat(slices.Collect(maps.Values(groups))...))
+	if err != nil {
+		return nil, err
+	}
+	var found []fileSlice
+	for _, id := range slices.Sorted(maps.Keys(groups)) {
+		found = append(found, r.latestSlice(groups[id], compacted))
+	}
+	return found, nil
+}
+
+// listGroups returns the files of an index by file id.
+func (r *reader) listGroups(ctx context.Context, dir string) (map[string][]storedFile, error) {
+	listing, err := r.store.ListDir(ctx, dir)
 	if err != nil {
 		return nil, fmt.Errorf("list the metadata table: %w", err)
 	}
@@ -38,18 +58,7 @@ func (r *reader) latestSlices(ctx context.Context) ([]fileSlice, error) {
 			groups[name.FileID] = append(groups[name.FileID], storedFile{object, name})
 		}
 	}
-	if len(groups) == 0 || len(r.meta.Commits()) == 0 {
-		return nil, ErrAbsent
-	}
-	compacted, err := r.compactedBases(ctx, listing.Objects)
-	if err != nil {
-		return nil, err
-	}
-	var found []fileSlice
-	for _, id := range slices.Sorted(maps.Keys(groups)) {
-		found = append(found, r.latestSlice(groups[id], compacted))
-	}
-	return found, nil
+	return groups, nil
 }
 
 func (r *reader) latestSlice(files []storedFile, compacted map[string]bool) fileSlice {
@@ -94,7 +103,7 @@ func (r *reader) follows(instant, base string) bool {
 
 // compactedBases returns the base files of the newest compaction, and fails if
 // one has gone: an older slice in its place would look like drift.
-func (r *reader) compactedBases(ctx context.Context, stored []storage.Object) (map[string]bool, error) {
+func (r *reader) compactedBases(ctx context.Context, stored []storedFile) (map[string]bool, error) {
 	compaction, found := timeline.Last(r.meta.Completed(timeline.ActionCommit))
 	if !found {
 		return nil, nil
@@ -104,12 +113,12 @@ func (r *reader) compactedBases(ctx context.Context, stored []storage.Object) (m
 		return nil, err
 	}
 	bases := map[string]bool{}
-	for _, stat := range commit.Stats["files"] {
+	for _, stat := range commit.Stats[filesIndex] {
 		key := FilesDir + path.Base(stat.Path)
 		if !strings.HasSuffix(key, ".hfile") {
 			continue
 		}
-		if !slices.ContainsFunc(stored, func(o storage.Object) bool { return o.Key == key }) {
+		if !slices.ContainsFunc(stored, func(f storedFile) bool { return f.Key == key }) {
 			return nil, fmt.Errorf("%s, which compaction %s wrote: %w", key, compaction.Time, storage.ErrNotFound)
 		}
 		bases[key] = true

@@ -62,8 +62,8 @@ func Read(ctx context.Context, store storage.Store, key string, offset, length i
 	defer func() { _ = body.Close() }()
 	data := make([]byte, length)
 	if _, err := io.ReadFull(body, data); err != nil {
-		if errors.Is(err, io.EOF) {
-			err = io.ErrUnexpectedEOF
+		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			err = fmt.Errorf("%w: %w", storage.ErrGarbled, io.ErrUnexpectedEOF)
 		}
 		return nil, fmt.Errorf("read %s: %w", key, err)
 	}

@@ -159,6 +159,17 @@ func (t *Timeline) Pending() []Instant {
 	return t.Filter(func(i Instant) bool { return !i.Done() })
 }
 
+// Archived returns the completed files and the plans that storage will not serve.
+func (t *Timeline) Archived() []storage.Object {
+	var archived []storage.Object
+	for _, instant := range t.Instants {
+		if file := cmp.Or(instant.CompletedFile, instant.RequestedFile); file != nil && file.Size > 0 && file.Archived() {
+			archived = append(archived, *file)
+		}
+	}
+	return archived
+}
+
 // Last returns the newest of some instants.
 func Last(instants []Instant) (Instant, bool) {
 	if len(instants) == 0 {

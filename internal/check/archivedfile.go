@@ -1,0 +1,63 @@
+package check
+
+import (
+	"hudi-sentinel/internal/hudi/census"
+	"hudi-sentinel/internal/report"
+	"hudi-sentinel/internal/storage"
+)
+
+var archivedFile = Check{
+	Code:  report.CodeArchivedFile,
+	Title: "A file that Hudi needs is in a storage class that cannot be read",
+	Explanation: "A file in Glacier Flexible Retrieval or Deep Archive lists at its right size, and every read of it fails. " +
+		"That is critical for a live data file, for `hoodie.properties` and the active timeline, and for the metadata table. " +
+		"For an older version of a data file it is `info`. Glacier Instant Retrieval is readable, and so is a restored copy until it expires. " +
+		"A listing does not show Intelligent-Tiering's optional archive tiers, and a server other than S3 may not show restored copies.\n\n" +
+		"Take the table out of the lifecycle rule, restore the files, and copy each onto its own key in a readable class. " +
+		"A rule goes by age, and in a Hudi table an old file is as live as a new one.",
+	DoNotDelete:     "The archived files. They hold the table's data.",
+	depth:           report.DepthTimeline,
+	needsNoTimeline: true,
+	run:             findArchivedFiles,
+}
+
+func findArchivedFiles(f *Facts) []report.Finding {
+	var findings []report.Finding
+	add := func(depth report.Depth, what string, sample census.Sample) {
+		if sample.Files == 0 {
+			return
+		}
+		finding := aboutFiles(report.SeverityCritical, sample)
+		finding.Depth, finding.Hurts, finding.Threshold = depth, everyone, "any file"
+		finding.Summary = "In an archive storage class, so that every read fails: " + amount(sample) + " of " + what + "."
+		finding.Evidence = []string{sample.Paths[0] + " is listed in Glacier or Deep Archive, with no restored copy"}
+		finding.Remedy = "Take the table out of the bucket's lifecycle rule, which `hudi-sentinel doctor` lists. " +
+			"Restore the files, then copy each onto its own key in a readable class, because a restored copy expires."
+		findings = append(findings, finding)
+	}
+	add(report.DepthTimeline, "the table's properties and timeline", sampleOf(f.Archived))
+	if f.Files == nil {
+		return findings
+	}
+	add(report.DepthFull, "live data", f.Files.Tiers.ArchivedLive)
+	add(report.DepthFull, "the metadata table", sampleOf(f.Indexes.Archived))
+	if older := f.Files.Tiers.ArchivedOlder; older.Files > 0 && len(findings) == 0 {
+		finding := aboutFiles(report.SeverityInfo, older)
+		finding.Depth, finding.Threshold = report.DepthFull, "any file"
+		finding.Summary = "In an archive storage class: " + amount(older) + " that no snapshot query reads."
+		finding.Evidence = []string{"a query of an earlier time, or a restore, may need " + older.Paths[0]}
+		finding.Remedy = "Make sure that the lifecycle rule cannot reach live files. It goes by age, and they can be as old."
+		findings = append(findings, finding)
+	}
+	return findings
+}
+
+func sampleOf(objects []storage.Object) census.Sample {
+	var sample census.Sample
+	for _, object := range objects {
+		sample.Files++
+		sample.Bytes += object.Size
+		sample.Paths = append(sample.Paths, object.Key)
+	}
+	return sample
+}

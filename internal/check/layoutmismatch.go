@@ -1,0 +1,50 @@
+package check
+
+import (
+	"hudi-sentinel/internal/render"
+	"hudi-sentinel/internal/report"
+)
+
+var layoutMismatch = Check{
+	Code:  report.CodeLayoutMismatch,
+	Title: "Files contradict the table's type or index",
+	Explanation: "A copy-on-write table has live log files, other than those of change data capture. Its readers skip them, and its next write drops their rows. " +
+		"The usual cause is a change of `hoodie.table.type` before a full compaction.\n\n" +
+		"Or a partition of buckets holds a file group with a random id, on which a writer with a bucket index fails. " +
+		"The usual cause is a job, such as a bulk insert or a clustering, that ran without the table's index settings. " +
+		"Hudi does not store the type of index, so the file ids are the evidence. " +
+		"Once a later write has updated one of those buckets, the writer has evidently left the bucket index, and this is `info`.",
+	DoNotDelete: "The files that do not fit. They hold committed rows.",
+	depth:       report.DepthFull,
+	run:         findLayoutMismatches,
+}
+
+func findLayoutMismatches(f *Facts) []report.Finding {
+	var findings []report.Finding
+	layout := f.Files.Layout
+	if logs := layout.Logs; logs.Files > 0 {
+		finding := aboutFiles(report.SeverityCritical, logs)
+		finding.Hurts, finding.Threshold = everyone, "any live log"
+		finding.Summary = "The table says COPY_ON_WRITE, so readers skip the rows in its live logs: " + amount(logs) + "."
+		finding.Evidence = []string{logs.Paths[0] + " is in the newest slice of its file group"}
+		finding.Remedy = "Stop the writers, whose next write would drop those rows. Set `hoodie.table.type=MERGE_ON_READ` in hoodie.properties, " +
+			"and compact every file group before you change the type again."
+		findings = append(findings, finding)
+	}
+	if groups := layout.Unbucketed; groups.Files > 0 {
+		finding := aboutFiles(report.SeverityCritical, groups)
+		finding.Hurts, finding.Threshold = writers, "any file group"
+		finding.Summary = "Partitions of buckets hold " + render.Count(groups.Files, "file group") + " with a random id, on which a writer with a bucket index fails."
+		finding.Evidence = []string{groups.Paths[0] + " starts with no bucket number, unlike the files beside it"}
+		finding.Remedy = "Give every job the table's index settings. Then deduplicate those partitions' rows by key, and write them back with `insert_overwrite`."
+		findings = append(findings, finding)
+	} else if groups := layout.LeftBuckets; groups.Files > 0 {
+		finding := aboutFiles(report.SeverityInfo, groups)
+		finding.Threshold = "any file group"
+		finding.Summary = "Partitions of buckets hold " + render.Count(groups.Files, "file group") + " with a random id, and the writer carries on."
+		finding.Evidence = []string{"a bucket beside " + groups.Paths[0] + " was updated later, which a bucket index would have refused"}
+		finding.Remedy = "Nothing, if the table has left the bucket index. Rewrite those partitions before any job uses it again."
+		findings = append(findings, finding)
+	}
+	return findings
+}
