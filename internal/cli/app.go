@@ -2,42 +2,36 @@ package cli
 
 import (
 	"cmp"
-	"time"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"hudi-sentinel/internal/cli/screen"
+	"hudi-sentinel/internal/cli/session"
+	"hudi-sentinel/internal/cli/usage"
 	"hudi-sentinel/internal/config"
+	"hudi-sentinel/internal/health"
+	"hudi-sentinel/internal/render"
 )
 
-// app is the state that commands share: the process, the common flags, and the
-// clients, which are made on first use.
+// app is one command line, from its start to its exit code.
 type app struct {
-	Process
-
-	format     string
-	configFile string
-	asOf       moment
-	target     target
-
-	drivers drivers
-	cloud   cloudState
+	*session.Session
+	args    []string
+	version string
 	// started tells a command's own errors from cobra's complaints about usage.
 	started bool
-	// carried are the flags to repeat in a suggested command that takes a TABLE.
-	carried string
 }
 
-func newApp(process Process) *app {
-	return &app{Process: process, drivers: newDrivers()}
-}
-
-func (a *app) addCommonFlags(root *cobra.Command) {
-	flags := root.PersistentFlags()
-	flags.StringVar(&a.format, "format", formatText, "`FORMAT` of standard output: text or json")
-	flags.StringVar(&a.configFile, "config", "", "settings `FILE`, YAML or JSON; s3:// works too")
-	a.target.addFlags(flags)
-	_ = root.MarkPersistentFlagFilename("config", "yaml", "yml", "json") // fails only for an unknown flag
-	completeFlag(root, "format", func(cmd *cobra.Command) []string { return formatsOf(cmd) })
+func newApp(p Process) *app {
+	out := screen.Screen{Stdout: p.Stdout, Stderr: p.Stderr, Getenv: p.Getenv}
+	return &app{Session: session.New(out, p.Environ), args: p.Args, version: p.Version}
 }
 
 // prepare makes every command check the common flags before it runs.
@@ -50,10 +44,10 @@ func (a *app) prepare(cmd *cobra.Command) {
 		return
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := cmp.Or(checkSwitches(cmd, a.Args), a.checkFormat(cmd), a.target.resolve(a.variable)); err != nil {
+		if err := cmp.Or(usage.CheckSwitches(cmd, a.args), a.Begin(cmd)); err != nil {
 			return err
 		}
-		a.started, a.carried = true, carriedFlags(cmd)+a.storeFlags()
+		a.started = true
 		if cmd.GroupID == groupMend || cmd.Name() == "run" {
 			outliveClosedPipe()
 		}
@@ -61,18 +55,35 @@ func (a *app) prepare(cmd *cobra.Command) {
 	}
 }
 
-// variable reads HUDI_SENTINEL_<name> from the process's environment.
-func (a *app) variable(name string) string { return trim(a.Getenv(config.EnvPrefix + name)) }
+// outliveClosedPipe turns the signal that would end the process into a failed
+// write, so that "run | head" still audits, stores and alerts for every table.
+// Ignoring the signal would pass that on to spark-submit.
+func outliveClosedPipe() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
 
-// addAsOfFlag lets a read-only command be given its clock.
-func (a *app) addAsOfFlag(cmd *cobra.Command) {
-	cmd.Flags().Var(&a.asOf, "as-of", "act as if it were this `TIME`, such as 2030-01-31T08:00:00Z")
-}
-
-// now is the time, or --as-of.
-func (a *app) now() time.Time {
-	if a.asOf.IsZero() {
-		return time.Now().UTC()
+// finish prints a command's error and returns the exit code.
+func (a *app) finish(ctx context.Context, cmd *cobra.Command, err error) int {
+	var code usage.ExitCode
+	var settings *config.Error
+	switch {
+	case err == nil:
+		return int(usage.ExitDone)
+	case errors.As(err, &code):
+		return int(code)
+	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+		a.Notef("hudi-sentinel: interrupted")
+		return int(usage.ExitFailed)
 	}
-	return a.asOf.Time
+	for line := range strings.Lines("hudi-sentinel: " + err.Error()) {
+		// A tab is how cobra indents its suggestions.
+		fmt.Fprintln(a.Stderr, render.Plain(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  ")))
+	}
+	switch {
+	case !a.started:
+		a.Notef("See '%s --help'.", cmd.CommandPath())
+		return int(usage.ExitUsage)
+	case errors.As(err, &usage.Error{}), errors.As(err, &settings), errors.Is(err, health.ErrInvalid):
+		return int(usage.ExitUsage)
+	default:
+		return int(usage.ExitFailed)
+	}
 }

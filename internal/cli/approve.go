@@ -5,6 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"hudi-sentinel/internal/cli/session"
+	"hudi-sentinel/internal/cli/usage"
 	"hudi-sentinel/internal/repair"
 	"hudi-sentinel/internal/repair/cloud"
 )
@@ -35,35 +37,35 @@ func newAnswerCommand(a *app, verb string, decision *repair.Decision) *cobra.Com
 		Use:     verb + " EXECUTION",
 		GroupID: groupMend,
 		Example: "  hudi-sentinel " + verb + " rollback-orders-5f0c1d2e3a4b5c6d7e8f-1 --stack hudi-sentinel",
-		Args:    oneArg("the EXECUTION from the alert"),
+		Args:    usage.OneArg("the EXECUTION from the alert"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := checkInstants(decision.Named); err != nil {
 				return err
 			}
 			ctx := cmd.Context()
-			items, err := a.repairItems(ctx)
+			items, err := a.RepairItems(ctx)
 			if err != nil {
 				return err
 			}
-			cfg, err := a.awsConfig(ctx)
+			cfg, err := a.AWSConfig(ctx)
 			if err != nil {
 				return err
 			}
 			// The console shows an ARN, which ends in the name.
-			name := trim(args[0][strings.LastIndex(args[0], ":")+1:])
-			decision.By = userName()
-			request, err := repair.Answer(ctx, items, cloud.NewExecutions(cfg), name, *decision, a.now())
+			name := usage.Trim(args[0][strings.LastIndex(args[0], ":")+1:])
+			decision.By = session.UserName()
+			request, err := repair.Answer(ctx, items, cloud.NewExecutions(cfg), name, *decision, a.Now())
 			if err != nil {
 				return err
 			}
-			if a.wantsJSON() {
-				return a.printJSON(map[string]any{"schema_version": repair.SchemaVersion, "approved": decision.Approved, "request": request})
+			if a.WantsJSON() {
+				return a.PrintJSON(map[string]any{"schema_version": repair.SchemaVersion, "approved": decision.Approved, "request": request})
 			}
-			what := trim(string(request.Operation)+" "+strings.Join(request.Instants, ", ")) + " of " + request.Location
+			what := usage.Trim(string(request.Operation)+" "+strings.Join(request.Instants, ", ")) + " of " + request.Location
 			if decision.Approved {
-				return a.printf("Approved %s. The stack checks the table again and announces the outcome.", what)
+				return a.Printf("Approved %s. The stack checks the table again and announces the outcome.", what)
 			}
-			return a.printf("Rejected %s. Nothing was changed.", what)
+			return a.Printf("Rejected %s. Nothing was changed.", what)
 		},
 	}
 	cmd.Flags().StringVar(&decision.Reason, "reason", "", "why, as `TEXT` for the record")

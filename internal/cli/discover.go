@@ -6,6 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"hudi-sentinel/internal/cli/session"
+	"hudi-sentinel/internal/cli/usage"
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/fleet"
 	"hudi-sentinel/internal/storage"
@@ -27,7 +29,7 @@ Exits with 3, after printing what it found, if some place could not be searched.
   hudi-sentinel discover --config sentinel.yaml`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			cfg, err := a.loadConfig(cmd)
+			cfg, err := a.LoadConfig(cmd)
 			if err != nil {
 				return err
 			}
@@ -46,40 +48,40 @@ Exits with 3, after printing what it found, if some place could not be searched.
 	cmd.Flags().StringArrayVar(&source.Include, "include", nil, "only tables whose path below ROOT matches `PATTERN`; may be repeated")
 	cmd.Flags().StringArrayVar(&source.Exclude, "exclude", nil, "skip what matches `PATTERN`; may be repeated")
 	cmd.Flags().IntVar(&source.MaxDepth, "max-depth", config.DefaultMaxDepth, "look at most `N` folders below ROOT")
-	addSettingFlags(cmd, config.GroupAccess)
+	usage.AddSettingFlags(cmd, config.GroupAccess)
 	return cmd
 }
 
 func (a *app) discoverConfigured(cmd *cobra.Command, cfg *config.Config) (fleet.Found, error) {
 	if len(cfg.Tables())+len(cfg.Discovery) == 0 {
-		return fleet.Found{}, usagef("discover needs a ROOT, or a --config that says where the tables are")
+		return fleet.Found{}, usage.Errorf("discover needs a ROOT, or a --config that says where the tables are")
 	}
 	if slices.ContainsFunc([]string{"include", "exclude", "max-depth"}, cmd.Flags().Changed) {
-		return fleet.Found{}, usagef("--include, --exclude and --max-depth go with a ROOT; the config has its own")
+		return fleet.Found{}, usage.Errorf("--include, --exclude and --max-depth go with a ROOT; the config has its own")
 	}
-	return a.findTables(cmd.Context(), cfg)
+	return a.FindTables(cmd.Context(), cfg)
 }
 
 func (a *app) discoverRoot(ctx context.Context, cfg *config.Config, root string, source config.Discovery) (found fleet.Found, err error) {
 	if source.Root, err = storage.ParseLocation(root); err != nil {
-		return fleet.Found{}, usageError{err}
+		return fleet.Found{}, usage.Error{Err: err}
 	}
 	if source.MaxDepth < 1 {
-		return fleet.Found{}, usagef("--max-depth is at least 1")
+		return fleet.Found{}, usage.Errorf("--max-depth is at least 1")
 	}
-	if err := checkPatterns(slices.Concat(source.Include, source.Exclude)); err != nil {
+	if err := session.CheckPatterns(slices.Concat(source.Include, source.Exclude)); err != nil {
 		return fleet.Found{}, err
 	}
-	return a.reader().Below(ctx, cfg, source), nil
+	return a.Reader().Below(ctx, cfg, source), nil
 }
 
 func (a *app) printFound(ctx context.Context, found fleet.Found) error {
 	for _, table := range found.Tables {
 		var err error
-		if a.wantsJSON() {
-			err = a.printJSON(map[string]string{"location": table.String()})
+		if a.WantsJSON() {
+			err = a.PrintJSON(map[string]string{"location": table.String()})
 		} else {
-			err = a.printf("%s", storage.AsTyped(table.String()))
+			err = a.Printf("%s", storage.AsTyped(table.String()))
 		}
 		if err != nil {
 			return err
@@ -89,7 +91,7 @@ func (a *app) printFound(ctx context.Context, found fleet.Found) error {
 		return ctx.Err()
 	}
 	if len(found.Tables)+len(found.Problems) == 0 {
-		a.notef("Found no Hudi table. A table is a folder with a .hoodie in it; --max-depth looks deeper.")
+		a.Notef("Found no Hudi table. A table is a folder with a .hoodie in it; --max-depth looks deeper.")
 	}
 	return found.Err()
 }

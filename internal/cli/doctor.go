@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"hudi-sentinel/internal/cli/usage"
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/doctor"
 	"hudi-sentinel/internal/render"
@@ -30,53 +31,53 @@ Exit codes:
   hudi-sentinel doctor s3://lake/warehouse/orders`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
-			cfg, err := a.loadConfig(cmd)
+			cfg, err := a.LoadConfig(cmd)
 			if err != nil {
 				return err
 			}
 			var checks []doctor.Check
-			if a.target.stack != "" {
+			if a.Target.Stack != "" {
 				if checks, err = a.checkDeployment(ctx, cfg); err != nil {
 					return err
 				}
 			}
 			complete := true
-			if a.target.stack == "" || len(args) > 0 {
+			if a.Target.Stack == "" || len(args) > 0 {
 				if len(args)+len(cfg.Tables())+len(cfg.Discovery) == 0 {
-					return usagef("doctor needs --stack NAME, a TABLE, or a --config that lists tables")
+					return usage.Errorf("doctor needs --stack NAME, a TABLE, or a --config that lists tables")
 				}
 				var tables []config.Settings
-				if tables, complete, err = a.batchTables(cmd, cfg, args); err != nil {
+				if tables, complete, err = a.BatchTables(cmd, cfg, args); err != nil {
 					return err
 				}
-				checks = append(checks, doctor.Tables(ctx, a.drivers.read.Open, a.drivers.s3, tables)...)
+				checks = append(checks, doctor.Tables(ctx, a.Drivers.Read.Open, a.Drivers.S3, tables)...)
 			}
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
-			if a.target.stack == "" {
-				a.notef("Without --stack, events, the schedule and alerts are not checked.")
+			if a.Target.Stack == "" {
+				a.Notef("Without --stack, events, the schedule and alerts are not checked.")
 			}
-			return failedUnless(complete, a.printChecks(checks))
+			return usage.FailedUnless(complete, a.printChecks(checks))
 		},
 	}
-	addSettingFlags(cmd, config.GroupAccess)
-	a.addAsOfFlag(cmd)
+	usage.AddSettingFlags(cmd, config.GroupAccess)
+	a.AddAsOfFlag(cmd)
 	return cmd
 }
 
 func (a *app) checkDeployment(ctx context.Context, cfg *config.Config) (checks []doctor.Check, err error) {
-	d := doctor.Deployment{Config: cfg, S3: a.drivers.s3, Now: a.now()}
-	if d.Stack, err = a.deployedStack(ctx); err != nil {
+	d := doctor.Deployment{Config: cfg, S3: a.Drivers.S3, Now: a.Now()}
+	if d.Stack, err = a.DeployedStack(ctx); err != nil {
 		return nil, err
 	}
-	if d.AWS, err = a.awsConfig(ctx); err != nil {
+	if d.AWS, err = a.AWSConfig(ctx); err != nil {
 		return nil, err
 	}
-	if d.Settings, err = a.deployment(ctx); err != nil {
+	if d.Settings, err = a.Deployment(ctx); err != nil {
 		return nil, err
 	}
-	if d.Store, err = a.healthStore(ctx); err != nil {
+	if d.Store, err = a.HealthStore(ctx); err != nil {
 		return nil, err
 	}
 	return d.Check(ctx), nil
@@ -91,13 +92,13 @@ func (a *app) printChecks(checks []doctor.Check) error {
 	counts := map[doctor.Result]int{}
 	for _, check := range checks {
 		counts[check.Result]++
-		if !a.wantsJSON() {
+		if !a.WantsJSON() {
 			a.printCheck(check)
-		} else if err := a.printJSON(check); err != nil {
+		} else if err := a.PrintJSON(check); err != nil {
 			return err
 		}
 	}
-	if !a.wantsJSON() {
+	if !a.WantsJSON() {
 		if _, err := fmt.Fprintf(a.Stdout, "\n%d passed, %d with a warning, %d failed, %d could not be checked.\n",
 			counts[doctor.Pass], counts[doctor.Warn], counts[doctor.Fail], counts[doctor.Unchecked]); err != nil {
 			return err
@@ -105,9 +106,9 @@ func (a *app) printChecks(checks []doctor.Check) error {
 	}
 	switch {
 	case counts[doctor.Unchecked] > 0:
-		return exitFailed
+		return usage.ExitFailed
 	case counts[doctor.Fail] > 0:
-		return exitVerdict
+		return usage.ExitVerdict
 	default:
 		return nil
 	}
@@ -115,7 +116,7 @@ func (a *app) printChecks(checks []doctor.Check) error {
 
 func (a *app) printCheck(check doctor.Check) {
 	const indent = len(doctor.Unchecked) + 2
-	style := a.style()
+	style := a.Style()
 	fmt.Fprintf(a.Stdout, "%s%s  %s\n", style.Severity(resultSeverity[check.Result], fmt.Sprintf("%-*s", indent, check.Result)),
 		style.Bold(check.Name), render.Plain(check.Subject))
 	for _, text := range []string{check.Detail, check.Remedy} {

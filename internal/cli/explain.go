@@ -10,6 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"hudi-sentinel/internal/check"
+	"hudi-sentinel/internal/cli/screen"
+	"hudi-sentinel/internal/cli/usage"
 	"hudi-sentinel/internal/report"
 )
 
@@ -32,13 +34,13 @@ func newExplainCommand(a *app) *cobra.Command {
 		Example: `  hudi-sentinel explain abandoned-write`,
 		Args:    cobra.MaximumNArgs(1),
 		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-			return findingCodes(), cobra.ShellCompDirectiveNoFileComp
+			return usage.FindingCodes(), cobra.ShellCompDirectiveNoFileComp
 		},
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return a.listChecks()
 			}
-			code, err := knownWord("code", args[0], slices.Concat(causes(), slices.Sorted(maps.Keys(statusCodes))))
+			code, err := usage.KnownWord("code", args[0], slices.Concat(usage.Causes(), slices.Sorted(maps.Keys(statusCodes))))
 			if err != nil {
 				return err
 			}
@@ -46,7 +48,7 @@ func newExplainCommand(a *app) *cobra.Command {
 			checks := check.All()
 			at := slices.IndexFunc(checks, func(c check.Check) bool { return c.Code == code })
 			if at < 0 {
-				return usagef("%s is not a finding: `hudi-sentinel status NAME` gives a table's own cause and next step", code)
+				return usage.Errorf("%s is not a finding: `hudi-sentinel status NAME` gives a table's own cause and next step", code)
 			}
 			return a.printExplanation(checks[at])
 		},
@@ -54,28 +56,28 @@ func newExplainCommand(a *app) *cobra.Command {
 }
 
 func (a *app) listChecks() error {
-	rows := newGrid(a.style(), "CODE", "MEANS")
+	rows := screen.NewGrid(a.Style(), "CODE", "MEANS")
 	for _, c := range check.All() {
-		if !a.wantsJSON() {
-			rows.add("", c.Code, c.Title)
+		if !a.WantsJSON() {
+			rows.Add("", c.Code, c.Title)
 		} else if err := a.printExplanation(c); err != nil {
 			return err
 		}
 	}
-	if a.wantsJSON() {
+	if a.WantsJSON() {
 		return nil
 	}
-	return rows.write(a.Stdout)
+	return rows.Write(a.Stdout)
 }
 
 func (a *app) printExplanation(c check.Check) error {
-	if a.wantsJSON() {
-		return a.printJSON(map[string]string{"code": c.Code, "title": c.Title, "explanation": c.Explanation, "do_not_delete": c.DoNotDelete})
+	if a.WantsJSON() {
+		return a.PrintJSON(map[string]string{"code": c.Code, "title": c.Title, "explanation": c.Explanation, "do_not_delete": c.DoNotDelete})
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s: %s\n\n", a.style().Bold(c.Code), c.Title)
+	fmt.Fprintf(&text, "%s: %s\n\n", a.Style().Bold(c.Code), c.Title)
 	for line := range strings.Lines(strings.ReplaceAll(c.Text(), "**Do not delete:**", "Do not delete:")) {
-		fmt.Fprintln(&text, strings.Join(a.style().Wrap(strings.TrimSuffix(line, "\n"), 0), "\n"))
+		fmt.Fprintln(&text, strings.Join(a.Style().Wrap(strings.TrimSuffix(line, "\n"), 0), "\n"))
 	}
 	_, err := fmt.Fprint(a.Stdout, text.String())
 	return err

@@ -8,6 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"hudi-sentinel/internal/cli/session"
+	"hudi-sentinel/internal/cli/usage"
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/report"
@@ -21,8 +23,8 @@ const (
 
 func newGateCommand(a *app) *cobra.Command {
 	var require []string
-	var wait span
-	var auditedAfter moment
+	var wait usage.Span
+	var auditedAfter usage.Moment
 	cmd := &cobra.Command{
 		Use:     "gate NAME",
 		GroupID: groupWatch,
@@ -38,17 +40,17 @@ Exit codes:
 		Example: `  hudi-sentinel gate orders --stack hudi-sentinel && dbt run
   hudi-sentinel gate orders --require readable,fresh
   hudi-sentinel gate orders --audited-after now --wait 20m`,
-		Args:              oneArg("a table's NAME"),
-		ValidArgsFunction: a.completeTableName,
+		Args:              usage.OneArg("a table's NAME"),
+		ValidArgsFunction: a.CompleteTableName,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if wait.Duration > 0 && !a.asOf.IsZero() {
-				return usagef("--wait needs a clock that moves, so it does not go with --as-of")
+			if wait.Duration > 0 && !a.AsOf.IsZero() {
+				return usage.Errorf("--wait needs a clock that moves, so it does not go with --as-of")
 			}
 			need := health.Requirements{AuditedAfter: auditedAfter.Time}
 			for _, question := range require {
 				need.Answers = append(need.Answers, health.Question(question))
 			}
-			store, err := a.healthStore(cmd.Context())
+			store, err := a.HealthStore(cmd.Context())
 			if err != nil {
 				return err
 			}
@@ -56,17 +58,17 @@ Exit codes:
 			if err != nil {
 				return err
 			}
-			if verdict.recordJSON == nil && !a.wantsJSON() {
-				verdict.Reason += didYouMean(args[0], storedNames(cmd.Context(), store))
+			if verdict.RecordJSON == nil && !a.WantsJSON() {
+				verdict.Reason += usage.DidYouMean(args[0], session.StoredNames(cmd.Context(), store))
 			}
 			return a.printGate(verdict)
 		},
 	}
-	addChoicesFlag(cmd, &require, "require", "ask only for these answers: readable, writable, fresh",
+	usage.AddChoicesFlag(cmd, &require, "require", "ask only for these answers: readable, writable, fresh",
 		string(health.Readable), string(health.Writable), string(health.Fresh))
 	cmd.Flags().Var(&wait, "wait", "keep looking for this long, such as 20m, until the gate opens")
 	cmd.Flags().Var(&auditedAfter, "audited-after", "ask for an audit that started after this `TIME`, or \"now\"")
-	a.addAsOfFlag(cmd)
+	a.AddAsOfFlag(cmd)
 	return cmd
 }
 
@@ -75,23 +77,23 @@ type gateVerdict struct {
 	TableName string `json:"table_name"`
 	Open      bool   `json:"open"`
 	Reason    string `json:"reason"`
-	*recordJSON
+	*session.RecordJSON
 }
 
 func (a *app) lookAtGate(ctx context.Context, store *health.Store, name string, need health.Requirements) (gateVerdict, error) {
-	record, err := currentRecord(ctx, store, name)
+	record, err := session.CurrentRecord(ctx, store, name)
 	if err == nil && record.TableName != name && !record.NameGuessed {
 		// Asked by location, the gate answers as it would by name.
 		record, err = store.Current(ctx, record.TableName)
 	}
 	if errors.Is(err, health.ErrNoRecord) || errors.Is(err, health.ErrAmbiguous) {
-		return gateVerdict{TableName: name, Reason: fmt.Sprintf("%v in %s", err, a.storeName())}, nil
+		return gateVerdict{TableName: name, Reason: fmt.Sprintf("%v in %s", err, a.StoreName())}, nil
 	}
 	if err != nil {
 		return gateVerdict{}, err
 	}
-	now := a.now()
-	verdict := gateVerdict{TableName: record.TableName, recordJSON: a.recordJSON(record, now)}
+	now := a.Now()
+	verdict := gateVerdict{TableName: record.TableName, RecordJSON: a.RecordJSON(record, now)}
 	if shut := health.Gate(record, need, now); shut != nil {
 		verdict.Reason = shut.Error()
 	} else {
@@ -120,7 +122,7 @@ func (a *app) awaitGate(ctx context.Context, store *health.Store, name string, n
 		}
 		if verdict.Reason != told {
 			told = verdict.Reason
-			a.notef("Waiting until %s: %s", render.Time(deadline), told)
+			a.Notef("Waiting until %s: %s", render.Time(deadline), told)
 		}
 		select {
 		case <-ctx.Done():
@@ -131,13 +133,13 @@ func (a *app) awaitGate(ctx context.Context, store *health.Store, name string, n
 }
 
 func (a *app) printGate(verdict gateVerdict) error {
-	label, code := a.style().Severity(report.SeverityCritical, "SHUT"), error(exitVerdict)
+	label, code := a.Style().Severity(report.SeverityCritical, "SHUT"), error(usage.ExitVerdict)
 	if verdict.Open {
-		label, code = a.style().Severity(report.SeverityOK, "OPEN"), nil
+		label, code = a.Style().Severity(report.SeverityOK, "OPEN"), nil
 	}
 	var err error
-	if a.wantsJSON() {
-		err = a.printJSON(verdict)
+	if a.WantsJSON() {
+		err = a.PrintJSON(verdict)
 	} else {
 		_, err = fmt.Fprintf(a.Stdout, "%s  %s\n", label, render.Plain(verdict.TableName+": "+verdict.Reason))
 	}

@@ -8,12 +8,15 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"hudi-sentinel/internal/cli/screen"
+	"hudi-sentinel/internal/cli/session"
+	"hudi-sentinel/internal/cli/usage"
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/render"
 )
 
 func newHistoryCommand(a *app) *cobra.Command {
-	var within span
+	var within usage.Span
 	var limit int
 	var all bool
 	cmd := &cobra.Command{
@@ -25,14 +28,14 @@ each change of status or findings. Text folds a run of like entries into its
 first; JSON gives them all.`,
 		Example: `  hudi-sentinel history orders
   hudi-sentinel history orders --since 2d --all`,
-		Args:              oneArg("a table's NAME"),
-		ValidArgsFunction: a.completeTableName,
+		Args:              usage.OneArg("a table's NAME"),
+		ValidArgsFunction: a.CompleteTableName,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if limit < 0 {
-				return usagef("--limit cannot be negative")
+				return usage.Errorf("--limit cannot be negative")
 			}
-			ctx, now := cmd.Context(), a.now()
-			store, err := a.healthStore(ctx)
+			ctx, now := cmd.Context(), a.Now()
+			store, err := a.HealthStore(ctx)
 			if err != nil {
 				return err
 			}
@@ -42,14 +45,14 @@ first; JSON gives them all.`,
 			}
 			entries, err := store.History(ctx, args[0], since, now, limit)
 			if err != nil {
-				return a.explainLookup(ctx, store, args[0], err)
+				return a.ExplainLookup(ctx, store, args[0], err)
 			}
 			if len(entries) == 0 {
-				a.notef("%s has no history in that time.", args[0])
+				a.Notef("%s has no history in that time.", args[0])
 				return nil
 			}
 			name := args[0]
-			if record, err := currentRecord(ctx, store, name); err == nil { // a retired table has none
+			if record, err := session.CurrentRecord(ctx, store, name); err == nil { // a retired table has none
 				name = record.TableName
 			}
 			return a.printHistory(name, entries, all)
@@ -58,24 +61,24 @@ first; JSON gives them all.`,
 	cmd.Flags().Var(&within, "since", "go back only this far, such as 12h or 7d")
 	cmd.Flags().IntVar(&limit, "limit", 0, "read only the newest `N` entries")
 	cmd.Flags().BoolVar(&all, "all", false, "show every entry, not only the changes")
-	a.addAsOfFlag(cmd)
+	a.AddAsOfFlag(cmd)
 	return cmd
 }
 
 func (a *app) printHistory(name string, entries []health.Entry, all bool) error {
-	if a.wantsJSON() {
+	if a.WantsJSON() {
 		for _, entry := range entries {
 			line := struct {
 				TableName string `json:"table_name"`
 				health.Entry
 			}{name, entry}
-			if err := a.printJSON(line); err != nil {
+			if err := a.PrintJSON(line); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
-	rows := newGrid(a.style(), "STATUS", "SINCE", "AGE", "ENTRIES", "CAUSE")
+	rows := screen.NewGrid(a.Style(), "STATUS", "SINCE", "AGE", "ENTRIES", "CAUSE")
 	run := 0
 	for i, entry := range entries {
 		if run++; !all && i+1 < len(entries) && alike(entry, entries[i+1]) {
@@ -85,10 +88,10 @@ func (a *app) printHistory(name string, entries []health.Entry, all bool) error 
 		if cause != "" {
 			cause += ": " + entry.Summary
 		}
-		rows.add(entry.Severity, string(entry.Status), render.Time(entry.At), render.Duration(a.now().Sub(entry.At)), render.Number(run), cause)
+		rows.Add(entry.Severity, string(entry.Status), render.Time(entry.At), render.Duration(a.Now().Sub(entry.At)), render.Number(run), cause)
 		run = 0
 	}
-	return rows.write(a.Stdout)
+	return rows.Write(a.Stdout)
 }
 
 func alike(x, y health.Entry) bool {

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"hudi-sentinel/internal/awstest"
+	"hudi-sentinel/internal/cli/screen"
+	"hudi-sentinel/internal/cli/usage"
 	"hudi-sentinel/internal/fixture/fixturetest"
 	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/storage/folder"
@@ -83,7 +85,7 @@ func TestAnInterruptedGateIsNotOpen(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	gate := waitAtGate(ctx, filepath.Join(t.TempDir(), "state.db"))
 	interrupt()
-	if code := <-gate; code != int(exitFailed) {
+	if code := <-gate; code != int(usage.ExitFailed) {
 		t.Errorf("the gate exited with %d", code)
 	}
 }
@@ -98,9 +100,9 @@ func TestAResultThatCannotBeWrittenIsAFailure(t *testing.T) {
 		{"run", table}, {"audit", table}, {"doctor", table}, {"discover", table}, {"explain"},
 		{"status"}, {"status", "sound"}, {"gate", "sound"}, {"history", "sound"}, {"report", "--out", "-"},
 	} {
-		for _, format := range []string{formatText, formatJSON} {
+		for _, format := range []string{screen.FormatText, screen.FormatJSON} {
 			args := append(command, "--state", state, "--format", format)
-			if code := Run(t.Context(), Process{Args: args, Stdout: fullDisk{}, Stderr: io.Discard, Getenv: noVariables}); code != int(exitFailed) {
+			if code := Run(t.Context(), Process{Args: args, Stdout: fullDisk{}, Stderr: io.Discard, Getenv: noVariables}); code != int(usage.ExitFailed) {
 				t.Errorf("%q exited with %d", args, code)
 			}
 		}

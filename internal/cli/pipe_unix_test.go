@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"hudi-sentinel/internal/cli/usage"
 	"hudi-sentinel/internal/fixture/fixturetest"
 )
 
@@ -27,7 +28,7 @@ func TestARunOutlivesItsReader(t *testing.T) {
 
 	run := exec.CommandContext(t.Context(), "hudi-sentinel", args...) // TestMain puts it on the PATH
 	run.Stdout, run.Env = writer, []string{"GORACE=atexit_sleep_ms=0"}
-	if err := run.Run(); run.ProcessState.ExitCode() != int(exitFailed) {
+	if err := run.Run(); run.ProcessState.ExitCode() != int(usage.ExitFailed) {
 		t.Errorf("the run ended with %v", err)
 	}
 	runHere(t.Context(), "status", "--state", state).expect(t, 0, "4 tables: 1 critical")

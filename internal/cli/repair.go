@@ -8,6 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"hudi-sentinel/internal/cli/session"
+	"hudi-sentinel/internal/cli/usage"
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/repair"
@@ -44,12 +46,12 @@ when the repair is refused, fails or cannot be verified.`,
   hudi-sentinel repair s3://lake/orders --apply --stack hudi-sentinel
   hudi-sentinel repair ./orders --apply --spark-submit spark-submit --hudi-bundle hudi.jar --writer-timezone UTC
   hudi-sentinel repair s3://lake/orders --operation clean --retain-commits 10`,
-		Args: oneArg("a TABLE"),
+		Args: usage.OneArg("a TABLE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := o.check(a); err != nil {
 				return err
 			}
-			settings, err := a.table(cmd, args[0])
+			settings, err := a.Table(cmd, args[0])
 			if err != nil {
 				return err
 			}
@@ -57,15 +59,15 @@ when the repair is refused, fails or cannot be verified.`,
 		},
 	}
 	flags := cmd.Flags()
-	addChoiceFlag(cmd, &o.operation, "operation", "the repair", repair.Rollback, repair.Clean, repair.RebuildMetadata)
+	usage.AddChoiceFlag(cmd, &o.operation, "operation", "the repair", repair.Rollback, repair.Clean, repair.RebuildMetadata)
 	flags.StringArrayVar(&o.instants, "instant", nil, "roll back only the write at this `TIME`, even if undecided; repeatable")
 	flags.BoolVar(&o.apply, "apply", false, "carry out the plan")
 	flags.BoolVar(&o.history, "history", false, "list the outcomes of the table's last repairs in the stack")
 	flags.StringVar(&o.local.SparkSubmit, "spark-submit", "", "run the job here, with the spark-submit at `PATH`")
 	flags.StringVar(&o.local.HudiBundle, "hudi-bundle", "", "Hudi's Spark bundle `JAR`, unless Spark has it; commas separate several")
 	flags.StringArrayVar(&o.local.SparkConf, "spark-conf", nil, "a Spark setting for the job, as `key=value`; repeatable")
-	addSettingFlags(cmd, config.GroupAccess, config.GroupWriter)
-	a.addAsOfFlag(cmd)
+	usage.AddSettingFlags(cmd, config.GroupAccess, config.GroupWriter)
+	a.AddAsOfFlag(cmd)
 	return cmd
 }
 
@@ -74,25 +76,25 @@ func (o *repairOptions) check(a *app) error {
 		return err
 	}
 	switch {
-	case o.apply && !a.asOf.IsZero():
-		return usagef("--as-of cannot go with --apply: a false clock makes live writes look abandoned")
+	case o.apply && !a.AsOf.IsZero():
+		return usage.Errorf("--as-of cannot go with --apply: a false clock makes live writes look abandoned")
 	case o.apply && o.history:
-		return usagef("--history cannot go with --apply")
+		return usage.Errorf("--history cannot go with --apply")
 	case len(o.instants) > 0 && o.operation != repair.Rollback:
-		return usagef("--instant names a write to roll back, and does not go with --operation %s", o.operation)
+		return usage.Errorf("--instant names a write to roll back, and does not go with --operation %s", o.operation)
 	case o.local.SparkSubmit == "" && (o.local.HudiBundle != "" || len(o.local.SparkConf) > 0):
-		return usagef("--hudi-bundle and --spark-conf need --spark-submit")
+		return usage.Errorf("--hudi-bundle and --spark-conf need --spark-submit")
 	case slices.ContainsFunc(o.local.SparkConf, func(s string) bool { return !strings.Contains(s, "=") }):
-		return usagef("--spark-conf takes key=value")
+		return usage.Errorf("--spark-conf takes key=value")
 	}
 	return nil
 }
 
 func checkInstants(instants []string) error {
 	for i := range instants {
-		instants[i] = trim(instants[i])
+		instants[i] = usage.Trim(instants[i])
 		if err := repair.CheckInstant(instants[i]); err != nil {
-			return usagef("--instant: %w", err)
+			return usage.Errorf("--instant: %w", err)
 		}
 	}
 	return nil
@@ -102,11 +104,11 @@ func (a *app) repair(ctx context.Context, settings config.Settings, o repairOpti
 	if o.history {
 		return a.repairHistory(ctx, settings)
 	}
-	store, err := a.drivers.read.Open(ctx, settings)
+	store, err := a.Drivers.Read.Open(ctx, settings)
 	if err != nil {
 		return err
 	}
-	table := repair.Table{Store: store, Settings: settings, MaxMemoryBytes: sentinel.LimitMemory(defaultMemoryMB, 1), Now: a.now}
+	table := repair.Table{Store: store, Settings: settings, MaxMemoryBytes: sentinel.LimitMemory(session.DefaultMemoryMB, 1), Now: a.Now}
 	switch {
 	case o.apply && o.local.SparkSubmit != "":
 		return a.repairHere(ctx, table, o)
@@ -134,16 +136,16 @@ func (a *app) printPlan(p repair.Preview, settings config.Settings, named bool) 
 		lines = append(lines, "The guard would refuse. "+p.Refusal.Reason)
 	}
 	var err error
-	if a.wantsJSON() {
-		if err = a.printJSON(plan); p.Refusal != nil {
-			a.notef("%s", lines[len(lines)-1])
+	if a.WantsJSON() {
+		if err = a.PrintJSON(plan); p.Refusal != nil {
+			a.Notef("%s", lines[len(lines)-1])
 		}
 	} else {
-		title := trim("Plan for " + plan.TableName + ": " + string(plan.Operation) + " " + strings.Join(plan.TargetInstants, ", "))
-		err = a.printLines(append([]string{title, plan.Location, ""}, lines...))
+		title := usage.Trim("Plan for " + plan.TableName + ": " + string(plan.Operation) + " " + strings.Join(plan.TargetInstants, ", "))
+		err = a.PrintLines(append([]string{title, plan.Location, ""}, lines...))
 	}
 	if err == nil && named && p.Refusal != nil && p.Refusal.Rule == repair.RuleNotSafe {
-		return exitFailed
+		return usage.ExitFailed
 	}
 	return err
 }
@@ -152,7 +154,7 @@ func (a *app) printPlan(p repair.Preview, settings config.Settings, named bool) 
 // repair.Command has every setting already.
 func (a *app) leaseFlags() string {
 	var flags string
-	for _, flag := range [][2]string{{"stack", a.target.stack}, {"health-table", a.target.healthTable}, {"stack-region", a.target.region}} {
+	for _, flag := range [][2]string{{"stack", a.Target.Stack}, {"health-table", a.Target.HealthTable}, {"stack-region", a.Target.Region}} {
 		if flag[1] != "" {
 			flags += " --" + flag[0] + " " + render.ShellQuote(flag[1])
 		}
@@ -163,32 +165,23 @@ func (a *app) leaseFlags() string {
 // printOutcome prints how a repair ended, and gives the exit code for it.
 func (a *app) printOutcome(o repair.Outcome) error {
 	var err error
-	if a.wantsJSON() {
-		err = a.printJSON(o)
+	if a.WantsJSON() {
+		err = a.PrintJSON(o)
 	} else {
 		lines := []string{o.Headline(), o.Reason}
 		if next := o.NextStep(); next != "" {
 			lines = append(lines, "Next step: "+next)
 		}
-		err = a.printLines(lines)
+		err = a.PrintLines(lines)
 	}
 	if o.Result != repair.Repaired && o.Result != repair.NothingToDo {
-		return cmp.Or(err, error(exitFailed))
+		return cmp.Or(err, error(usage.ExitFailed))
 	}
 	return err
 }
 
-func (a *app) printLines(lines []string) error {
-	for _, line := range lines {
-		if err := a.printf("%s", line); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (a *app) repairHistory(ctx context.Context, settings config.Settings) error {
-	items, err := a.repairItems(ctx)
+	items, err := a.RepairItems(ctx)
 	if err != nil {
 		return err
 	}
@@ -197,13 +190,13 @@ func (a *app) repairHistory(ctx context.Context, settings config.Settings) error
 		return err
 	}
 	if len(outcomes) == 0 {
-		a.notef("The stack has recorded no repair of %s.", settings.Location)
+		a.Notef("The stack has recorded no repair of %s.", settings.Location)
 	}
 	for _, o := range slices.Backward(outcomes) {
-		if a.wantsJSON() {
-			err = a.printJSON(o)
+		if a.WantsJSON() {
+			err = a.PrintJSON(o)
 		} else {
-			err = a.printLines([]string{render.Time(o.Finished) + "  " + o.Headline(), "  " + o.Reason, "  " + o.Execution})
+			err = a.PrintLines([]string{render.Time(o.Finished) + "  " + o.Headline(), "  " + o.Reason, "  " + o.Execution})
 		}
 		if err != nil {
 			return err

@@ -15,7 +15,8 @@ import (
 	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
-	"hudi-sentinel/internal/kv"
+	"hudi-sentinel/internal/cli/session"
+	"hudi-sentinel/internal/cli/usage"
 	"hudi-sentinel/internal/repair"
 	"hudi-sentinel/internal/repair/cloud"
 	"hudi-sentinel/internal/storage"
@@ -24,43 +25,43 @@ import (
 // repairInStack starts the workflow. It guards first, since a table's own state
 // machine may not.
 func (a *app) repairInStack(ctx context.Context, table repair.Table, o repairOptions) error {
-	deployment, err := a.deployment(ctx)
+	deployment, err := a.Deployment(ctx)
 	if err != nil {
 		return err
 	}
 	own := o.operation == repair.Rollback && table.Settings.RollbackStateMachineARN != ""
 	switch {
 	case !own && deployment.RepairStateMachineARN == "":
-		return usagef("--apply needs somewhere to run: --stack NAME starts its workflow, and --spark-submit PATH runs the job here")
+		return usage.Errorf("--apply needs somewhere to run: --stack NAME starts its workflow, and --spark-submit PATH runs the job here")
 	case !own && !table.Settings.Location.IsS3():
-		return usagef("a stack cannot reach a local folder: repair it with --spark-submit PATH")
+		return usage.Errorf("a stack cannot reach a local folder: repair it with --spark-submit PATH")
 	}
 	preview, err := repair.Prepare(ctx, table, o.operation, o.instants)
 	if err != nil {
 		return err
 	}
 	if preview.Refusal != nil {
-		return a.printOutcome(preview.Plan.Refused(preview.Refusal, a.now()))
+		return a.printOutcome(preview.Plan.Refused(preview.Refusal, a.Now()))
 	}
-	cfg, err := a.awsConfig(ctx)
+	cfg, err := a.AWSConfig(ctx)
 	if err != nil {
 		return err
 	}
-	items, err := a.items(ctx)
+	items, err := a.Items(ctx)
 	if err != nil {
 		return err
 	}
-	started, err := cloud.NewDispatcher(cfg, deployment, items, nil).Request(ctx, preview.Plan, userName())
+	started, err := cloud.NewDispatcher(cfg, deployment, items, nil).Request(ctx, preview.Plan, session.UserName())
 	if err != nil {
 		return err
 	}
 	if !started.New {
 		return fmt.Errorf("execution %s is still open for this table: approve, reject or stop it first", started.Execution)
 	}
-	if a.wantsJSON() {
-		return a.printJSON(map[string]any{"schema_version": repair.SchemaVersion, "outcome": "started", "execution": started.Execution})
+	if a.WantsJSON() {
+		return a.PrintJSON(map[string]any{"schema_version": repair.SchemaVersion, "outcome": "started", "execution": started.Execution})
 	}
-	return a.printLines(append(preview.Held,
+	return a.PrintLines(append(preview.Held,
 		"Started execution "+started.Execution+". Nothing is repaired yet.",
 		"The stack announces the outcome, and any request for approval, on its topic. `repair --history` lists outcomes."))
 }
@@ -69,25 +70,25 @@ func (a *app) repairHere(ctx context.Context, table repair.Table, o repairOption
 	local := o.local
 	local.Log = a.Stderr
 	if _, err := exec.LookPath(local.SparkSubmit); err != nil {
-		return usagef("--spark-submit: %w", err)
+		return usage.Errorf("--spark-submit: %w", err)
 	}
 	for jar := range strings.SplitSeq(local.HudiBundle, ",") {
 		if _, err := os.Stat(jar); err != nil && jar != "" && !strings.Contains(jar, ":/") {
-			return usagef("--hudi-bundle: %w", err)
+			return usage.Errorf("--hudi-bundle: %w", err)
 		}
 	}
 	if err := local.CheckCredentials(table.Settings); err != nil {
-		return usageError{err}
+		return usage.Error{Err: err}
 	}
 	if table.Settings.Location.IsS3() {
 		var err error
-		if local.S3Endpoint, local.S3Region, err = a.drivers.s3.Endpoint(ctx, table.Settings); err != nil {
+		if local.S3Endpoint, local.S3Region, err = a.Drivers.S3.Endpoint(ctx, table.Settings); err != nil {
 			return err
 		}
 	}
-	if cmp.Or(a.target.stack, a.target.healthTable) != "" {
+	if cmp.Or(a.Target.Stack, a.Target.HealthTable) != "" {
 		var err error
-		if local.Leases, err = a.repairItems(ctx); err != nil {
+		if local.Leases, err = a.RepairItems(ctx); err != nil {
 			return err
 		}
 	}
@@ -115,16 +116,4 @@ func lockTable(location storage.Location) (unlock func(), err error) {
 		return nil, fmt.Errorf("lock %s: %w", location, err)
 	}
 	return func() { _ = lock.Close() }, nil
-}
-
-// repairItems opens the stack's attempts, leases and approvals.
-func (a *app) repairItems(ctx context.Context) (kv.Backend, error) {
-	table, err := a.healthTable(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if table == "" {
-		return nil, usagef("this needs a deployed stack: name it with --stack")
-	}
-	return a.items(ctx)
 }

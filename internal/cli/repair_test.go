@@ -13,6 +13,7 @@ import (
 
 	"hudi-sentinel/internal/awsclient"
 	"hudi-sentinel/internal/awstest"
+	"hudi-sentinel/internal/cli/usage"
 	"hudi-sentinel/internal/fixture/fixturetest"
 	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/storage/folder"
@@ -26,19 +27,19 @@ func TestALocalJobReachesTheStoreThatTheGuardRead(t *testing.T) {
 	server := s3test.Start(t, "lake")
 	awstest.IsolateAt(t, server.URL)
 	server.Upload(folder.New(fixturetest.Table(t, "crashed-writer", time.Now().Add(-100*time.Hour))), storage.Location{Scheme: storage.S3, Bucket: "lake", Path: "orders"})
-	repair := func(args ...string) (exitCode, string) {
+	repair := func(args ...string) (usage.ExitCode, string) {
 		var stdout, stderr bytes.Buffer
 		args = append([]string{"repair", "s3://lake/orders", "--apply", "--spark-submit", "echo", "--writer-timezone", "UTC"}, args...)
 		code := Run(t.Context(), Process{Args: args, Stdout: &stdout, Stderr: &stderr, Getenv: func(string) string { return "" }})
-		return exitCode(code), stderr.String()
+		return usage.ExitCode(code), stderr.String()
 	}
 
 	role := []string{"--role-arn", "arn:aws:iam::123456789012:role/lake"}
-	if code, said := repair(role...); code != exitUsage || !strings.Contains(said, "--spark-conf") {
+	if code, said := repair(role...); code != usage.ExitUsage || !strings.Contains(said, "--spark-conf") {
 		t.Errorf("with a role that Spark would not assume: exit code %d\n%s", code, said)
 	}
 	// This server has no STS, so the guard gets as far as asking for the role.
-	if code, said := repair(append(role, "--spark-conf", "spark.hadoop.fs.s3a.assumed.role.arn="+role[1])...); code != exitFailed {
+	if code, said := repair(append(role, "--spark-conf", "spark.hadoop.fs.s3a.assumed.role.arn="+role[1])...); code != usage.ExitFailed {
 		t.Errorf("with a role that Spark has too: exit code %d\n%s", code, said)
 	}
 

@@ -13,6 +13,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"hudi-sentinel/internal/cli/session"
+	"hudi-sentinel/internal/cli/usage"
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/render"
@@ -26,10 +28,10 @@ const (
 )
 
 func newReportCommand(a *app) *cobra.Command {
-	var only filter
+	var only session.Filter
 	var out string
 	var price float64
-	var within span
+	var within usage.Span
 	cmd := &cobra.Command{
 		Use:     "report --out FILE.html [PATTERN...]",
 		GroupID: groupWatch,
@@ -39,16 +41,16 @@ its findings, timeline, storage with a monthly price, and health over time. The
 page loads nothing, so it can be mailed or attached to a ticket.`,
 		Example: `  hudi-sentinel report --out fleet.html --stack hudi-sentinel
   hudi-sentinel report --out payments.html --owner payments`,
-		ValidArgsFunction: a.completeTableName,
+		ValidArgsFunction: a.CompleteTableName,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			only.patterns = args
+			only.Patterns = args
 			switch {
 			case out == "":
-				return usagef("name the page, as in --out fleet.html")
+				return usage.Errorf("name the page, as in --out fleet.html")
 			case price < 0 || math.IsNaN(price) || price > 1000:
-				return usagef("--price-per-gb is from 0 to 1000 dollars")
+				return usage.Errorf("--price-per-gb is from 0 to 1000 dollars")
 			}
-			if err := only.check(); err != nil {
+			if err := only.Check(); err != nil {
 				return err
 			}
 			fleet, err := a.gatherFleet(cmd.Context(), &only, within.Duration)
@@ -56,24 +58,24 @@ page loads nothing, so it can be mailed or attached to a ticket.`,
 				return err
 			}
 			fleet.PricePerGBMonth = price
-			return a.writePage(expandHome(out), fleet)
+			return a.writePage(usage.ExpandHome(out), fleet)
 		},
 	}
 	cmd.Flags().StringVarP(&out, "out", "o", "", "the `FILE` to write, or - for standard output")
 	cmd.Flags().Float64Var(&price, "price-per-gb", s3StandardPrice, "what a GB costs a month, in `DOLLARS`")
 	cmd.Flags().Var(&within, "since", "draw health over only this long, such as 7d")
-	only.addFlags(cmd)
-	a.addAsOfFlag(cmd)
+	only.AddFlags(cmd)
+	a.AddAsOfFlag(cmd)
 	return cmd
 }
 
-func (a *app) gatherFleet(ctx context.Context, only *filter, within time.Duration) (page.Fleet, error) {
-	store, err := a.healthStore(ctx)
+func (a *app) gatherFleet(ctx context.Context, only *session.Filter, within time.Duration) (page.Fleet, error) {
+	store, err := a.HealthStore(ctx)
 	if err != nil {
 		return page.Fleet{}, err
 	}
-	fleet := page.Fleet{Now: a.now(), Source: a.storeName()}
-	if !a.target.remote() {
+	fleet := page.Fleet{Now: a.Now(), Source: a.StoreName()}
+	if !a.Target.Remote() {
 		fleet.Source = filepath.Base(fleet.Source) // the page gets passed around
 	}
 	if only.String() != "" {
@@ -82,7 +84,7 @@ func (a *app) gatherFleet(ctx context.Context, only *filter, within time.Duratio
 	if fleet.Coverage, err = a.historyCoverage(ctx); err != nil {
 		return page.Fleet{}, err
 	}
-	tables, err := a.storedTables(ctx, store, only, fleet.Now)
+	tables, err := a.StoredTables(ctx, store, only, fleet.Now)
 	if err != nil {
 		return page.Fleet{}, err
 	}
@@ -116,10 +118,10 @@ func moments(ctx context.Context, store *health.Store, location string, since, n
 // stack's parameter, since a reader may not see the function's settings.
 func (a *app) historyCoverage(ctx context.Context) (time.Duration, error) {
 	deployment, err := config.DeploymentFromEnv(a.Getenv)
-	if err != nil || a.target.stack == "" {
+	if err != nil || a.Target.Stack == "" {
 		return 3 * deployment.FullInterval, err
 	}
-	deployed, err := a.deployedStack(ctx)
+	deployed, err := a.DeployedStack(ctx)
 	if err != nil {
 		return 0, err
 	}
@@ -139,13 +141,13 @@ func (a *app) writePage(file string, fleet page.Fleet) error {
 		_, err := html.WriteTo(a.Stdout)
 		return err
 	}
-	if state, _ := a.stateFile(); sameFile(file, state) {
-		return usagef("--out would overwrite the store %s", state)
+	if state, _ := a.StateFile(); sameFile(file, state) {
+		return usage.Errorf("--out would overwrite the store %s", state)
 	}
 	if err := os.WriteFile(file, html.Bytes(), 0o644); err != nil {
 		return fmt.Errorf("write the page: %w", err)
 	}
-	a.notef("Wrote %s with %s.", file, render.Count(len(fleet.Tables), "table"))
+	a.Notef("Wrote %s with %s.", file, render.Count(len(fleet.Tables), "table"))
 	return nil
 }
 

@@ -1,6 +1,10 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
+
+	"hudi-sentinel/internal/cli/usage"
+)
 
 func newRetireCommand(a *app) *cobra.Command {
 	var reason string
@@ -16,24 +20,24 @@ the table's location.
 An audit that finds a table there again starts afresh. To stop watching a table
 that still exists, first take it out of the config or list it under exclude.`,
 		Example:           `  hudi-sentinel retire orders_v1 --reason 'replaced by orders'`,
-		Args:              oneArg("a table's NAME"),
-		ValidArgsFunction: a.completeTableName,
+		Args:              usage.OneArg("a table's NAME"),
+		ValidArgsFunction: a.CompleteTableName,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if trim(reason) == "" {
-				return usagef("say why, with --reason")
+			if usage.Trim(reason) == "" {
+				return usage.Errorf("say why, with --reason")
 			}
-			store, err := a.healthStore(cmd.Context())
+			store, err := a.HealthStore(cmd.Context())
 			if err != nil {
 				return err
 			}
-			location, err := store.Retire(cmd.Context(), args[0], reason, a.now())
+			location, err := store.Retire(cmd.Context(), args[0], reason, a.Now())
 			if err != nil {
-				return a.explainLookup(cmd.Context(), store, args[0], err)
+				return a.ExplainLookup(cmd.Context(), store, args[0], err)
 			}
-			if a.wantsJSON() {
-				return a.printJSON(map[string]any{"location": location, "retired": true, "reason": reason})
+			if a.WantsJSON() {
+				return a.PrintJSON(map[string]any{"location": location, "retired": true, "reason": reason})
 			}
-			return a.printf("Retired %s. Its gate is shut and it alerts no more.", location)
+			return a.Printf("Retired %s. Its gate is shut and it alerts no more.", location)
 		},
 	}
 	cmd.Flags().StringVar(&reason, "reason", "", "`WHY`, kept with the record")

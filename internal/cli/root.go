@@ -1,5 +1,6 @@
-// Package cli is the hudi-sentinel command line. Each command is one file with a
-// constructor, listed in newRootCommand.
+// Package cli is the hudi-sentinel command line. Each command is the file of its
+// name, listed in newRootCommand; a long one goes on in NAME_part.go. app.go runs
+// them. What they share is in the packages session, screen and usage.
 package cli
 
 import (
@@ -12,6 +13,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"hudi-sentinel/internal/cli/usage"
 )
 
 // Main runs the process's command line and returns its exit code.
@@ -21,11 +24,6 @@ func Main(version string) int {
 	context.AfterFunc(ctx, stop) // so that a second Ctrl-C ends the process at once
 	return Run(ctx, Process{Args: os.Args[1:], Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv, Environ: os.Environ(), Version: version})
 }
-
-// outliveClosedPipe turns the signal that would end the process into a failed
-// write, so that "run | head" still audits, stores and alerts for every table.
-// Ignoring the signal would pass that on to spark-submit.
-func outliveClosedPipe() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
 
 // Process is what a command takes from its surroundings. The AWS SDK reads the
 // real environment, whatever Getenv is.
@@ -42,8 +40,8 @@ func Run(ctx context.Context, process Process) int { return execute(ctx, newApp(
 
 func execute(ctx context.Context, a *app) int {
 	root := newRootCommand(a)
-	addBuiltInCommands(root)
-	root.SetArgs(append([]string{}, a.Args...)) // with nil, cobra reads os.Args
+	usage.AddBuiltInCommands(root)
+	root.SetArgs(append([]string{}, a.args...)) // with nil, cobra reads os.Args
 	cmd, err := root.ExecuteContextC(ctx)
 	return a.finish(ctx, cmd, err)
 }
@@ -70,13 +68,13 @@ Exit codes:
 		Example: `  hudi-sentinel audit s3://lake/warehouse/orders
   hudi-sentinel run --config sentinel.yaml
   hudi-sentinel status --stack hudi-sentinel`,
-		Version:       cmp.Or(a.Version, moduleVersion()),
+		Version:       cmp.Or(a.version, moduleVersion()),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.SetOut(a.Stdout)
 	root.SetErr(a.Stderr)
-	root.SetFlagErrorFunc(suggestFlag)
+	root.SetFlagErrorFunc(usage.SuggestFlag)
 	root.SetVersionTemplate("hudi-sentinel {{.Version}}\n")
 	root.AddGroup(
 		&cobra.Group{ID: groupCheck, Title: "Check tables:"},
@@ -100,9 +98,9 @@ Exit codes:
 		newApproveCommand(a),
 		newRejectCommand(a),
 	)
-	a.addCommonFlags(root)
+	a.AddCommonFlags(root)
 	a.prepare(root)
-	root.SetUsageTemplate(usageTemplate)
+	root.SetUsageTemplate(usage.Template)
 	return root
 }
 

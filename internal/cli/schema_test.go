@@ -14,6 +14,7 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"hudi-sentinel/internal/cli/usage"
 	"hudi-sentinel/internal/fixture/fixturetest"
 	"hudi-sentinel/internal/report"
 )
@@ -152,7 +153,7 @@ func TestTheSchemaKnowsEveryValue(t *testing.T) {
 		if !strings.Contains(schema, constant[2]) {
 			t.Errorf("the schema lacks the %s %s", constant[1], constant[2])
 		}
-		if constant[1] == "FailureKind" && !slices.Contains(causes(), strings.Trim(constant[2], `"`)) {
+		if constant[1] == "FailureKind" && !slices.Contains(usage.Causes(), strings.Trim(constant[2], `"`)) {
 			t.Errorf("status --code refuses %s", constant[2])
 		}
 	}

@@ -61,7 +61,7 @@ func TestACrashCostsOneTableItsVerdict(t *testing.T) {
 			Args:   []string{command, buggy, sound, "--state", filepath.Join(t.TempDir(), "state.db")},
 			Stdout: &stdout, Stderr: &stderr, Getenv: noVariables,
 		})
-		a.drivers.read[storage.Local] = func(_ context.Context, s config.Settings) (storage.Store, error) {
+		a.Drivers.Read[storage.Local] = func(_ context.Context, s config.Settings) (storage.Store, error) {
 			return storagetest.Intercept(folder.New(s.Location.Path), func(call storagetest.Call) error {
 				if s.Location.Path == buggy && strings.HasSuffix(call.Key, ".commit") {
 					panic("a bug")

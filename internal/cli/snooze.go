@@ -4,19 +4,20 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os/user"
 
 	"github.com/spf13/cobra"
 
+	"hudi-sentinel/internal/cli/session"
+	"hudi-sentinel/internal/cli/usage"
 	"hudi-sentinel/internal/health"
 )
 
 func newSnoozeCommand(a *app) *cobra.Command {
 	var snooze health.Snooze
-	var length span
-	var until moment
+	var length usage.Span
+	var until usage.Moment
 	var lift bool
-	var among filter
+	var among session.Filter
 	cmd := &cobra.Command{
 		Use:     "snooze NAME...",
 		GroupID: groupWatch,
@@ -30,33 +31,33 @@ Patterns, --owner and --label choose among the tables that are stored now.`,
   hudi-sentinel snooze orders --for 7d --code clean-overdue --reason 'cleaner moves to Friday'
   hudi-sentinel snooze --owner payments --for 2h --reason 'cluster upgrade'
   hudi-sentinel snooze orders --clear`,
-		ValidArgsFunction: a.completeTableName,
+		ValidArgsFunction: a.CompleteTableName,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			ctx, now := cmd.Context(), a.now()
+			ctx, now := cmd.Context(), a.Now()
 			switch {
-			case len(args)+len(among.owners)+len(among.labels) == 0:
-				return usagef("give a table's NAME, a pattern such as '*', --owner or --label")
+			case len(args)+len(among.Owners)+len(among.Labels) == 0:
+				return usage.Errorf("give a table's NAME, a pattern such as '*', --owner or --label")
 			case lift:
 			case length.Duration == 0 && until.IsZero():
-				return usagef("say for how long, as in --for 4h")
-			case trim(snooze.Reason) == "":
-				return usagef("say why, with --reason")
+				return usage.Errorf("say for how long, as in --for 4h")
+			case usage.Trim(snooze.Reason) == "":
+				return usage.Errorf("say why, with --reason")
 			}
 			if snooze.Code != "" {
-				if snooze.Code, err = knownWord("code", snooze.Code, findingCodes()); err != nil {
+				if snooze.Code, err = usage.KnownWord("code", snooze.Code, usage.FindingCodes()); err != nil {
 					return err
 				}
 			}
-			store, err := a.healthStore(ctx)
+			store, err := a.HealthStore(ctx)
 			if err != nil {
 				return err
 			}
-			among.patterns = args
+			among.Patterns = args
 			tables, err := a.tablesToSnooze(ctx, store, &among)
 			if err != nil {
 				return err
 			}
-			snooze.Until, snooze.By = cmp.Or(until.Time, now.Add(length.Duration)), cmp.Or(snooze.By, userName())
+			snooze.Until, snooze.By = cmp.Or(until.Time, now.Add(length.Duration)), cmp.Or(snooze.By, session.UserName())
 			for _, table := range tables {
 				var record health.Record
 				if lift {
@@ -65,7 +66,7 @@ Patterns, --owner and --label choose among the tables that are stored now.`,
 					record, err = store.Snooze(ctx, table, snooze, now)
 				}
 				if err != nil {
-					return a.explainLookup(ctx, store, table, err)
+					return a.ExplainLookup(ctx, store, table, err)
 				}
 				if err := a.printSnoozes(record); err != nil {
 					return err
@@ -81,20 +82,20 @@ Patterns, --owner and --label choose among the tables that are stored now.`,
 	flags.StringVar(&snooze.Code, "code", "", "silence only the finding `CODE`")
 	flags.StringVar(&snooze.By, "by", "", "`WHO` snoozed it (default: your login name)")
 	flags.BoolVar(&lift, "clear", false, "end the table's snoozes, or with --code that one")
-	among.addOwnerFlags(cmd)
+	among.AddOwnerFlags(cmd)
 	cmd.MarkFlagsMutuallyExclusive("for", "until", "clear")
-	completeFlag(cmd, "code", func(*cobra.Command) []string { return findingCodes() })
+	usage.CompleteFlag(cmd, "code", func(*cobra.Command) []string { return usage.FindingCodes() })
 	return cmd
 }
 
-func (a *app) tablesToSnooze(ctx context.Context, store *health.Store, among *filter) ([]string, error) {
-	if len(among.patterns) == 1 && !isPattern(among.patterns[0]) && len(among.owners)+len(among.labels) == 0 {
-		return among.patterns, nil
+func (a *app) tablesToSnooze(ctx context.Context, store *health.Store, among *session.Filter) ([]string, error) {
+	if len(among.Patterns) == 1 && !session.IsPattern(among.Patterns[0]) && len(among.Owners)+len(among.Labels) == 0 {
+		return among.Patterns, nil
 	}
-	if err := among.check(); err != nil {
+	if err := among.Check(); err != nil {
 		return nil, err
 	}
-	tables, err := a.storedTables(ctx, store, among, a.now())
+	tables, err := a.StoredTables(ctx, store, among, a.Now())
 	if err == nil && len(tables) == 0 {
 		err = errors.New("no table's snoozes were changed")
 	}
@@ -106,24 +107,17 @@ func (a *app) tablesToSnooze(ctx context.Context, store *health.Store, among *fi
 }
 
 func (a *app) printSnoozes(record health.Record) error {
-	if a.wantsJSON() {
-		return a.printJSON(a.recordJSON(record, a.now()))
+	if a.WantsJSON() {
+		return a.PrintJSON(a.RecordJSON(record, a.Now()))
 	}
-	snoozes := a.standing(record, a.now()).Snoozes
+	snoozes := a.Standing(record, a.Now()).Snoozes
 	if len(snoozes) == 0 {
-		return a.printf("%s is not snoozed.", record.TableName)
+		return a.Printf("%s is not snoozed.", record.TableName)
 	}
 	for _, snooze := range snoozes {
-		if err := a.printf("Snoozed for %s: %s", record.TableName, snooze); err != nil {
+		if err := a.Printf("Snoozed for %s: %s", record.TableName, snooze); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func userName() string {
-	if current, err := user.Current(); err == nil {
-		return current.Username
-	}
-	return ""
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"hudi-sentinel/internal/cli/usage"
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/sweep"
@@ -42,17 +43,17 @@ Exits 3 if the table was refused, the sweep is too large, or any file failed.`,
 		Example: `  hudi-sentinel sweep s3://lake/orders
   hudi-sentinel sweep s3://lake/orders --apply --quarantine s3://lake/quarantine
   hudi-sentinel sweep s3://lake/orders --restore s3://lake/quarantine`,
-		Args: oneArg("a TABLE"),
+		Args: usage.OneArg("a TABLE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := f.check(cmd); err != nil {
 				return err
 			}
-			settings, err := a.table(cmd, args[0])
+			settings, err := a.Table(cmd, args[0])
 			if err != nil {
 				return err
 			}
 			if err = a.sweep(cmd.Context(), settings, f); errors.Is(err, sweep.ErrInvalid) {
-				return usageError{err}
+				return usage.Error{Err: err}
 			}
 			return err
 		},
@@ -65,8 +66,8 @@ Exits 3 if the table was refused, the sweep is too large, or any file failed.`,
 		fmt.Sprintf("spare files newer than this many `HOURS`; at least %v", sweep.MinOlderThan.Hours()))
 	flags.BoolVar(&f.allowLarge, "allow-large", false, fmt.Sprintf("let --apply remove over %d%% of the table's bytes", sweep.MaxPercent))
 	flags.StringVar(&f.auditLog, "audit-log", "", "append a JSON line for each decision and outcome to `FILE`")
-	a.addAsOfFlag(cmd)
-	addSettingFlags(cmd, config.GroupAccess)
+	a.AddAsOfFlag(cmd)
+	usage.AddSettingFlags(cmd, config.GroupAccess)
 	return cmd
 }
 
@@ -75,22 +76,22 @@ func (f *sweepFlags) check(cmd *cobra.Command) error {
 	restoring := cmd.Flags().Changed("restore")
 	switch {
 	case !(f.olderThanHours >= sweep.MinOlderThan.Hours() && f.olderThanHours <= century):
-		return usagef("--older-than-hours is %v: it must be from %v, since a write can run that long, to %d", f.olderThanHours, sweep.MinOlderThan.Hours(), century)
+		return usage.Errorf("--older-than-hours is %v: it must be from %v, since a write can run that long, to %d", f.olderThanHours, sweep.MinOlderThan.Hours(), century)
 	case restoring && (f.apply || f.quarantine != ""):
-		return usagef("--restore takes the quarantine's PLACE itself, and goes with neither --apply nor --quarantine")
-	case restoring && trim(f.restore) == "":
-		return usagef("--restore needs the quarantine's PLACE")
-	case f.apply && trim(f.quarantine) == "":
-		return usagef("--apply needs --quarantine PLACE, a folder or s3://bucket/prefix outside the table")
+		return usage.Errorf("--restore takes the quarantine's PLACE itself, and goes with neither --apply nor --quarantine")
+	case restoring && usage.Trim(f.restore) == "":
+		return usage.Errorf("--restore needs the quarantine's PLACE")
+	case f.apply && usage.Trim(f.quarantine) == "":
+		return usage.Errorf("--apply needs --quarantine PLACE, a folder or s3://bucket/prefix outside the table")
 	case (f.apply || restoring) && cmd.Flags().Changed("as-of"):
-		return usagef("--as-of only sets the clock of a plan: --apply and --restore use the real one")
+		return usage.Errorf("--as-of only sets the clock of a plan: --apply and --restore use the real one")
 	}
 	return nil
 }
 
 func (a *app) sweep(ctx context.Context, settings config.Settings, f sweepFlags) (err error) {
-	open := a.drivers.write.Opener(settings)
-	sweeper := &sweep.Sweeper{OlderThan: time.Duration(f.olderThanHours * float64(time.Hour)), AllowLarge: f.allowLarge, Now: a.now}
+	open := a.Drivers.Write.Opener(settings)
+	sweeper := &sweep.Sweeper{OlderThan: time.Duration(f.olderThanHours * float64(time.Hour)), AllowLarge: f.allowLarge, Now: a.Now}
 	if sweeper.Table, err = open(ctx, settings.Location); err != nil {
 		return err
 	}
@@ -98,7 +99,7 @@ func (a *app) sweep(ctx context.Context, settings config.Settings, f sweepFlags)
 	if f.apply || f.restore != "" {
 		location, err := storage.ParseLocation(f.quarantine + f.restore)
 		if err != nil {
-			return usagef("the quarantine's %w", err)
+			return usage.Errorf("the quarantine's %w", err)
 		}
 		if quarantine, err = open(ctx, location); err != nil {
 			return err
@@ -155,11 +156,11 @@ func openAuditLog(name string, table storage.Location) (io.WriteCloser, error) {
 		return nil, err
 	}
 	if table.Contains(place.NewFolder(absolute).Location()) {
-		return nil, usagef("--audit-log %s is inside the table", name)
+		return nil, usage.Errorf("--audit-log %s is inside the table", name)
 	}
 	file, err := os.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o666)
 	if err != nil {
-		return nil, usagef("--audit-log must be a local file: %w", err)
+		return nil, usage.Errorf("--audit-log must be a local file: %w", err)
 	}
 	last := []byte{'\n'}
 	if info, err := file.Stat(); err == nil && info.Size() > 0 {

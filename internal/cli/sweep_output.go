@@ -22,10 +22,10 @@ func (t *sweepText) line(format string, args ...any) {
 
 func (a *app) printSweep(plan *sweep.Plan, f sweepFlags) error {
 	for _, warning := range plan.Warnings {
-		a.notef("hudi-sentinel: warning: %s", warning)
+		a.Notef("hudi-sentinel: warning: %s", warning)
 	}
-	if a.wantsJSON() {
-		return a.printJSON(plan)
+	if a.WantsJSON() {
+		return a.PrintJSON(plan)
 	}
 	var text sweepText
 	text.line("%s: %s scanned, cutoff %s", plan.Location, render.Count(plan.Summary.Scanned, "file"), render.Time(plan.Cutoff))
@@ -41,7 +41,7 @@ func (a *app) printSweep(plan *sweep.Plan, f sweepFlags) error {
 		text.line("Deleted %s, %s; %d failed.", render.Count(summary.Deleted, "file"), render.Bytes(summary.BytesReclaimed), summary.Failed)
 		if summary.Deleted > 0 {
 			text.line("The copies are in %s", plan.Quarantine)
-			text.line("To undo: hudi-sentinel sweep %s --restore %s%s", table, render.ShellQuote(f.quarantine), a.carried)
+			text.line("To undo: hudi-sentinel sweep %s --restore %s%s", table, render.ShellQuote(f.quarantine), a.Carried)
 		}
 	default:
 		text.line("Would delete %s, %s, %.1f%% of the table. Nothing was changed.",
@@ -97,8 +97,8 @@ func (t *sweepText) rule(files []sweep.File) {
 }
 
 func (a *app) printRestoration(result *sweep.Restoration) error {
-	if a.wantsJSON() {
-		return a.printJSON(result)
+	if a.WantsJSON() {
+		return a.PrintJSON(result)
 	}
 	var text sweepText
 	for _, file := range result.Files {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"hudi-sentinel/internal/awstest"
+	"hudi-sentinel/internal/cli/usage"
 	"hudi-sentinel/internal/fixture/fixturetest"
 	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/storage/folder"
@@ -36,7 +37,7 @@ func TestSweepOnS3(t *testing.T) {
 		return r.Method == http.MethodDelete && r.URL.Path == "/lake/"+stubborn && s3test.Refuse(w, http.StatusForbidden, "AccessDenied", "")
 	})
 	var stdout, stderr bytes.Buffer
-	run := func(want exitCode, args ...string) {
+	run := func(want usage.ExitCode, args ...string) {
 		t.Helper()
 		stdout.Reset()
 		stderr.Reset()
@@ -47,10 +48,10 @@ func TestSweepOnS3(t *testing.T) {
 	}
 
 	server.Put("lake", "dw/customers/.hoodie/hoodie.properties", nil, old)
-	run(exitUsage, "--apply", "--quarantine", "s3://lake/dw/customers/2025/trash")
+	run(usage.ExitUsage, "--apply", "--quarantine", "s3://lake/dw/customers/2025/trash")
 
 	// A policy that does not reach above the quarantine is enough.
-	run(exitFailed, "--apply", "--quarantine", "s3://lake/trash")
+	run(usage.ExitFailed, "--apply", "--quarantine", "s3://lake/trash")
 	if !strings.Contains(stderr.String(), "add --allow-large") || !strings.Contains(stdout.String(), "Nothing was changed") || strings.Contains(stdout.String(), "\x1b") {
 		t.Errorf("over the cap:\n%q\n%s", &stdout, &stderr)
 	}
@@ -61,7 +62,7 @@ func TestSweepOnS3(t *testing.T) {
 	}
 	requests.Store(0)
 	started := time.Now()
-	run(exitFailed, "--apply", "--quarantine", "s3://lake/trash", "--allow-large", "--format", "json", "--audit-log", log, "--max-requests-per-second", "50")
+	run(usage.ExitFailed, "--apply", "--quarantine", "s3://lake/trash", "--allow-large", "--format", "json", "--audit-log", log, "--max-requests-per-second", "50")
 	// A lower bound, which a slow machine cannot break. The first five requests are a burst.
 	if least := time.Duration(requests.Load()-5) * time.Second / 50; time.Since(started) < least {
 		t.Errorf("%d requests took only %v", requests.Load(), time.Since(started))
@@ -74,7 +75,7 @@ func TestSweepOnS3(t *testing.T) {
 		t.Errorf("the log is %s, error %v", lines, err)
 	}
 
-	run(exitDone, "--restore", "s3://lake/trash")
+	run(usage.ExitDone, "--restore", "s3://lake/trash")
 	if !strings.Contains(stdout.String(), "Restored 1 file") || !strings.Contains(stdout.String(), "1 already present") {
 		t.Error(&stdout)
 	}

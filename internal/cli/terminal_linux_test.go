@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"hudi-sentinel/internal/cli/screen"
 	"hudi-sentinel/internal/fixture/fixturetest"
 )
 
@@ -99,7 +100,7 @@ func TestAFleetFitsTheScreenWithItsWorstOnTop(t *testing.T) {
 		t.Errorf("got\n%s", shown)
 	}
 	for line := range strings.Lines(shown) {
-		if line = strings.TrimSpace(line); columns(line) > 80 && !strings.Contains(line, "`hudi-sentinel") {
+		if line = strings.TrimSpace(line); screen.Columns(line) > 80 && !strings.Contains(line, "`hudi-sentinel") {
 			t.Errorf("too wide: %s", line)
 		}
 	}

@@ -65,7 +65,7 @@ func TestOnlyAdaptersImportTheAWSSDK(t *testing.T) {
 	for _, line := range goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./internal/...") {
 		paths := strings.Fields(strings.TrimPrefix(line, "hudi-sentinel/internal/"))
 		for _, imported := range paths[1:] {
-			loadsCredentials := strings.HasPrefix(paths[0], "cli") && imported == sdk+"aws"
+			loadsCredentials := paths[0] == "cli/session" && imported == sdk+"aws"
 			if strings.HasPrefix(imported, sdk) && !slices.Contains(adapters, paths[0]) && !loadsCredentials {
 				t.Errorf("%s imports %s", paths[0], imported)
 			}

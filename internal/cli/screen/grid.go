@@ -1,4 +1,4 @@
-package cli
+package screen
 
 import (
 	"io"
@@ -14,9 +14,9 @@ import (
 // widestColumn keeps one very long name from pushing every row off the screen.
 const widestColumn = 72
 
-// grid aligns rows of users' text in columns. text/tabwriter would count colour
+// Grid aligns rows of users' text in columns. text/tabwriter would count colour
 // codes as width, and wide characters as narrow.
-type grid struct {
+type Grid struct {
 	style render.Style
 	rows  []gridRow
 }
@@ -26,13 +26,13 @@ type gridRow struct {
 	cells    []string
 }
 
-func newGrid(style render.Style, headings ...string) *grid {
-	g := &grid{style: style}
-	g.add("", headings...)
+func NewGrid(style render.Style, headings ...string) *Grid {
+	g := &Grid{style: style}
+	g.Add("", headings...)
 	return g
 }
 
-func (g *grid) add(severity report.Severity, cells ...string) {
+func (g *Grid) Add(severity report.Severity, cells ...string) {
 	row := gridRow{severity: severity}
 	for _, cell := range cells {
 		row.cells = append(row.cells, render.Plain(cell))
@@ -40,12 +40,12 @@ func (g *grid) add(severity report.Severity, cells ...string) {
 	g.rows = append(g.rows, row)
 }
 
-// write cuts only the last column, and only to fit a terminal.
-func (g *grid) write(w io.Writer) error {
+// Write cuts only the last column, and only to fit a terminal.
+func (g *Grid) Write(w io.Writer) error {
 	widths := make([]int, len(g.rows[0].cells))
 	for _, row := range g.rows {
 		for i, cell := range row.cells {
-			if n := columns(cell); n <= widestColumn {
+			if n := Columns(cell); n <= widestColumn {
 				widths[i] = max(widths[i], n)
 			}
 		}
@@ -57,8 +57,8 @@ func (g *grid) write(w io.Writer) error {
 			if i == len(widths)-1 && g.style.Width > 0 {
 				cell = clip(cell, max(g.style.Width-used-1, 20))
 			}
-			padding := max(widths[i]-columns(cell), 0) + 2
-			used += columns(cell) + padding
+			padding := max(widths[i]-Columns(cell), 0) + 2
+			used += Columns(cell) + padding
 			if i == 0 && row.severity != "" {
 				cell = g.style.Severity(row.severity, cell)
 			}
@@ -70,8 +70,8 @@ func (g *grid) write(w io.Writer) error {
 	return err
 }
 
-// columns is how wide a terminal draws text.
-func columns(text string) int {
+// Columns is how wide a terminal draws text.
+func Columns(text string) int {
 	n := 0
 	for _, r := range text {
 		switch kind := width.LookupRune(r).Kind(); {
@@ -86,12 +86,12 @@ func columns(text string) int {
 }
 
 func clip(text string, room int) string {
-	if columns(text) <= room {
+	if Columns(text) <= room {
 		return text
 	}
 	used := len("...")
 	for at, r := range text {
-		if used += columns(string(r)); used > room {
+		if used += Columns(string(r)); used > room {
 			return text[:at] + "..."
 		}
 	}

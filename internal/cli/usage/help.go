@@ -1,4 +1,4 @@
-package cli
+package usage
 
 import (
 	"slices"
@@ -13,7 +13,7 @@ const sectionAnnotation = "section"
 
 const helpWidth = 100
 
-const usageTemplate = `Usage:
+const Template = `Usage:
   {{if .HasAvailableSubCommands}}{{.CommandPath}} COMMAND [flags]{{else}}{{.UseLine}}{{end}}
 {{- if .HasExample}}
 
@@ -56,7 +56,7 @@ func flagSections(cmd *cobra.Command) string {
 	cmd.InheritedFlags().VisitAll(func(flag *pflag.Flag) { add(common, flag) })
 
 	headings := []string{own, common}
-	for _, group := range settingGroups {
+	for _, group := range SettingGroups {
 		headings = append(headings, string(group))
 	}
 	var out strings.Builder

@@ -1,4 +1,4 @@
-package cli
+package screen
 
 import (
 	"cmp"
@@ -15,12 +15,12 @@ import (
 // scroll out of sight behind hundreds of sound ones.
 const screenful = 20
 
-// showCommand gives the command that shows one table in full.
-type showCommand func(name, location string) string
+// ShowCommand gives the command that shows one table in full.
+type ShowCommand func(name, location string) string
 
-// printOverview lists tables, which must be worst first, one a line.
-func (a *app) printOverview(tables []render.Standing, now time.Time, all bool, command showCommand) error {
-	style := a.style()
+// PrintOverview lists tables, which must be worst first, one a line.
+func (s *Screen) PrintOverview(tables []render.Standing, now time.Time, all bool, command ShowCommand) error {
+	style := s.Style()
 	shown := tables
 	if style.Width > 0 && !all && len(tables) > screenful+1 {
 		shown = tables[:screenful]
@@ -44,24 +44,24 @@ func (a *app) printOverview(tables []render.Standing, now time.Time, all bool, c
 		}
 		return name
 	}
-	rows := newGrid(style, row("STATUS", "TABLE", "OWNER", "AUDITED", "CAUSE")...)
+	rows := NewGrid(style, row("STATUS", "TABLE", "OWNER", "AUDITED", "CAUSE")...)
 	for _, table := range shown {
-		rows.add(table.Severity(), row(table.Status(), label(table), cmp.Or(table.Owner, "-"),
+		rows.Add(table.Severity(), row(table.Status(), label(table), cmp.Or(table.Owner, "-"),
 			render.Ago(table.Report.AuditTimestamp, now), causeCell(table))...)
 	}
-	fmt.Fprintf(a.Stdout, "%s\n", tallyLine(style, tables))
+	fmt.Fprintf(s.Stdout, "%s\n", TallyLine(style, tables))
 	if causes := render.Causes(tables); len(shown) < len(tables) && len(causes) > 0 {
-		fmt.Fprintf(a.Stdout, "Causes: %s\n", joinTallies(style, causes))
+		fmt.Fprintf(s.Stdout, "Causes: %s\n", joinTallies(style, causes))
 	}
-	fmt.Fprintln(a.Stdout)
-	if err := rows.write(a.Stdout); err != nil {
+	fmt.Fprintln(s.Stdout)
+	if err := rows.Write(s.Stdout); err != nil {
 		return err
 	}
 	if rest := tables[len(shown):]; len(rest) > 0 {
-		fmt.Fprintf(a.Stdout, "and %s. A pipe, as in `| less`, gets every row.\n", joinTallies(style, render.Tallies(rest)))
+		fmt.Fprintf(s.Stdout, "and %s. A pipe, as in `| less`, gets every row.\n", joinTallies(style, render.Tallies(rest)))
 	}
 	if worst := tables[0]; worst.Severity() != report.SeverityOK {
-		fmt.Fprintf(a.Stdout, "\n%s `%s`\n", style.Bold("Next step:"), command(label(worst), worst.Report.Location))
+		fmt.Fprintf(s.Stdout, "\n%s `%s`\n", style.Bold("Next step:"), command(label(worst), worst.Report.Location))
 	}
 	return nil
 }
@@ -83,8 +83,8 @@ func causeCell(s render.Standing) string {
 	return strings.Join(parts, " ")
 }
 
-// tallyLine reads "500 tables: 2 critical, 498 healthy".
-func tallyLine(style render.Style, tables []render.Standing) string {
+// TallyLine reads "500 tables: 2 critical, 498 healthy".
+func TallyLine(style render.Style, tables []render.Standing) string {
 	return render.Count(len(tables), "table") + ": " + joinTallies(style, render.Tallies(tables))
 }
 

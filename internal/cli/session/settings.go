@@ -1,37 +1,17 @@
-package cli
+package session
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
+	"hudi-sentinel/internal/cli/usage"
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/storage"
 )
-
-var settingGroups = []config.Group{
-	config.GroupTable, config.GroupAccess, config.GroupThresholds,
-	config.GroupWriter, config.GroupAlerts, config.GroupRepairs,
-}
-
-// addSettingFlags gives a command a flag for every setting, so that a script can
-// pass one list to all commands. The help shows only the groups that matter.
-func addSettingFlags(cmd *cobra.Command, shown ...config.Group) {
-	for _, group := range settingGroups {
-		flags := pflag.NewFlagSet(string(group), pflag.ContinueOnError)
-		config.RegisterFlags(flags, group)
-		flags.VisitAll(func(flag *pflag.Flag) {
-			flag.Annotations = map[string][]string{sectionAnnotation: {string(group)}}
-			flag.Hidden = !slices.Contains(shown, group)
-			cmd.Flags().AddFlag(flag)
-		})
-	}
-}
 
 // carriedFlags returns the given flags that decide which storage is read and
 // whether a write counts as dead.
@@ -48,17 +28,17 @@ func carriedFlags(cmd *cobra.Command) string {
 	return carried
 }
 
-// loadConfig reads every source of settings. With --stack the stack's own
+// LoadConfig reads every source of settings. With --stack the stack's own
 // variables and config file stand in for those that are not given here, so that
 // a person and the schedule judge a table alike.
-func (a *app) loadConfig(cmd *cobra.Command) (*config.Config, error) {
-	env, err := a.environment(cmd.Context())
+func (s *Session) LoadConfig(cmd *cobra.Command) (*config.Config, error) {
+	env, err := s.environment(cmd.Context())
 	if err != nil {
 		return nil, err
 	}
-	a.noteMisspeltVariables()
+	s.noteMisspeltVariables()
 	sources := config.Sources{Env: env, Flags: cmd.Flags()}
-	sources.FileName = a.configName()
+	sources.FileName = s.configName()
 	if sources.FileName == "" {
 		deployment, err := config.DeploymentFromEnv(env)
 		if err != nil {
@@ -69,7 +49,7 @@ func (a *app) loadConfig(cmd *cobra.Command) (*config.Config, error) {
 		}
 	}
 	if sources.FileName != "" {
-		if sources.File, err = a.readConfigFile(cmd.Context(), sources.FileName); err != nil {
+		if sources.File, err = s.readConfigFile(cmd.Context(), sources.FileName); err != nil {
 			return nil, err
 		}
 	}
@@ -77,20 +57,30 @@ func (a *app) loadConfig(cmd *cobra.Command) (*config.Config, error) {
 }
 
 // configName is the config file that was named here, if any.
-func (a *app) configName() string { return expandHome(cmp.Or(a.configFile, a.variable("CONFIG"))) }
+func (s *Session) configName() string {
+	return usage.ExpandHome(cmp.Or(s.configFile, s.variable("CONFIG")))
+}
 
-func (a *app) readConfigFile(ctx context.Context, name string) ([]byte, error) {
+func (s *Session) readConfigFile(ctx context.Context, name string) ([]byte, error) {
 	location, err := storage.ParseLocation(name)
 	if err != nil || location.IsLocal() {
 		data, err := config.ReadFile(name)
 		if err != nil {
-			return nil, usageError{err}
+			return nil, usage.Error{Err: err}
 		}
 		return data, nil
 	}
-	data, err := config.Fetch(ctx, a.drivers.read.Open, location, a.target.region)
+	data, err := config.Fetch(ctx, s.Drivers.Read.Open, location, s.Target.Region)
 	if errors.Is(err, storage.ErrNotFound) || errors.Is(err, storage.ErrTooLarge) {
-		return nil, usageError{err}
+		return nil, usage.Error{Err: err}
 	}
 	return data, err
+}
+
+// ConfigIdentity tells this run's config from others that share the store.
+func (s *Session) ConfigIdentity() string {
+	if file, err := storage.ParseLocation(s.configName()); err == nil {
+		return file.String()
+	}
+	return "variables " + s.variable("DISCOVER")
 }

@@ -1,4 +1,4 @@
-package cli
+package usage
 
 import (
 	"slices"
@@ -10,7 +10,7 @@ import (
 	"hudi-sentinel/internal/report"
 )
 
-func findingCodes() []string {
+func FindingCodes() []string {
 	var codes []string
 	for _, c := range check.All() {
 		codes = append(codes, c.Code)
@@ -24,24 +24,24 @@ var failureKinds = []report.FailureKind{
 	report.FailureRestoring,
 }
 
-// causes are the words that status gives as a table's cause.
-func causes() []string {
-	words := findingCodes()
+// Causes are the words that status gives as a table's cause.
+func Causes() []string {
+	words := FindingCodes()
 	for _, kind := range failureKinds {
 		words = append(words, string(kind))
 	}
 	return append(words, render.CauseExpired)
 }
 
-// knownWord returns the known word that typed spells, whatever its case and
+// KnownWord returns the known word that typed spells, whatever its case and
 // separators, or a usage error with the nearest one.
-func knownWord(what, typed string, known []string) (string, error) {
-	fold := func(word string) string { return strings.ToLower(strings.ReplaceAll(trim(word), "_", "-")) }
+func KnownWord(what, typed string, known []string) (string, error) {
+	fold := func(word string) string { return strings.ToLower(strings.ReplaceAll(Trim(word), "_", "-")) }
 	if i := slices.IndexFunc(known, func(word string) bool { return fold(word) == fold(typed) }); i >= 0 {
 		return known[i], nil
 	}
 	if nearest := config.Nearest(typed, known); nearest != "" {
-		return "", usagef("unknown %s %q: did you mean %s?", what, typed, nearest)
+		return "", Errorf("unknown %s %q: did you mean %s?", what, typed, nearest)
 	}
-	return "", usagef("unknown %s %q: `hudi-sentinel explain` lists them", what, typed)
+	return "", Errorf("unknown %s %q: `hudi-sentinel explain` lists them", what, typed)
 }

@@ -1,4 +1,4 @@
-package cli
+package session
 
 import (
 	"cmp"
@@ -11,43 +11,43 @@ import (
 	"hudi-sentinel/internal/storage"
 )
 
-// standing is how a record reads now.
-func (a *app) standing(record health.Record, now time.Time) render.Standing {
-	s := render.Standing{
+// Standing is how a record reads now.
+func (s *Session) Standing(record health.Record, now time.Time) render.Standing {
+	standing := render.Standing{
 		Report: record.Report, Owner: record.Owner, Labels: record.Labels,
-		Expired: record.Expired(now), FullAuditedAt: record.FullAuditedAt, Flags: a.carried,
+		Expired: record.Expired(now), FullAuditedAt: record.FullAuditedAt, Flags: s.Carried,
 	}
 	if len(record.Claims) > 0 {
-		s.Key = storage.AsTyped(record.Claims[0])
+		standing.Key = storage.AsTyped(record.Claims[0])
 	}
 	if record.ValidUntil > 0 {
-		s.ValidUntil = time.Unix(record.ValidUntil, 0)
+		standing.ValidUntil = time.Unix(record.ValidUntil, 0)
 	}
 	// A table that never had a finished audit has nothing to expire.
-	s.Expired = s.Expired && record.AuditedAt != nil
+	standing.Expired = standing.Expired && record.AuditedAt != nil
 	for _, snooze := range record.Snoozes {
 		if snooze.Active(now) {
-			s.Snoozes = append(s.Snoozes, describeSnooze(snooze))
+			standing.Snoozes = append(standing.Snoozes, describeSnooze(snooze))
 		}
 	}
-	return s
+	return standing
 }
 
 func describeSnooze(z health.Snooze) string {
 	return fmt.Sprintf("%s until %s, by %s: %s", cmp.Or(z.Code, "every alert"), render.Time(z.Until), cmp.Or(z.By, "someone"), z.Reason)
 }
 
-// recordJSON is a record as status and gate print it. An expired one reads
+// RecordJSON is a record as status and gate print it. An expired one reads
 // UNKNOWN, so that a script that looks only at the status is not misled.
-type recordJSON struct {
+type RecordJSON struct {
 	health.Record
 	Expired      bool          `json:"expired"`
 	StoredStatus report.Status `json:"stored_status"`
 }
 
-func (a *app) recordJSON(record health.Record, now time.Time) *recordJSON {
-	standing := a.standing(record, now)
-	out := &recordJSON{Record: record, Expired: standing.Expired, StoredStatus: record.Status}
+func (s *Session) RecordJSON(record health.Record, now time.Time) *RecordJSON {
+	standing := s.Standing(record, now)
+	out := &RecordJSON{Record: record, Expired: standing.Expired, StoredStatus: record.Status}
 	out.Report = standing.Current()
 	return out
 }

@@ -1,4 +1,4 @@
-package cli
+package screen
 
 import (
 	"fmt"
@@ -12,9 +12,9 @@ import (
 
 const redrawEvery = 200 * time.Millisecond
 
-// progress keeps one line of standard error up to date, if that is a terminal.
+// Progress keeps one line of standard error up to date, if that is a terminal.
 // It is safe for concurrent use.
-type progress struct {
+type Progress struct {
 	mu      sync.Mutex
 	out     io.Writer
 	width   int // 0 draws nothing
@@ -25,17 +25,17 @@ type progress struct {
 	stopped chan struct{}
 }
 
-// startProgress begins to show the progress of that many audits. Work that ends
+// StartProgress begins to show the progress of that many audits. Work that ends
 // before the first redraw shows none.
-func (a *app) startProgress(tables int) *progress {
-	p := &progress{out: a.Stderr, started: time.Now(), objects: make([]int64, tables), stopped: make(chan struct{})}
-	if p.width, _ = a.terminalWidth(a.Stderr); p.width > 0 {
+func (s *Screen) StartProgress(tables int) *Progress {
+	p := &Progress{out: s.Stderr, started: time.Now(), objects: make([]int64, tables), stopped: make(chan struct{})}
+	if p.width, _ = s.terminalWidth(s.Stderr); p.width > 0 {
 		go p.keepDrawing()
 	}
 	return p
 }
 
-func (p *progress) keepDrawing() {
+func (p *Progress) keepDrawing() {
 	ticker := time.NewTicker(redrawEvery)
 	defer ticker.Stop()
 	for {
@@ -48,7 +48,7 @@ func (p *progress) keepDrawing() {
 	}
 }
 
-func (p *progress) draw(now time.Time) {
+func (p *Progress) draw(now time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.width == 0 {
@@ -67,8 +67,8 @@ func (p *progress) draw(now time.Time) {
 	p.drawn = max(p.drawn, len(line))
 }
 
-// listed returns the callback with which one table's audit reports its count.
-func (p *progress) listed(table int) func(objects int64) {
+// Listed returns the callback with which one table's audit reports its count.
+func (p *Progress) Listed(table int) func(objects int64) {
 	return func(objects int64) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
@@ -76,14 +76,14 @@ func (p *progress) listed(table int) func(objects int64) {
 	}
 }
 
-func (p *progress) finishOne() {
+func (p *Progress) FinishOne() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.done++
 }
 
-// aside clears the line and keeps it clear while print runs.
-func (p *progress) aside(print func()) {
+// Aside clears the line and keeps it clear while print runs.
+func (p *Progress) Aside(print func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.drawn > 0 {
@@ -94,12 +94,12 @@ func (p *progress) aside(print func()) {
 }
 
 // Write puts text on standard error without running into the line.
-func (p *progress) Write(text []byte) (n int, err error) {
-	p.aside(func() { n, err = p.out.Write(text) })
+func (p *Progress) Write(text []byte) (n int, err error) {
+	p.Aside(func() { n, err = p.out.Write(text) })
 	return n, err
 }
 
-func (p *progress) stop() {
-	p.aside(func() { p.width = 0 })
+func (p *Progress) Stop() {
+	p.Aside(func() { p.width = 0 })
 	close(p.stopped)
 }

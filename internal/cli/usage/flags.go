@@ -1,4 +1,4 @@
-package cli
+package usage
 
 import (
 	"errors"
@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/cobra"
 )
 
-func trim(s string) string { return strings.TrimSpace(s) }
+func Trim(s string) string { return strings.TrimSpace(s) }
 
-// expandHome does what no shell does for --state=~/x, or for a variable from cron.
-func expandHome(file string) string {
+// ExpandHome does what no shell does for --state=~/x, or for a variable from cron.
+func ExpandHome(file string) string {
 	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(filepath.ToSlash(file), "~/") {
 		return filepath.Join(home, file[1:])
 	}
@@ -29,24 +29,24 @@ type choice[T ~string] struct {
 	options []string
 }
 
-// addChoiceFlag adds a flag whose default is the first option.
-func addChoiceFlag[T ~string](cmd *cobra.Command, value *T, name, usage string, options ...T) {
+// AddChoiceFlag adds a flag whose default is the first option.
+func AddChoiceFlag[T ~string](cmd *cobra.Command, value *T, name, usage string, options ...T) {
 	*value = options[0]
 	flag := &choice[T]{value: value}
 	for _, option := range options {
 		flag.options = append(flag.options, string(option))
 	}
 	cmd.Flags().Var(flag, name, usage)
-	completeFlag(cmd, name, func(*cobra.Command) []string { return flag.options })
+	CompleteFlag(cmd, name, func(*cobra.Command) []string { return flag.options })
 }
 
 func (c *choice[T]) String() string { return string(*c.value) }
 func (c *choice[T]) Type() string   { return "WORD" }
 
 func (c *choice[T]) Set(raw string) error {
-	word := strings.ToLower(trim(raw))
+	word := strings.ToLower(Trim(raw))
 	if !slices.Contains(c.options, word) {
-		return errors.New("choose " + oneOf(c.options))
+		return errors.New("choose " + OneOf(c.options))
 	}
 	*c.value = T(word)
 	return nil
@@ -58,9 +58,9 @@ type choices struct {
 	options []string
 }
 
-func addChoicesFlag(cmd *cobra.Command, values *[]string, name, usage string, options ...string) {
+func AddChoicesFlag(cmd *cobra.Command, values *[]string, name, usage string, options ...string) {
 	cmd.Flags().Var(&choices{values, options}, name, usage)
-	completeFlag(cmd, name, func(*cobra.Command) []string { return options })
+	CompleteFlag(cmd, name, func(*cobra.Command) []string { return options })
 }
 
 func (c *choices) String() string { return strings.Join(*c.values, ",") }
@@ -77,25 +77,25 @@ func (c *choices) Set(raw string) error {
 	return nil
 }
 
-// moment is a flag that takes a time with its zone.
-type moment struct{ time.Time }
+// Moment is a flag that takes a time with its zone.
+type Moment struct{ time.Time }
 
-func (m *moment) Type() string { return "TIME" }
+func (m *Moment) Type() string { return "TIME" }
 
-func (m *moment) String() string {
+func (m *Moment) String() string {
 	if m.IsZero() {
 		return ""
 	}
 	return m.Format(time.RFC3339)
 }
 
-func (m *moment) Set(raw string) error {
-	if strings.EqualFold(trim(raw), "now") {
+func (m *Moment) Set(raw string) error {
+	if strings.EqualFold(Trim(raw), "now") {
 		m.Time = time.Now().UTC()
 		return nil
 	}
 	// Python and SQL put a space where RFC 3339 has the T.
-	t, err := time.Parse(time.RFC3339, strings.Replace(trim(raw), " ", "T", 1))
+	t, err := time.Parse(time.RFC3339, strings.Replace(Trim(raw), " ", "T", 1))
 	if err != nil {
 		return errors.New("write a time with its zone, such as 2030-01-31T08:00:00Z")
 	}
@@ -103,20 +103,20 @@ func (m *moment) Set(raw string) error {
 	return nil
 }
 
-// span is a flag that takes a length of time, in days too.
-type span struct{ time.Duration }
+// Span is a flag that takes a length of time, in days too.
+type Span struct{ time.Duration }
 
-func (s *span) Type() string { return "DURATION" }
+func (s *Span) Type() string { return "DURATION" }
 
-func (s *span) String() string {
+func (s *Span) String() string {
 	if s.Duration == 0 {
 		return ""
 	}
 	return s.Duration.String()
 }
 
-func (s *span) Set(raw string) error {
-	raw = trim(raw)
+func (s *Span) Set(raw string) error {
+	raw = Trim(raw)
 	if days, ok := strings.CutSuffix(raw, "d"); ok {
 		if count, err := strconv.ParseFloat(days, 64); err == nil {
 			raw = fmt.Sprintf("%fh", count*24)
@@ -130,9 +130,13 @@ func (s *span) Set(raw string) error {
 	return nil
 }
 
-func completeFlag(cmd *cobra.Command, name string, options func(*cobra.Command) []string) {
+func CompleteFlag(cmd *cobra.Command, name string, options func(*cobra.Command) []string) {
 	// This fails only for a flag that is unknown or already completed.
 	_ = cmd.RegisterFlagCompletionFunc(name, func(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
 		return options(cmd), cobra.ShellCompDirectiveNoFileComp
 	})
+}
+
+func AddVerboseFlag(cmd *cobra.Command, verbose *bool) {
+	cmd.Flags().BoolVarP(verbose, "verbose", "v", false, "show every finding in full, with all its sampled files")
 }

@@ -1,6 +1,7 @@
-package cli
+package session
 
 import (
+	"os/user"
 	"slices"
 	"strings"
 
@@ -12,7 +13,7 @@ var ownVariables = []string{"config", "state", "stack", "stack_region"}
 
 // noteMisspeltVariables remarks on each variable of ours that nothing reads and
 // that is close to a known one. Its setting would silently keep its default.
-func (a *app) noteMisspeltVariables() {
+func (s *Session) noteMisspeltVariables() {
 	known := slices.Clone(ownVariables)
 	learn := func(name string) string {
 		known = append(known, strings.ToLower(strings.TrimPrefix(name, config.EnvPrefix)))
@@ -21,14 +22,21 @@ func (a *app) noteMisspeltVariables() {
 	// Both ask for every variable that they know, and neither fails without any.
 	_, _ = config.Load(config.Sources{Env: learn})
 	_, _ = config.DeploymentFromEnv(learn)
-	for _, variable := range a.Environ {
+	for _, variable := range s.environ {
 		name, value, _ := strings.Cut(variable, "=")
 		if !strings.HasPrefix(name, config.EnvPrefix) || value == "" {
 			continue
 		}
 		nearest := config.Nearest(name, known)
 		if meant := config.EnvPrefix + strings.ToUpper(nearest); nearest != "" && meant != name {
-			a.notef("%s is ignored; did you mean %s?", name, meant)
+			s.Notef("%s is ignored; did you mean %s?", name, meant)
 		}
 	}
+}
+
+func UserName() string {
+	if current, err := user.Current(); err == nil {
+		return current.Username
+	}
+	return ""
 }

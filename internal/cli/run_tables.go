@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"hudi-sentinel/internal/cli/session"
+	"hudi-sentinel/internal/cli/usage"
+	"hudi-sentinel/internal/config"
+	"hudi-sentinel/internal/fleet"
+	"hudi-sentinel/internal/sentinel"
+	"hudi-sentinel/internal/storage"
+)
+
+// dueTables are the tables of one run. It is complete if nothing has failed so far.
+type dueTables struct {
+	tables   []config.Settings
+	entries  map[storage.Location]string
+	complete bool
+}
+
+// dueTables returns the tables that are named, or else the roster of a round.
+func (a *app) dueTables(cmd *cobra.Command, service *sentinel.Service, cfg *config.Config, args []string, round sentinel.Round) (due dueTables, err error) {
+	ctx, named := cmd.Context(), session.NamesTables(cmd, args)
+	searches := !named && len(cfg.Discovery) > 0
+	if !searches {
+		if due.tables, due.complete, err = a.BatchTables(cmd, cfg, args); err != nil {
+			return due, err
+		}
+	}
+	if named || round.Silent && !searches {
+		if !round.Silent && a.NoteError(service.AnnounceRetired(ctx, round.RequestID)) {
+			due.complete = false
+		}
+		return due, nil
+	}
+	if service.Catalog, err = a.Catalog(ctx, cfg); err != nil {
+		return due, err
+	}
+	roster, rosterErr := service.Roster(ctx, cfg, round)
+	if searches {
+		due.entries = roster.Entries
+		due.tables, due.complete, err = a.FoundTables(cfg, roster)
+	}
+	due.complete = !a.NoteError(rosterErr) && due.complete
+	return due, err
+}
+
+// checkScope keeps out of a stack's store the tables that it could never audit again.
+func (a *app) checkScope(deployment config.Deployment, tables []config.Settings) error {
+	if a.Target.Stack == "" {
+		return nil
+	}
+	for _, table := range tables {
+		if err := fleet.Scope(deployment.Scope).Check(table.Location); err != nil {
+			return usage.Error{Err: err}
+		}
+	}
+	return nil
+}

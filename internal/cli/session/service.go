@@ -1,0 +1,49 @@
+package session
+
+import (
+	"context"
+	"slices"
+
+	"hudi-sentinel/internal/config"
+	"hudi-sentinel/internal/fleet"
+	"hudi-sentinel/internal/fleet/glue"
+	"hudi-sentinel/internal/sentinel"
+)
+
+// Reader is the service without a store, which can audit and search.
+func (s *Session) Reader() *sentinel.Service { return s.newService(sentinel.Service{}) }
+
+// Service is the service on the store in use.
+func (s *Session) Service(ctx context.Context, deployment config.Deployment) (*sentinel.Service, error) {
+	items, err := s.Items(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s.newService(sentinel.Service{Items: items, Deployment: deployment}), nil
+}
+
+func (s *Session) newService(parts sentinel.Service) *sentinel.Service {
+	parts.Open, parts.Now, parts.Traces = s.Drivers.Read.Open, s.Now, s.Stderr
+	return sentinel.New(parts)
+}
+
+// Catalog returns Glue if the config needs it. Other configs need no AWS.
+func (s *Session) Catalog(ctx context.Context, cfg *config.Config) (fleet.Catalog, error) {
+	if !slices.ContainsFunc(cfg.Discovery, func(d config.Discovery) bool { return d.GlueDatabase != "" }) {
+		return nil, nil
+	}
+	aws, err := s.AWSConfig(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return glue.New(aws), nil
+}
+
+// FindTables returns the tables that the config lists and those that it discovers.
+func (s *Session) FindTables(ctx context.Context, cfg *config.Config) (_ fleet.Found, err error) {
+	service := s.Reader()
+	if service.Catalog, err = s.Catalog(ctx, cfg); err != nil {
+		return fleet.Found{}, err
+	}
+	return service.Find(ctx, cfg), nil
+}
