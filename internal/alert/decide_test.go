@@ -64,6 +64,9 @@ func tell(t *testing.T, story ...string) health.State {
 			verdict.Conclude(&a.Report)
 			policy.AuditFailed = true
 		}
+		if slices.Contains(words, "restore") {
+			a.Report.Failure.Kind = report.FailureRestoring
+		}
 		policy.Anomalies, policy.InOutage = !slices.Contains(words, "off"), slices.Contains(words, "outage")
 		if slices.Contains(words, "unconfirmed") {
 			policy.Unconfirmed = []string{"1"}
@@ -100,6 +103,8 @@ func TestTransitions(t *testing.T) {
 
 		"one failure is a hiccup":         {"", "fail", "", "fail", ""},
 		"two failures alert":              {"fail", "fail > opened unknown", "fail", "fail", "fail", "fail > reminder unknown", " > resolved ok"},
+		"a running restore alerts nobody": {"fail restore", "fail restore", "fail restore", ""},
+		"and resolves nothing":            {"missing > opened critical", "fail restore", "fail restore", " > resolved ok"},
 		"a failure resolves nothing":      {"dead > opened critical", "fail", "dead"},
 		"nor do two":                      {"dead > opened critical", "fail", "fail > worsened unknown", "dead > improved critical", " > resolved ok"},
 		"damage found before a failure":   {"missing fail > opened critical", "missing fail > worsened critical", "missing fail"},

@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"maps"
 	"net/http"
+	"regexp"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -13,6 +16,7 @@ import (
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/storage/s3test"
+	"hudi-sentinel/internal/storage/storagetest"
 )
 
 // garbling is a store whose replies pass through garble.
@@ -31,6 +35,20 @@ func (g garbling) Open(ctx context.Context, key string, offset, length int64) (i
 
 const proxyPage = "<html><body>Please sign in</body></html>"
 
+// oneReadOfEachKind returns a key for each kind of file that a full audit opens.
+func (tb *table) oneReadOfEachKind() []string {
+	counter, request := storagetest.Count(tb.Memory), tb.request(report.DepthFull)
+	request.Store = counter
+	audit.Run(tb.t.Context(), request)
+	digits, kinds := regexp.MustCompile(`\d+`), map[string]string{}
+	for _, call := range counter.Calls() {
+		if kind := digits.ReplaceAllString(call.Key, ""); call.Op == storagetest.OpOpen {
+			kinds[kind] = max(kinds[kind], call.Key)
+		}
+	}
+	return slices.Sorted(maps.Values(kinds))
+}
+
 func TestOneBadReplyChangesNoVerdict(t *testing.T) {
 	for name, garble := range map[string]func([]byte) []byte{
 		"cut short": func(data []byte) []byte { return data[:len(data)/2] },
@@ -40,16 +58,18 @@ func TestOneBadReplyChangesNoVerdict(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			eachLayout(t, []string{"long-mor-v6", "long-cow-v9"}, func(_ *testing.T, tb *table) {
-				for at, calls := int64(1), new(atomic.Int64); at == 1 || calls.Swap(0) >= at; at++ {
+			eachLayout(t, []string{"long-mor-v6", "long-cow-v9"}, func(t *testing.T, tb *table) {
+				for _, key := range tb.oneReadOfEachKind() {
+					var spoilt atomic.Bool
 					request := tb.request(report.DepthFull)
-					request.Store = garbling{tb.Memory, func(_ string, data []byte) []byte {
-						if calls.Add(1) == at {
+					request.Store = garbling{tb.Memory, func(read string, data []byte) []byte {
+						if read == key && !spoilt.Swap(true) {
 							return garble(data)
 						}
 						return data
 					}}
 					tb.expect(audit.Run(tb.t.Context(), request), report.StatusHealthy)
+					equal(t, key+" was spoilt", spoilt.Load(), true)
 				}
 			})
 		})

@@ -42,7 +42,8 @@ func (v *view) baseline() Baseline {
 func damage(r report.Report) map[string]int {
 	counts := map[string]int{}
 	for _, f := range r.Findings {
-		if f.Severity == report.SeverityCritical && f.Code != report.CodeAbandonedWrite && f.CausedBy != report.CodeAbandonedWrite {
+		// A dead writer's lock outlasts the rollback of its write, and harms no data.
+		if f.Severity == report.SeverityCritical && f.Code != report.CodeStaleLock && f.Code != report.CodeAbandonedWrite && f.CausedBy != report.CodeAbandonedWrite {
 			counts[f.Code] += max(f.Count, 1)
 		}
 	}

@@ -79,3 +79,17 @@ func TestVerifyReadsStorage(t *testing.T) {
 		})
 	}
 }
+
+func TestADeadWritersLockIsNoHarmOfTheRollback(t *testing.T) {
+	s := newScene(t, repairtest.Fixtures[string(Rollback)])
+	s.Put(hudi.LockKey, nil, s.longAgo())
+	cleared, refusal := Guard(t.Context(), s.table(), Plan{Operation: Rollback, TargetInstants: []string{s.failed}})
+	if refusal != nil {
+		t.Fatal(refusal)
+	}
+	s.replay(Rollback)
+	s.Put(hudi.LockKey, nil, s.longAgo())
+	if got := Verify(t.Context(), s.table(), *cleared, JobEnd{}); got.Result != Repaired || got.Harm {
+		t.Errorf("got %+v", got)
+	}
+}
