@@ -8,6 +8,8 @@ import (
 
 	"hudi-sentinel/internal/audit"
 	"hudi-sentinel/internal/hudi"
+	"hudi-sentinel/internal/hudi/archive/archivetest"
+	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/storage/storagetest"
@@ -74,6 +76,21 @@ func TestACommitFromTheFutureIsTheCauseOfWhatFollows(t *testing.T) {
 	tb.beginWrite()
 	tb.expect(tb.wait(day).quick(), report.StatusDamaged, "clock-skew critical", abandoned+" <clock-skew")
 	tb.expect(tb.wait(10*day).quick(), report.StatusAbandonedWrite, abandoned)
+}
+
+func TestRowsLostBehindACommitFromTheFutureAreBlamedOnTheClock(t *testing.T) {
+	tb := load(t, "long-cow-v6").withoutMetadata()
+	write := func(instant, previous string, rows int64) string {
+		key := "lima/new-0_0-1-1_" + instant + ".parquet"
+		tb.put(key, make([]byte, 4000))
+		stat := timeline.WriteStat{FileID: "new-0", Path: key, Previous: previous, Size: 4000, Writes: rows}
+		tb.complete(archivetest.Instant{Time: instant, Action: timeline.ActionCommit, Commit: timeline.Commit{Stats: map[string][]timeline.WriteStat{"lima": {stat}}}})
+		return instant
+	}
+	first := write(tb.tick(), "null", 10)
+	write(instantAt(tb.wait(time.Hour).now.Add(10*day)), first, 10)
+	write(tb.tick(), first, 5)
+	tb.expect(tb.full(), report.StatusDamaged, "clock-skew critical", "rows-lost critical <clock-skew")
 }
 
 func TestDataWithoutItsHoodieFolderIsDamage(t *testing.T) {

@@ -27,6 +27,7 @@ func (r *reader) outcome(err error) Outcome {
 		outcome.Memo = new(r.nextMemo())
 	}
 	loss.Restate(&outcome.Report, loss.Reconcile(r.Losses, outcome.Review))
+	check.BlameClock(&r.facts, outcome.Report.Findings)
 	verdict.Conclude(&outcome.Report)
 	return outcome
 }

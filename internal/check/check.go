@@ -52,7 +52,6 @@ func Run(facts *Facts) []report.Finding {
 			findings = append(findings, check.complete(finding))
 		}
 	}
-	blameClock(facts, findings)
 	return findings
 }
 

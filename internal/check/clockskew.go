@@ -75,8 +75,8 @@ func findFutureCommits(f *Facts) []report.Finding {
 	return one(finding)
 }
 
-// blameClock makes a commit from the future the cause of the findings about the writes that it overtook.
-func blameClock(f *Facts, findings []report.Finding) {
+// BlameClock makes a commit from the future the cause of the findings about the writes that it overtook.
+func BlameClock(f *Facts, findings []report.Finding) {
 	if f.Ledger == nil {
 		return
 	}
