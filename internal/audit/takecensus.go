@@ -86,7 +86,7 @@ func (r *reader) settledCensus(ctx context.Context, input census.Input) (*census
 // confirmMetadata returns errMoved if the metadata table looked broken because it was being rebuilt.
 func (r *reader) confirmMetadata(ctx context.Context, drift *census.Drift) error {
 	f := &r.facts
-	if f.MetadataPropertiesErr == nil && len(f.Indexes.Faults) == 0 && (drift == nil || drift.Corrupt == nil && drift.UnlistedLive.Files+drift.AbsentLive.Files == 0) {
+	if f.MetadataPropertiesErr == nil && len(f.Indexes.Faults) == 0 && (drift == nil || drift.Corrupt == nil && drift.UnlistedLive.Files+drift.AbsentLive.Files+drift.PhantomLogs.Files+drift.Absorbed.Files == 0) {
 		return nil
 	}
 	now, err := timeline.Load(ctx, r.Store, f.Properties.MetadataTimelineDir(), nil)

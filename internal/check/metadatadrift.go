@@ -53,6 +53,8 @@ func findMetadataDrift(f *Facts) []report.Finding {
 	if finding, found := describeDrift(report.SeverityCritical, "Readers that use it are affected.",
 		difference{drift.UnlistedLive, "live on storage and not listed"},
 		difference{drift.AbsentLive, "listed as live and not on storage"},
+		difference{drift.PhantomLogs, "listed by a rollback, although the failed write only marked it and never made it"},
+		difference{drift.Absorbed, "listed, although Flink merged it into a later flush and deleted it"},
 		difference{drift.ResizedLive, "live and listed with another size"}); found {
 		finding.Hurts, finding.Remedy = readers, "Read with `hoodie.metadata.enable=false` for now. Stop the writers and rebuild it: "+rebuild+"."
 		if drift.AbsentLive.Files+f.Files.Missing.Files > 0 {
@@ -77,7 +79,8 @@ func findMetadataDrift(f *Facts) []report.Finding {
 	}
 	if finding, found := describeDrift(report.SeverityInfo, "No rows are affected.",
 		difference{drift.StrayLogs, "left by retried tasks and not listed"},
-		difference{drift.Overstated, "listed as larger, as Flink records a file that it flushed twice"}); found {
+		difference{drift.Overstated, "listed as larger, as Flink records a file that it flushed twice"},
+		difference{drift.Ignored, "listed under a name that Hudi ignores"}); found {
 		finding.Remedy = "Nothing. A rebuild would mend it."
 		findings = append(findings, finding)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"hudi-sentinel/internal/hudi/orphan"
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/sweep"
 )
@@ -60,7 +61,7 @@ func (a *app) printSweep(plan *sweep.Plan, f sweepFlags) error {
 
 // byRule groups files by their rule, with deletions last, next to the conclusion.
 func byRule(files []sweep.File) [][]sweep.File {
-	order := []sweep.Decision{sweep.SkipUnknown, sweep.Keep, sweep.Defer, sweep.Delete}
+	order := []orphan.Decision{orphan.SkipUnknown, orphan.Keep, orphan.Defer, orphan.Delete}
 	var groups [][]sweep.File
 	for _, file := range files {
 		at := slices.IndexFunc(groups, func(group []sweep.File) bool { return group[0].Rule == file.Rule })
@@ -85,7 +86,7 @@ func (t *sweepText) rule(files []sweep.File) {
 	t.line("%s (%s): %s, %s", rule.Decision(), rule, render.Count(len(files), "file"), render.Bytes(bytes))
 	t.line("  Why: %s.", rule.Meaning())
 	for i, file := range files {
-		if i == sweepExamples && rule.Decision() != sweep.Delete {
+		if i == sweepExamples && rule.Decision() != orphan.Delete {
 			t.line("  and %s more, which --format json lists", render.Number(len(files)-i))
 			break
 		}

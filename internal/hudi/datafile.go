@@ -1,6 +1,7 @@
 package hudi
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -40,17 +41,16 @@ func ParseDataFile(name string) (DataFile, bool) {
 	return parseBase(fileID, rest)
 }
 
+var baseExtensions = []string{"parquet", "orc", "hfile", "lance"}
+
 // parseBase parses <token>_<instant>.<extension>.
 func parseBase(fileID, rest string) (DataFile, bool) {
 	token, rest, _ := strings.Cut(rest, "_")
 	instant, extension, _ := strings.Cut(rest, ".")
-	switch extension {
-	case "parquet", "orc", "hfile", "lance":
-		if isToken(token) && IsDigits(instant) {
-			return DataFile{Kind: Base, FileID: fileID, Instant: instant, Token: token}, true
-		}
+	if task, _ := splitToken(token); !isToken(task) || !IsDigits(instant) || !slices.Contains(baseExtensions, extension) {
+		return DataFile{}, false
 	}
-	return DataFile{}, false
+	return DataFile{Kind: Base, FileID: fileID, Instant: instant, Token: token}, true
 }
 
 // parseLog parses <instant>.log.<version>[_<token>][.cdc].
@@ -77,6 +77,36 @@ func isToken(s string) bool {
 	return IsDigits(task) && IsDigits(stage) && IsDigits(attempt)
 }
 
+// splitToken takes off the number that Flink adds to a base file's token when it
+// flushes one file group again within a checkpoint.
+func splitToken(token string) (task string, flush int) {
+	if cut := strings.LastIndexByte(token, '-'); strings.Count(token, "-") == 3 {
+		if roll, err := strconv.ParseUint(token[cut+1:], 10, 30); err == nil {
+			return token[:cut], int(roll) + 1
+		}
+	}
+	return token, 0
+}
+
+// Flush counts the files that the same task of the same write made for the group before this one.
+func (f DataFile) Flush() int {
+	_, flush := splitToken(f.Token)
+	return flush
+}
+
+// Absorbs reports whether Flink merged the other file into this one, after which it deletes the other.
+func (f DataFile) Absorbs(other DataFile) bool {
+	task, flush := splitToken(f.Token)
+	otherTask, otherFlush := splitToken(other.Token)
+	return f.Kind == Base && other.Kind == Base && f.FileID == other.FileID && f.Instant == other.Instant && task == otherTask && flush > otherFlush
+}
+
+// LooksLikeData is the loose test by which Hudi's readers pick files from a listing. They pass over any other name.
+func LooksLikeData(name string) bool {
+	hasExtension := slices.ContainsFunc(baseExtensions, func(extension string) bool { return strings.Contains(name, "."+extension) })
+	return !IsPartitionMarker(name) && (hasExtension || strings.HasPrefix(name, ".") && strings.Contains(name, ".log."))
+}
+
 // IsDigits reports whether s is one or more decimal digits, as an instant's time is.
 func IsDigits(s string) bool {
 	for i := range len(s) {
@@ -97,6 +127,10 @@ func IsPartitionMarker(name string) bool { return strings.HasPrefix(name, Partit
 // another table format, returning the file's name on storage.
 func ExternalName(name string) (string, bool) {
 	rest, found := strings.CutSuffix(name, "_hudiext")
+	// From Hudi 1.2 the suffix may repeat the folders between the partition and the file.
+	if marker := strings.LastIndex(rest, "_fg%3D"); marker > strings.LastIndexByte(rest, '/') {
+		rest = rest[:marker]
+	}
 	cut := strings.LastIndexByte(rest, '_')
 	if !found || cut < 0 || !IsDigits(rest[cut+1:]) {
 		return name, false

@@ -1,12 +1,14 @@
 package repair
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 
 	"hudi-sentinel/internal/config"
+	"hudi-sentinel/internal/hudi/storedplan"
 	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/report"
 )
@@ -75,6 +77,19 @@ func admit(r report.Report, s config.Settings) *Refusal {
 		if p.Action == "restore" {
 			return refuse(RuleRestore, "Restore %s is pending. Stop the writers and repeat that restore first.", p.Instant)
 		}
+	}
+	return nil
+}
+
+// checkStoredPlans looks at the metadata table's plans too, because every repair writes there.
+func checkStoredPlans(ctx context.Context, table Table, v *view) *Refusal {
+	foreign, damage, err := storedplan.Outside(ctx, table.Settings.Location, v.data, v.metadata)
+	if err = cmp.Or(err, damage); err != nil {
+		return refuse(RuleUnreadable, "A stored plan could not be checked: %v.", err)
+	}
+	if len(foreign) > 0 {
+		return refuse(RuleForeignPlan, "The stored plan of %s %s names %.300s, which is outside the table, and Hudi would resume it there. Was the table copied or moved?",
+			foreign[0].Action, foreign[0].Time, foreign[0].Path)
 	}
 	return nil
 }

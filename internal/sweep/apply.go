@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"hudi-sentinel/internal/hudi/orphan"
 	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/storage/inventory"
 	"hudi-sentinel/internal/sweep/place"
@@ -48,7 +49,7 @@ func (s *Sweeper) Apply(ctx context.Context, to place.Place) (plan *Plan, err er
 // run is one application of a plan.
 type run struct {
 	*Sweeper
-	source     *source
+	source     *orphan.Judge
 	quarantine *quarantine
 	plan       *Plan
 	id         string
@@ -62,12 +63,12 @@ type move struct {
 	sha256  string
 }
 
-func (m *move) wanted() bool { return m.Decision == Delete && m.Outcome == "" }
+func (m *move) wanted() bool { return m.Decision == orphan.Delete && m.Outcome == "" }
 
 func (m *move) settle(outcome Outcome, err error) {
 	switch {
 	case errors.Is(err, place.ErrChanged):
-		m.Rule, m.Decision = RuleChanged, RuleChanged.Decision()
+		m.Rule, m.Decision = orphan.RuleChanged, orphan.RuleChanged.Decision()
 	case errors.Is(err, context.Canceled):
 	case err != nil:
 		m.Outcome, m.Error = Failed, err.Error()
@@ -79,7 +80,7 @@ func (m *move) settle(outcome Outcome, err error) {
 func (r *run) apply(ctx context.Context) error {
 	var moves []*move
 	for i := range r.plan.Files {
-		if file := &r.plan.Files[i]; file.Decision == Delete {
+		if file := &r.plan.Files[i]; file.Decision == orphan.Delete {
 			moves = append(moves, &move{File: file})
 		}
 	}
@@ -171,11 +172,11 @@ func (r *run) recheck(ctx context.Context, batch []*move) error {
 		dirs = append(dirs, dir)
 	}
 	slices.Sort(dirs)
-	objects, err := inventory.Take(ctx, someFolders{r.source.store, slices.Compact(dirs)}, inventory.Options{})
+	objects, err := inventory.Take(ctx, someFolders{r.source.Store, slices.Compact(dirs)}, inventory.Options{})
 	if err != nil {
 		return err
 	}
-	fresh, err := r.source.judge(ctx, objects)
+	fresh, err := judge(ctx, r.source, objects)
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"hudi-sentinel/internal/hudi"
+	"hudi-sentinel/internal/hudi/orphan"
 	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/sweep"
@@ -106,17 +107,17 @@ func TestWrongRequests(t *testing.T) {
 
 func TestWhatChangesDuringTheCopyIsSeenBeforeTheDelete(t *testing.T) {
 	for name, c := range map[string]struct {
-		want   sweep.Rule
+		want   orphan.Rule
 		change func(w *world, i *instant)
 	}{
-		"nothing":                  {sweep.RuleNoWrite, func(w *world, _ *instant) { w.commit("b") }},
-		"its commit comes back":    {sweep.RuleChanged, func(w *world, i *instant) { w.complete(i) }},
-		"its write is pending":     {sweep.RulePending, func(w *world, i *instant) { w.put(w.props.TimelineDir()+i.Time+".inflight", nil) }},
-		"it is rewritten":          {sweep.RuleChanged, func(w *world, i *instant) { w.clock++; w.put(i.files[0].key, []byte("other")) }},
-		"archival passes it":       {sweep.RuleBeforeTimeline, func(w *world, _ *instant) { w.pass() }},
-		"the metadata lists it":    {sweep.RuleInMetadata, func(w *world, i *instant) { w.metadataTable(i.files[0].key) }},
-		"the timeline is damaged":  {sweep.RuleUnreadable, func(w *world, _ *instant) { w.put(w.keysEnding(".commit")[0], nil) }},
-		"a restore starts (error)": {sweep.RuleNoWrite, func(w *world, _ *instant) { w.begin(timeline.ActionRestore, nil) }},
+		"nothing":                  {orphan.RuleNoWrite, func(w *world, _ *instant) { w.commit("b") }},
+		"its commit comes back":    {orphan.RuleChanged, func(w *world, i *instant) { w.complete(i) }},
+		"its write is pending":     {orphan.RulePending, func(w *world, i *instant) { w.put(w.props.TimelineDir()+i.Time+".inflight", nil) }},
+		"it is rewritten":          {orphan.RuleChanged, func(w *world, i *instant) { w.clock++; w.put(i.files[0].key, []byte("other")) }},
+		"archival passes it":       {orphan.RuleBeforeTimeline, func(w *world, _ *instant) { w.pass() }},
+		"the metadata lists it":    {orphan.RuleInMetadata, func(w *world, i *instant) { w.metadataTable(i.files[0].key) }},
+		"the timeline is damaged":  {orphan.RuleUnreadable, func(w *world, _ *instant) { w.put(w.keysEnding(".commit")[0], nil) }},
+		"a restore starts (error)": {orphan.RuleNoWrite, func(w *world, _ *instant) { w.begin(timeline.ActionRestore, nil) }},
 	} {
 		w := newWorld(9, hudi.CopyOnWrite)
 		w.commit("a")

@@ -11,10 +11,16 @@ import (
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/archive"
 	"hudi-sentinel/internal/hudi/filecache"
-	"hudi-sentinel/internal/hudi/filegroup"
-	"hudi-sentinel/internal/hudi/ledger"
+	"hudi-sentinel/internal/hudi/orphan"
 	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/storage/inventory"
+)
+
+// A sweep runs on a person's machine, so it may read far more than an audit does.
+const (
+	maxArchiveBytes  = 4 << 30
+	maxMetadataBytes = 2 << 30
+	cacheBytes       = 256 << 20
 )
 
 // Plan decides on every file and changes nothing.
@@ -23,30 +29,30 @@ func (s *Sweeper) Plan(ctx context.Context) (*Plan, error) {
 	return plan, s.logSummary(plan, err)
 }
 
-func (s *Sweeper) plan(ctx context.Context) (*Plan, *source, error) {
+func (s *Sweeper) plan(ctx context.Context) (*Plan, *orphan.Judge, error) {
 	if s.OlderThan < MinOlderThan {
 		return nil, nil, invalid("the cutoff must be at least %v hours old, since a running write can be", MinOlderThan.Hours())
 	}
 	if underMetaDir(s.Table.Location()) {
-		return nil, nil, refuse("%s is under %s, which only Hudi may change", s.Table.Location(), hudi.MetaDir)
+		return nil, nil, fmt.Errorf("%w: %s is under %s, which only Hudi may change", ErrRefused, s.Table.Location(), hudi.MetaDir)
 	}
-	src := &source{
-		store: s.Table.Store(), isLink: s.Table.IsLink, cutoff: s.Now().Add(-s.OlderThan).UTC(),
-		instants: filecache.New(cacheBytes),
-		archive:  archive.Options{MaxBytes: maxArchiveBytes, Cache: filecache.New(cacheBytes)},
+	src := &orphan.Judge{
+		Store: s.Table.Store(), IsLink: s.Table.IsLink, Cutoff: s.Now().Add(-s.OlderThan).UTC(),
+		Instants: filecache.New(cacheBytes), MaxMetadataBytes: maxMetadataBytes,
+		Archive: archive.Options{MaxBytes: maxArchiveBytes, Cache: filecache.New(cacheBytes)},
 	}
 	// A refusal should not cost a listing.
-	if _, _, err := src.readTable(ctx); err != nil {
+	if err := src.Admit(ctx); err != nil {
 		return nil, nil, err
 	}
-	objects, err := inventory.Take(ctx, src.store, inventory.Options{Skip: []string{hudi.MetaDir}})
+	objects, err := inventory.Take(ctx, src.Store, inventory.Options{Skip: []string{hudi.MetaDir}})
 	if err != nil {
 		return nil, nil, err
 	}
-	if src.layout, err = readLayout(objects); err != nil {
+	if err := src.Survey(objects); err != nil {
 		return nil, nil, err
 	}
-	plan, err := src.judge(ctx, objects)
+	plan, err := judge(ctx, src, objects)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -64,89 +70,31 @@ func underMetaDir(location storage.Location) bool {
 }
 
 // judge decides on the files of a listing, against the timeline as it is now.
-func (s *source) judge(ctx context.Context, objects *inventory.Inventory) (plan *Plan, err error) {
+func judge(ctx context.Context, j *orphan.Judge, objects *inventory.Inventory) (plan *Plan, err error) {
 	const attempts = 3 // archival and rollbacks remove timeline files between a listing and its reads
 	for range attempts {
-		if plan, err = s.judgeOnce(ctx, objects); !errors.Is(err, storage.ErrNotFound) {
+		if plan, err = judgeOnce(ctx, j, objects); !errors.Is(err, storage.ErrNotFound) {
 			break
 		}
 	}
 	return plan, err
 }
 
-func (s *source) judgeOnce(ctx context.Context, objects *inventory.Inventory) (*Plan, error) {
-	e, err := s.readEvidence(ctx, objects)
+func judgeOnce(ctx context.Context, j *orphan.Judge, objects *inventory.Inventory) (*Plan, error) {
+	plan := &Plan{SchemaVersion: SchemaVersion, Cutoff: j.Cutoff, Files: []File{}, Summary: Summary{Scanned: objects.Len()}}
+	found, err := j.All(ctx, objects, plan.add)
 	if err != nil {
 		return nil, err
 	}
-	plan := &Plan{SchemaVersion: SchemaVersion, Cutoff: s.cutoff, Files: []File{}, Summary: Summary{Scanned: objects.Len()}}
-	q := &inquiry{evidence: e, groups: map[ledger.GroupID]*group{}}
-	for _, dir := range objects.Dirs() {
-		filegroup.Walk(objects, e.ledger, dir, func(g *filegroup.Group) { q.examine(g, plan) }, func(other storage.Object) {
-			if isCompanion(objects, other.Key) {
-				return
-			}
-			if e.otherFormat() != "" {
-				plan.add(other, RuleOtherFormat)
-			} else {
-				plan.add(other, RuleUnknownName)
-			}
-		})
-	}
-	if err := q.gather(ctx); err != nil {
-		return nil, err
-	}
-	for _, suspect := range q.suspects {
-		plan.add(suspect.Object, q.decide(suspect))
-	}
 	slices.SortFunc(plan.Files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
-	plan.Warnings = e.warnings()
+	plan.Summary.TableBytes, plan.Warnings = found.TableBytes, found.Warnings
 	return plan, nil
 }
 
-// examine adds a group's settled files to the plan, and keeps its suspects for the guards.
-func (q *inquiry) examine(g *filegroup.Group, plan *Plan) {
-	for i := range g.Files {
-		file := &g.Files[i]
-		plan.Summary.TableBytes += file.Size
-		rule := q.prove(g, file)
-		q.archiveHasHole = q.archiveHasHole || rule == RuleBeforeTimeline && q.history.Covers(file.Instant)
-		if rule != plainlyLive && q.otherFormat() != "" {
-			rule = RuleOtherFormat
-		}
-		if rule.Decision() != Delete {
-			plan.add(file.Object, rule)
-			continue
-		}
-		kept := q.groups[g.GroupID]
-		if kept == nil {
-			kept = &group{Group: *g, suspects: map[string]*suspect{}} // Walk reuses g
-			kept.Files, kept.Slices = slices.Clone(g.Files), slices.Clone(g.Slices)
-			q.groups[g.GroupID] = kept
-		}
-		kept.suspects[file.Key] = &suspect{File: *file, group: kept, rule: rule}
-		q.suspects = append(q.suspects, kept.suspects[file.Key])
-	}
-}
-
-func (p *Plan) add(object storage.Object, rule Rule) {
-	if rule == plainlyLive {
-		return
-	}
+func (p *Plan) add(object storage.Object, rule orphan.Rule) {
 	p.Files = append(p.Files, File{Path: object.Key, Bytes: object.Size, Decision: rule.Decision(), Rule: rule, modTime: object.ModTime})
-	if rule.Decision() == Delete {
+	if rule.Decision() == orphan.Delete {
 		p.Summary.Planned++
 		p.Summary.PlannedBytes += object.Size
 	}
-}
-
-func (e *evidence) warnings() []string {
-	warnings := append([]string{}, e.notes...)
-	if format := e.otherFormat(); format != "" {
-		warnings = append(warnings, fmt.Sprintf("every file is kept, because another table format (%s) may need it", format))
-	}
-	for _, doubt := range slices.Compact(slices.Sorted(slices.Values(e.doubts))) {
-		warnings = append(warnings, "every file is kept, because "+doubt)
-	}
-	return warnings
 }

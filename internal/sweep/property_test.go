@@ -16,6 +16,7 @@ import (
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/census"
+	"hudi-sentinel/internal/hudi/orphan"
 	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/storage"
@@ -198,7 +199,7 @@ func TestNoHistoryLosesARow(t *testing.T) {
 			_ = f.Value.Set(value)
 		}
 	}
-	seen := map[sweep.Rule]int{}
+	seen := map[orphan.Rule]int{}
 	check := func(t *rapid.T, version int, tableType string) {
 		h := history{newWorld(version, tableType), t, rapid.Bool().Draw(t, "prunes")}
 		h.commit("a", "b")
@@ -243,7 +244,7 @@ func TestNoHistoryLosesARow(t *testing.T) {
 			})
 		}
 	}
-	for _, rule := range []sweep.Rule{sweep.RuleRolledBack, sweep.RuleNoWrite, sweep.RuleNotInWrite, sweep.RuleOnlyCopy, sweep.RuleBuiltOn} {
+	for _, rule := range []orphan.Rule{orphan.RuleRolledBack, orphan.RuleNoWrite, orphan.RuleNotInWrite, orphan.RuleOnlyCopy, orphan.RuleBuiltOn} {
 		if seen[rule] == 0 && !t.Failed() {
 			t.Errorf("no history reached the rule %s", rule)
 		}

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"path"
 	"regexp"
 	"slices"
@@ -17,6 +16,7 @@ import (
 	"time"
 
 	"hudi-sentinel/internal/hudi"
+	"hudi-sentinel/internal/hudi/orphan"
 	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/sweep/place"
 )
@@ -46,11 +46,11 @@ type manifest struct {
 }
 
 type manifestEntry struct {
-	Path     string    `json:"path"`
-	Bytes    int64     `json:"bytes"`
-	SHA256   string    `json:"sha256"`
-	Modified time.Time `json:"modified"`
-	Rule     Rule      `json:"rule"`
+	Path     string      `json:"path"`
+	Bytes    int64       `json:"bytes"`
+	SHA256   string      `json:"sha256"`
+	Modified time.Time   `json:"modified"`
+	Rule     orphan.Rule `json:"rule"`
 }
 
 // heldFile is a manifest's entry, with the key of its copy.
@@ -162,18 +162,11 @@ func (q *quarantine) readManifest(ctx context.Context, key string) ([]manifestEn
 		return nil, fmt.Errorf("it is for another table, %q", m.Table)
 	}
 	for _, entry := range m.Files {
-		if !isRestorable(entry.Path) {
+		if !orphan.Movable(entry.Path) {
 			return nil, fmt.Errorf("it names %q, which is no data file of the table", entry.Path)
 		}
 	}
 	return m.Files, nil
-}
-
-// isRestorable reports whether a manifest may name a path. Among others it may not
-// name one that is not UTF-8, which JSON would alter, or has an empty segment.
-func isRestorable(key string) bool {
-	_, isDataFile := hudi.ParseDataFile(path.Base(key))
-	return isDataFile && fs.ValidPath(key) && !underMetaDir(storage.Location{Path: key})
 }
 
 // errDiffers means that a file was read whole and is not what it should be.

@@ -13,6 +13,7 @@ import (
 	"hudi-sentinel/internal/fixture/fixturetest"
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/archive"
+	"hudi-sentinel/internal/hudi/orphan"
 	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/storage/folder"
 	"hudi-sentinel/internal/storage/storagetest"
@@ -41,8 +42,8 @@ func checkSound(t *testing.T, dir string) {
 		table.deleteAll(removed)
 		plan := planLater(t, table)
 		for _, file := range plan.Files {
-			if !slices.Contains([]sweep.Rule{
-				sweep.RuleSuperseded, sweep.RuleBeforeTimeline, sweep.RuleSliceLog, sweep.RulePending, sweep.RuleUnknownName, sweep.RuleOtherFormat,
+			if !slices.Contains([]orphan.Rule{
+				orphan.RuleSuperseded, orphan.RuleBeforeTimeline, orphan.RuleSliceLog, orphan.RulePending, orphan.RuleUnknownName, orphan.RuleOtherFormat,
 			}, file.Rule) {
 				t.Errorf("without %s: %+v", removed, file)
 			}
@@ -78,10 +79,10 @@ func TestOrphansInTablesThatHudiWrote(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			table := memory{storagetest.Copy(t, folder.New(fixturetest.Table(t, name, time.Time{}))), name}
 			real := slices.DeleteFunc(table.keysEnding(".parquet"), func(key string) bool { return strings.HasPrefix(key, hudi.MetaDir) })
-			want := map[string]sweep.Rule{"lima/stray-0_0-0-0_20291231000000000.parquet": sweep.RuleNoWrite}
+			want := map[string]orphan.Rule{"lima/stray-0_0-0-0_20291231000000000.parquet": orphan.RuleNoWrite}
 			for _, key := range real { // of active and archived commits alike
 				file, _ := hudi.ParseDataFile(path.Base(key))
-				want[strings.Replace(key, file.Token, "9-9-9", 1)] = sweep.RuleNotInWrite
+				want[strings.Replace(key, file.Token, "9-9-9", 1)] = orphan.RuleNotInWrite
 			}
 			props, err := hudi.ReadProperties(t.Context(), table.files)
 			if err != nil {
@@ -92,7 +93,7 @@ func TestOrphansInTablesThatHudiWrote(t *testing.T) {
 				t.Fatal(err)
 			}
 			for instant := range history.RolledBack {
-				want["lima/exposed-0_0-0-0_"+instant+".parquet"] = sweep.RuleRolledBack
+				want["lima/exposed-0_0-0-0_"+instant+".parquet"] = orphan.RuleRolledBack
 			}
 			for key := range want {
 				table.files.Put(key, []byte("orphan"), long)
@@ -112,7 +113,7 @@ func TestOrphansInTablesThatHudiWrote(t *testing.T) {
 
 func TestALostCommitIsKeptWhileAnythingRemembersIt(t *testing.T) {
 	for _, name := range []string{"long-cow-v6", "long-cow-v9"} {
-		for witness, want := range map[string]sweep.Rule{"metadata table": sweep.RuleInMetadata, "clean": sweep.RuleOnlyCopy, "nothing": sweep.RuleNoWrite} {
+		for witness, want := range map[string]orphan.Rule{"metadata table": orphan.RuleInMetadata, "clean": orphan.RuleOnlyCopy, "nothing": orphan.RuleNoWrite} {
 			table := memory{storagetest.Copy(t, folder.New(fixturetest.Table(t, name, time.Time{}))), name}
 			props, err := hudi.ReadProperties(t.Context(), table.files)
 			if err != nil {

@@ -1,8 +1,7 @@
 // Package sweep moves files that no write owns out of a table, and back again.
 // It is the only code that changes a table's storage.
 //
-// A file goes only if one of three proofs says that it is an orphan (proof.go)
-// and none of the guards objects (guards.go). Whatever is unknown keeps it.
+// Package orphan decides which files may go.
 package sweep
 
 import (
@@ -10,6 +9,7 @@ import (
 	"fmt"
 	"time"
 
+	"hudi-sentinel/internal/hudi/orphan"
 	"hudi-sentinel/internal/sweep/place"
 )
 
@@ -18,15 +18,15 @@ const SchemaVersion = 1
 
 // Limits of a sweep.
 const (
-	DefaultOlderThan = 72 * time.Hour
-	MinOlderThan     = 24 * time.Hour
+	DefaultOlderThan = orphan.UsualAge
+	MinOlderThan     = orphan.LeastAge
 	// MaxPercent of the bytes of a table's data files may go without AllowLarge.
-	MaxPercent = 10
+	MaxPercent = orphan.MaxPercent
 )
 
 var (
 	// ErrRefused means that the table is in a state in which nothing can be proved.
-	ErrRefused = errors.New("refusing to sweep")
+	ErrRefused = orphan.ErrRefused
 	// ErrTooMuch means that the plan exceeds MaxPercent.
 	ErrTooMuch = errors.New("the sweep is too large")
 	// ErrInvalid means that the request itself is wrong.
@@ -48,23 +48,12 @@ type Sweeper struct {
 	Workers, BatchFiles int
 }
 
-// Decision is what a sweep does with a file.
-type Decision string
-
-// Decisions. A deferred file may go in a later sweep.
-const (
-	Delete      Decision = "delete"
-	Keep        Decision = "keep"
-	Defer       Decision = "defer"
-	SkipUnknown Decision = "skip-unknown"
-)
-
 // File is the decision on one file that is not plainly live.
 type File struct {
-	Path     string   `json:"path"`
-	Bytes    int64    `json:"bytes"`
-	Decision Decision `json:"decision"`
-	Rule     Rule     `json:"rule"`
+	Path     string          `json:"path"`
+	Bytes    int64           `json:"bytes"`
+	Decision orphan.Decision `json:"decision"`
+	Rule     orphan.Rule     `json:"rule"`
 	// Outcome is set once a deletion has been attempted.
 	Outcome Outcome `json:"outcome,omitempty"`
 	Error   string  `json:"error,omitempty"`
@@ -115,10 +104,6 @@ func (s Summary) Percent() float64 {
 
 // TooLarge reports whether applying the plan needs AllowLarge.
 func (s Summary) TooLarge() bool { return s.PlannedBytes*100 > s.TableBytes*MaxPercent }
-
-func refuse(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", ErrRefused, fmt.Sprintf(format, args...))
-}
 
 func invalid(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrInvalid, fmt.Sprintf(format, args...))

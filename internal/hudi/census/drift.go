@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	"hudi-sentinel/internal/hudi/filegroup"
 	"hudi-sentinel/internal/hudi/ledger"
 	"hudi-sentinel/internal/hudi/metadata"
+	"hudi-sentinel/internal/hudi/timeline"
 )
 
 // Drift is how the metadata table's list of files differs from storage.
@@ -18,10 +20,15 @@ type Drift struct {
 	// Corrupt says why the metadata table, which has commits, could not be decoded. Nothing else is then set.
 	Corrupt error
 
-	// These three hurt readers that use the metadata table.
+	// These hurt readers that use the metadata table.
 	UnlistedLive Sample // on storage, and not listed
 	AbsentLive   Sample // listed, and not on storage
 	ResizedLive  Sample // listed with another size
+	// These two are listed as live and not on storage either, but no row is lost with them.
+	PhantomLogs Sample // a failed write marked them and never made them, and its rollback listed them
+	Absorbed    Sample // Flink merged them into a later flush, which is there
+	// PlannedPhantoms counts the PhantomLogs that a pending plan reads.
+	PlannedPhantoms int
 
 	// These concern files that no snapshot query opens.
 	Unlisted, Absent, Resized Sample
@@ -31,6 +38,8 @@ type Drift struct {
 	StrayLogs Sample
 	// Overstated files are whole, and listed as larger, as Flink records them.
 	Overstated Sample
+	// Ignored are listed names that Hudi takes for no data file.
+	Ignored Sample
 }
 
 // listing is the metadata table's record of one partition.
@@ -152,11 +161,42 @@ func (w *walker) findAbsent(partition string, listed *listing) {
 		if w.Before.External && !w.readersNeed(key) {
 			continue // the owning format removes old files, and Hudi learns of it later
 		}
-		live := parsed.Kind != hudi.CDC && w.readersNeed(key)
-		if pick(live, &drift.AbsentLive, &drift.Absent).add(key, file.Size, parsed.Instant); live {
+		sample := &drift.AbsentLive
+		switch {
+		case !hudi.LooksLikeData(path.Base(name)):
+			sample = &drift.Ignored
+		case parsed.Kind == hudi.CDC || !w.readersNeed(key):
+			sample = &drift.Absent
+		case w.absorbed(key):
+			sample = &drift.Absorbed
+		// Only a rollback records this size, and a commit's larger one would have prevailed.
+		case oldLog && parsed.Kind == hudi.Log && !committed && file.Size == metadata.PlaceholderSize:
+			sample = &drift.PhantomLogs
+			drift.PlannedPhantoms += w.plansReading(key)
+		default:
 			w.noteListedAndAbsent(key, file.Size, parsed)
 		}
+		sample.add(key, file.Size, parsed.Instant)
 	}
+}
+
+// absorbed reports whether a file's rows are in a later flush of the same commit that is on storage.
+// A Flink job that commits on its restart names every flush, the deleted ones too.
+func (w *walker) absorbed(key string) bool {
+	id, file := ledger.Identify(key)
+	return slices.ContainsFunc(filegroup.Find(w.Objects, w.Before, id).Files, func(later filegroup.File) bool {
+		return later.Absorbs(file) && (later.Owner == ledger.Committed || later.Owner == ledger.Presumed)
+	})
+}
+
+func (w *walker) plansReading(key string) (plans int) {
+	id, _ := ledger.Identify(key)
+	for _, plan := range w.Before.Plans {
+		if slices.ContainsFunc(plan, func(s timeline.SliceRef) bool { return s.FileID == id.FileID && slices.Contains(s.Keys(), key) }) {
+			plans++
+		}
+	}
+	return plans
 }
 
 func pick(live bool, ifLive, otherwise *Sample) *Sample {

@@ -13,7 +13,7 @@ import (
 func (w *walker) findMissing() {
 	for key, written := range w.newestWritten() {
 		switch object, found := w.Objects.Stat(key); {
-		case found && object.Size >= written.Size || !w.readersNeed(key):
+		case found && object.Size >= written.Size || !w.readersNeed(key) || w.absorbed(key):
 		case found:
 			w.noteShort(object, written.Instant, 0)
 		default:

@@ -16,7 +16,8 @@ func (l *Ledger) foldCommit(instant timeline.Instant, commit *timeline.Commit) {
 	l.Commits[instant.Time] = l.foldFiles(instant.Time, instant.Planned != instant.Action, commit)
 	for partition, fileIDs := range commit.Replaced {
 		for _, fileID := range fileIDs {
-			id := GroupID{partition, fileID}
+			var id GroupID // another format's file id may start with folders
+			id.Partition, id.FileID = Split(hudi.Join(partition, fileID))
 			l.Replaced[id] = max(l.Replaced[id], instant.Time)
 		}
 	}

@@ -1,4 +1,4 @@
-package sweep
+package orphan
 
 import (
 	"fmt"
@@ -9,7 +9,7 @@ import (
 )
 
 func TestTheDocsListEveryRule(t *testing.T) {
-	page, err := os.ReadFile("../../docs/sweep.md")
+	page, err := os.ReadFile("../../../docs/sweep.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,4 +1,4 @@
-package sweep
+package orphan
 
 import (
 	"context"
@@ -6,22 +6,23 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/archive"
 	"hudi-sentinel/internal/hudi/ledger"
 	"hudi-sentinel/internal/hudi/logfile"
 	"hudi-sentinel/internal/hudi/metadata"
 	"hudi-sentinel/internal/hudi/timeline"
+	"hudi-sentinel/internal/parallel"
 	"hudi-sentinel/internal/storage"
 )
 
 // inquiry is the evidence that is costly, and so is gathered only for suspects.
 type inquiry struct {
 	*evidence
-	suspects []*suspect
-	groups   map[ledger.GroupID]*group
+	settle     func(storage.Object, Rule)
+	tableBytes int64
+	suspects   []*suspect
+	groups     map[ledger.GroupID]*group
 	// cleaned holds the files that known cleans took from the suspects' partitions.
 	cleaned map[string]bool
 	// archivedCleansRead says that no archived clean since the oldest suspect was unreadable.
@@ -56,7 +57,7 @@ func (q *inquiry) readMetadataTable(ctx context.Context) error {
 	if slices.Contains(strings.Split(q.props.Get("hoodie.table.metadata.partitions.inflight"), ","), "files") {
 		q.doubt("the metadata table is being built from a listing of storage")
 	}
-	meta, err := timeline.Load(ctx, q.store, q.props.MetadataTimelineDir(), q.instants)
+	meta, err := timeline.Load(ctx, q.Store, q.props.MetadataTimelineDir(), q.Instants)
 	if err != nil {
 		return err
 	}
@@ -67,7 +68,7 @@ func (q *inquiry) readMetadataTable(ctx context.Context) error {
 		write, found := meta.Write(s.Instant)
 		s.inMetadata = s.rule == RuleNoWrite && found && write.Done()
 	}
-	summary, err := metadata.ReadFiles(ctx, q.store, q.active, meta, q.props.Version, metadata.Options{MaxBytes: maxMetadataBytes},
+	summary, err := metadata.ReadFiles(ctx, q.Store, q.active, meta, q.props.Version, metadata.Options{MaxBytes: q.MaxMetadataBytes},
 		func(partition string, files []metadata.File) error {
 			for _, s := range byPartition[partition] {
 				_, name := ledger.Split(s.Key)
@@ -102,7 +103,7 @@ func (q *inquiry) noteUpdates() {
 
 // readLosses finds the files that the suspects' groups once had.
 func (q *inquiry) readLosses(ctx context.Context) (err error) {
-	partitions, opts := map[string]bool{}, q.archive
+	partitions, opts := map[string]bool{}, q.Archive
 	opts.Since = q.suspects[0].Instant
 	for _, s := range q.suspects {
 		partitions[s.group.Partition], opts.Since = true, min(opts.Since, s.Instant)
@@ -137,7 +138,7 @@ func (q *inquiry) readLosses(ctx context.Context) (err error) {
 	for _, c := range q.ledger.Cleans {
 		visit(c)
 	}
-	q.archivedCleansRead, err = archive.Cleans(ctx, q.store, q.props.ArchiveDir(), q.props.Layout(), opts, visit)
+	q.archivedCleansRead, err = archive.Cleans(ctx, q.Store, q.props.ArchiveDir(), q.props.Layout(), opts, visit)
 	return err
 }
 
@@ -161,14 +162,13 @@ const (
 
 func (q *inquiry) readLogBlocks(ctx context.Context) error {
 	const parallelLogs = 8
-	readers, ctx := errgroup.WithContext(ctx)
-	readers.SetLimit(parallelLogs)
+	readers, ctx := parallel.NewGroup(ctx, parallelLogs)
 	for _, s := range q.suspects {
 		if s.Kind == hudi.Base || s.rule.Decision() != Delete {
 			continue
 		}
 		readers.Go(func() error {
-			blocks, err := logfile.Headers(ctx, q.store, s.Object)
+			blocks, err := logfile.Headers(ctx, q.Store, s.Object)
 			if isBadContent(err) || errors.Is(err, storage.ErrNotFound) {
 				return nil
 			}

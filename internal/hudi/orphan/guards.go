@@ -1,4 +1,4 @@
-package sweep
+package orphan
 
 import (
 	"path"
@@ -14,7 +14,7 @@ var guards = []struct {
 	rule    Rule
 	objects func(*inquiry, *suspect) bool
 }{
-	{RuleUnknownName, func(_ *inquiry, s *suspect) bool { return !isRestorable(s.Key) }},
+	{RuleUnknownName, func(_ *inquiry, s *suspect) bool { return !Movable(s.Key) }},
 	{RuleUnknownFolder, func(q *inquiry, s *suspect) bool { return !q.layout.shapes[shape(s.group.Partition)] }},
 	{RuleBeforeTimeline, (*inquiry).mayBeAPrunedRetry},
 	{RuleLink, (*inquiry).hasLinkInGroup},
@@ -32,7 +32,7 @@ var guards = []struct {
 	{RuleOnlyCopy, (*inquiry).mayStandForAMissingFile},
 	{RuleOnlyCopy, (*inquiry).mayBeItsGroupsOnlyCopy},
 	{RulePending, (*inquiry).mayBeInUse},
-	{RuleTooRecent, func(q *inquiry, s *suspect) bool { return !s.ModTime.Before(q.cutoff) }},
+	{RuleTooRecent, func(q *inquiry, s *suspect) bool { return !s.ModTime.Before(q.Cutoff) }},
 }
 
 func (q *inquiry) decide(s *suspect) Rule {
@@ -55,7 +55,7 @@ func (q *inquiry) mayBeAPrunedRetry(s *suspect) bool {
 
 // hasLinkInGroup looks beyond the file, since a link may give it a committed file's name.
 func (q *inquiry) hasLinkInGroup(s *suspect) bool {
-	return slices.ContainsFunc(s.group.Files, func(file filegroup.File) bool { return q.isLink(file.Key) })
+	return slices.ContainsFunc(s.group.Files, func(file filegroup.File) bool { return q.IsLink(file.Key) })
 }
 
 // isSharedLog also holds back a rollback block until the blocks that it voids

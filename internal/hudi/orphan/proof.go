@@ -1,10 +1,11 @@
-package sweep
+package orphan
 
 import (
 	"context"
 	"errors"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"hudi-sentinel/internal/hudi"
@@ -51,7 +52,7 @@ func (e *evidence) prove(g *filegroup.Group, file *filegroup.File) Rule {
 		return RuleSliceLog
 	case e.pending[file.Instant]:
 		return RulePending
-	case active && write.Done() && file.Kind != hudi.CDC, archived && hasSibling(g, file):
+	case active && write.Done() && file.Kind != hudi.CDC, archived && (hasSibling(g, file) || holdsNoRows(file)):
 		return RuleNotInWrite // to be confirmed from the commit itself
 	case active || archived:
 		return owned(g, file)
@@ -78,10 +79,17 @@ func isDate(instant string) bool {
 	return ok && (len(instant) == 14 || len(instant) == 17)
 }
 
-// sameButForToken reports whether two files are attempts at the same task.
+// sameButForToken reports whether two files are attempts at the same task. Flink's
+// flushes of one checkpoint are not: each holds other rows.
 func sameButForToken(a, b hudi.DataFile) bool {
+	firstFlushes := a.Flush() == 0 && b.Flush() == 0
 	a.Token = b.Token
-	return a == b
+	return a == b && firstFlushes
+}
+
+// holdsNoRows reports whether a file is too short for Parquet's two magics and its footer's length.
+func holdsNoRows(file *filegroup.File) bool {
+	return strings.HasSuffix(file.Key, ".parquet") && file.Size < 12
 }
 
 func hasSibling(g *filegroup.Group, file *filegroup.File) bool {
@@ -99,7 +107,7 @@ func (e *evidence) confirmNotInWrite(ctx context.Context, suspects []*suspect) e
 			archived = append(archived, s.Instant)
 		}
 	}
-	commits, err := archive.Commits(ctx, e.store, e.props.ArchiveDir(), e.props.Layout(), archived, e.archive)
+	commits, err := archive.Commits(ctx, e.Store, e.props.ArchiveDir(), e.props.Layout(), archived, e.Archive)
 	if err != nil {
 		return err
 	}
@@ -123,7 +131,7 @@ func (e *evidence) confirmNotInWrite(ctx context.Context, suspects []*suspect) e
 			delete(s.group.suspects, s.Key)
 			continue
 		}
-		if s.twin = e.hasTwin(s); !active && !s.twin {
+		if s.twin = e.hasTwin(s); !active && !s.twin && !holdsNoRows(&s.File) {
 			s.rule = RuleBeforeTimeline
 		}
 	}

@@ -1,4 +1,15 @@
-package sweep
+package orphan
+
+// Decision is what a sweep does with a file.
+type Decision string
+
+// Decisions. A deferred file may go in a later sweep.
+const (
+	Delete      Decision = "delete"
+	Keep        Decision = "keep"
+	Defer       Decision = "defer"
+	SkipUnknown Decision = "skip-unknown"
+)
 
 // Rule names the reason for a decision.
 type Rule string

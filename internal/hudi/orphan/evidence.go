@@ -1,4 +1,4 @@
-package sweep
+package orphan
 
 import (
 	"cmp"
@@ -6,39 +6,20 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/archive"
-	"hudi-sentinel/internal/hudi/filecache"
 	"hudi-sentinel/internal/hudi/ledger"
 	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/storage/inventory"
 )
 
-// A sweep runs on a person's machine, so it may read far more than an audit does.
-const (
-	maxArchiveBytes  = 4 << 30
-	maxMetadataBytes = 2 << 30
-	cacheBytes       = 256 << 20
-)
-
-// source is what stays the same from a plan through its re-checks.
-type source struct {
-	store    storage.Store
-	isLink   func(key string) bool
-	cutoff   time.Time
-	layout   layout
-	instants *filecache.Cache
-	archive  archive.Options
-}
-
 // evidence is one reading of the table. Its files were listed before its
 // timeline, and its timeline before its archive, so whichever write made a file
 // is in one of the two.
 type evidence struct {
-	*source
+	*Judge
 	objects *inventory.Inventory
 	props   *hudi.Properties
 	ledger  *ledger.Ledger
@@ -58,8 +39,8 @@ type evidence struct {
 }
 
 // readTable reads the properties and lists the timeline, and refuses a table that cannot be judged.
-func (s *source) readTable(ctx context.Context) (*hudi.Properties, *timeline.Timeline, error) {
-	props, err := hudi.ReadProperties(ctx, s.store)
+func (j *Judge) readTable(ctx context.Context) (*hudi.Properties, *timeline.Timeline, error) {
+	props, err := hudi.ReadProperties(ctx, j.Store)
 	switch {
 	case errors.Is(err, storage.ErrNotFound):
 		return nil, nil, refuse("there is no Hudi table here: %s is absent", hudi.PropertiesKey)
@@ -72,7 +53,7 @@ func (s *source) readTable(ctx context.Context) (*hudi.Properties, *timeline.Tim
 	case props.Version > hudi.MaxVersion:
 		return nil, nil, refuse("table version %d is unknown: the newest known is %d", props.Version, hudi.MaxVersion)
 	}
-	active, err := timeline.Load(ctx, s.store, props.TimelineDir(), s.instants)
+	active, err := timeline.Load(ctx, j.Store, props.TimelineDir(), j.Instants)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -81,13 +62,13 @@ func (s *source) readTable(ctx context.Context) (*hudi.Properties, *timeline.Tim
 			return nil, nil, refuse("restore %s is pending: finish it first", instant.Time)
 		}
 	}
-	return props, active, s.checkOneTimeline(ctx, props)
+	return props, active, j.checkOneTimeline(ctx, props)
 }
 
 // checkOneTimeline refuses a table that has instants where another version keeps
 // them, since their absence from its own timeline would prove nothing.
-func (s *source) checkOneTimeline(ctx context.Context, props *hudi.Properties) error {
-	misplaced, err := timeline.Load(ctx, s.store, props.OtherTimelineDir(), nil)
+func (j *Judge) checkOneTimeline(ctx context.Context, props *hudi.Properties) error {
+	misplaced, err := timeline.Load(ctx, j.Store, props.OtherTimelineDir(), nil)
 	if err != nil || len(misplaced.Instants) == 0 {
 		return err
 	}
@@ -95,10 +76,10 @@ func (s *source) checkOneTimeline(ctx context.Context, props *hudi.Properties) e
 		misplaced.Instants[0].File().Key, props.Version)
 }
 
-func (s *source) readEvidence(ctx context.Context, objects *inventory.Inventory) (*evidence, error) {
-	e := &evidence{source: s, objects: objects, pending: map[string]bool{}, planned: map[string]bool{}}
+func (j *Judge) readEvidence(ctx context.Context, objects *inventory.Inventory) (*evidence, error) {
+	e := &evidence{Judge: j, objects: objects, pending: map[string]bool{}, planned: map[string]bool{}}
 	var err error
-	if e.props, e.active, err = s.readTable(ctx); err != nil {
+	if e.props, e.active, err = j.readTable(ctx); err != nil {
 		return nil, err
 	}
 	if e.ledger, err = ledger.Read(ctx, e.props, e.active); err != nil {
@@ -156,9 +137,9 @@ func (e *evidence) notePending() {
 
 func (e *evidence) readArchive(ctx context.Context) (err error) {
 	read := func(since string) (*archive.History, error) {
-		opts := e.archive
+		opts := e.Archive
 		opts.Since, opts.TableType = since, e.props.Type
-		return archive.Read(ctx, e.store, e.props.ArchiveDir(), e.props.Layout(), opts)
+		return archive.Read(ctx, e.Store, e.props.ArchiveDir(), e.props.Layout(), opts)
 	}
 	if e.history, err = read(""); err != nil {
 		return err
