@@ -86,7 +86,7 @@ func TestAPendingCleanIsNotDrift(t *testing.T) {
 		tb.put(deleted[0], []byte("not yet deleted"))
 		equal(t, "metadata table", *tb.expectHealthy().MetadataTableStatus, report.MetadataHealthy)
 		r := tb.expect(tb.wait(5*time.Hour).full(), report.StatusDegraded, "service-stalled warning")
-		tb.says(r.Findings[0], "resumes the stored plan")
+		tb.says(tb.whereItWasWritten().expect(tb.full(), r.Status, "service-stalled warning").Findings[0], "Run the cleaner", "resumes the stored plan")
 	})
 }
 

@@ -145,7 +145,7 @@ func TestIncidentAFailedRollbackBlocksRestart(t *testing.T) {
 		rollback := tb.last(timeline.ActionRollback)
 		target := must(timeline.Targets(t.Context(), tb.timeline(), rollback))[0].Time
 		tb.Delete(rollback.CompletedFile.Key)
-		tb.expectHealthy()
+		tb.whereItWasWritten().expectHealthy()
 		r := tb.expect(tb.wait(day).full(), report.StatusDegraded, "rollback-stalled warning")
 		tb.says(r.Findings[0], "do not plan a second one", "--instant "+target)
 

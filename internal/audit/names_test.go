@@ -69,17 +69,25 @@ func TestAnotherFormatsFileInAFolderBelowItsPartition(t *testing.T) {
 	const key = "lima/bucket-0/data_1.parquet"
 	instant := tb.begin("replacecommit.inflight")
 	tb.put(key, []byte("PAR1 rows PAR1"))
-	tb.complete(archivetest.Instant{Time: instant, Action: timeline.ActionReplaceCommit, Commit: timeline.Commit{
+	added := archivetest.Instant{Time: instant, CompletionTime: instant, Action: timeline.ActionReplaceCommit, Commit: timeline.Commit{
 		Stats: map[string][]timeline.WriteStat{"lima": {{Path: key + "_" + instant + "_fg%3Dbucket-0_hudiext", Size: 14}}},
-	}})
+	}}
+	tb.complete(added)
 	equal(t, "owner", tb.expectHealthy().Identity.Owner, report.OwnerExternal)
 	equal(t, "live", len(tb.filesOf("live", key)), 1)
 	tb.Delete(key)
 	tb.says(tb.expect(tb.full(), report.StatusDamaged, "missing-file critical").Findings[0], key)
 
-	tb.complete(archivetest.Instant{Time: tb.tick(), Action: timeline.ActionReplaceCommit, Commit: timeline.Commit{
+	instant = tb.tick()
+	removed := archivetest.Instant{Time: instant, CompletionTime: instant, Action: timeline.ActionReplaceCommit, Commit: timeline.Commit{
 		Replaced: map[string][]string{"lima": {"bucket-0/data_1.parquet"}},
-	}})
+	}}
+	tb.complete(removed)
+	tb.expectHealthy()
+
+	tb.commitNothing(1).pruneUpTo(removed.Time)
+	tb.remove("^" + tb.props.ArchiveDir())
+	tb.archive(added, removed)
 	tb.expectHealthy()
 }
 

@@ -33,7 +33,7 @@ func TestAWriteIsAbandonedOnlyAfterTheTimeout(t *testing.T) {
 		equal(t, "safe", r.Pending[0].RollbackSafe, true)
 		equal(t, "proven dead without a heartbeat", r.Pending[0].ProvenDead, false)
 		equal(t, "failed file", tb.filesOf("failed", "")[0], key)
-		equal(t, "answers", [2]report.Answer{r.Readable, r.Writable}, [2]report.Answer{report.AnswerYes, report.AnswerNo})
+		equal(t, "answers", [2]report.Answer{r.Readable, r.Writable}, [2]report.Answer{report.AnswerYes, report.AnswerYes})
 
 		r = tb.expect(tb.quick(), report.StatusAbandonedWrite, abandoned)
 		equal(t, "safe without seeing the data files", r.Pending[0].RollbackSafe, false)
@@ -169,6 +169,8 @@ func TestAWriteThatOnceCompletedIsNeverSafeToRollBack(t *testing.T) {
 		if p := r.Pending[0]; p.RollbackSafe || !p.OnceCompleted || !strings.Contains(p.Reason, proof) || r.Storage.Failed.Files > 0 {
 			tb.t.Errorf("got %+v, with %d failed files", p, r.Storage.Failed.Files)
 		}
+		equal(tb.t, "writable", r.Writable, report.AnswerNo)
+		equal(tb.t, "action", r.RemediationAction, report.ActionInvestigate)
 		tb.previous = &r
 		tb.says(tb.quick().Findings[0], "Do not roll it back")
 	}
@@ -179,6 +181,7 @@ func TestAWriteThatOnceCompletedIsNeverSafeToRollBack(t *testing.T) {
 
 		tb.previous, tb.settings.Writer = nil, config.WriterFlink
 		equal(t, "once completed, under Flink", tb.full().Pending[0].OnceCompleted, true)
+		tb.says(tb.full().Findings[0], "although it once completed", "Do not roll it back")
 	})
 	eachLayout(t, copyOnWrite, func(t *testing.T, tb *table) {
 		tb.withoutMetadata().upsert("only-copy-0")

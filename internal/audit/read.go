@@ -85,6 +85,9 @@ func (r *reader) read(ctx context.Context) error {
 	}
 	f.Identity = r.identity()
 	f.Pending = check.JudgePending(f)
+	if err := r.readWhatRetriesMeet(ctx); err != nil {
+		return cmp.Or(filesErr, err)
+	}
 	r.judged = true
 	if r.Depth != report.DepthFull || filesErr != nil {
 		f.Retention = check.ChooseRetention(f, nil)

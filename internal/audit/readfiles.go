@@ -3,8 +3,9 @@ package audit
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"path"
+	"maps"
 	"slices"
 	"strings"
 
@@ -33,17 +34,27 @@ func (r *reader) listFiles(ctx context.Context) error {
 	return cmp.Or(err, group.Wait())
 }
 
+// listMarkerDirs goes by objects, because a versioned bucket can list a folder long after its last one was deleted.
 func (r *reader) listMarkerDirs(ctx context.Context) error {
+	const maxMarkers = 20_000 // a running write can have far more, and litter is not worth their listing
 	if !r.hasDir(hudi.MarkerDir) {
 		return nil
 	}
-	markers, err := r.Store.ListDir(ctx, hudi.MarkerDir)
-	for _, dir := range markers.Dirs {
-		if instant := path.Base(dir); hudi.IsDigits(instant) {
-			r.facts.MarkerDirs = append(r.facts.MarkerDirs, instant)
+	instants, seen, errEnough := map[string]bool{}, 0, errors.New("enough markers")
+	err := r.Store.List(ctx, hudi.MarkerDir, func(marker storage.Object) error {
+		if instant, _, inFolder := strings.Cut(strings.TrimPrefix(marker.Key, hudi.MarkerDir), "/"); inFolder && hudi.IsDigits(instant) {
+			instants[instant] = true
 		}
+		if seen++; seen == maxMarkers {
+			return errEnough
+		}
+		return nil
+	})
+	if err != nil && !errors.Is(err, errEnough) {
+		return err
 	}
-	return err
+	r.facts.MarkerDirs = slices.Sorted(maps.Keys(instants))
+	return nil
 }
 
 func (r *reader) addFilesToLedger() {

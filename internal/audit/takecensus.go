@@ -45,6 +45,7 @@ func (r *reader) takeCensus(ctx context.Context) error {
 		return err
 	}
 	f.Files = files
+	r.readForRemedies(ctx)
 	if files.NoMarkers && files.Storage.Live.Files > 0 && f.Identity.Owner != report.OwnerExternal {
 		r.note("No folder has a partition marker. Hudi's readers need one to find a partition when they list storage.")
 	}

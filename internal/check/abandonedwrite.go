@@ -12,15 +12,16 @@ var abandonedWrite = Check{
 	Explanation: "A commit, deltacommit or overwrite is pending, and its timeline files, heartbeat, markers and data files " +
 		"have not changed for `inflight_timeout_hours`. Readers ignore it, but it holds back the cleaner and archival, " +
 		"and up to table version 6 the metadata table's compaction too.\n\n" +
-		"Roll it back with `hudi-sentinel repair`. Hudi's `rollback_to_instant` procedure takes completed commits only. " +
+		"Hudi's next write succeeds and, with a single writer, undoes it, so the table stays writable. " +
+		"The exception is a write that once completed, whose committed rows that rollback would destroy. " +
+		"A write that left data files and no markers looks like one, so the summary says that it may have.\n\n" +
+		"If the writer died while building an index of the metadata table, each retry will too, and the finding names the index. " +
+		"Otherwise roll the write back with `hudi-sentinel repair`. Hudi's `rollback_to_instant` procedure takes completed commits only. " +
 		"If a write here can be silent for longer than the timeout, raise the timeout.",
 	DoNotDelete: "The instant's timeline files. Without them Hudi cannot roll it back, and readers see its data files once archival passes them.",
 	depth:       report.DepthTimeline,
 	run:         findAbandonedWrites,
 }
-
-// oldestRepairable is the first table version that a release with a safe rollback writes.
-const oldestRepairable = 6
 
 func findAbandonedWrites(f *Facts) []report.Finding {
 	abandoned := f.stuck(report.CodeAbandonedWrite)
@@ -29,21 +30,53 @@ func findAbandonedWrites(f *Facts) []report.Finding {
 	}
 	oldest := abandoned[0]
 	finding := f.aboutPending(abandoned)
-	finding.Severity, finding.Hurts = report.SeverityCritical, writers
+	finding.Severity = report.SeverityCritical
+	if aboutOnceCompleted(&finding, abandoned) {
+		return one(finding)
+	}
 	finding.Summary = fmt.Sprintf("Write %s%s never committed and has been silent for %s.", oldest.Instant, andOthers(len(abandoned)), f.since(oldest.LastActivity))
-	switch {
-	case oldest.OnceCompleted:
-		finding.Summary = fmt.Sprintf("Write %s%s is pending, although it once completed.", oldest.Instant, andOthers(len(abandoned)))
-		finding.Remedy = "Do not roll it back, and stop the writers, which would. Put its completed file back from the bucket's versions or the archive. If it was undone on purpose, finish that with Hudi."
-	case f.Identity.Owner == report.OwnerExternal && !f.Ledger.External && !f.Latest.External:
+	lead := "Make sure that its job has stopped, then roll it back"
+	if doubtful := only(abandoned, func(p report.Pending) bool { return p.MayHaveCompleted }); len(doubtful) > 0 {
+		finding.Summary = fmt.Sprintf("Write %s%s may once have completed: it left data files and no markers. It is pending, and has been silent for %s.",
+			doubtful[0].Instant, andOthers(len(abandoned)), f.since(doubtful[0].LastActivity))
+		if doubtful[0].Instant != oldest.Instant {
+			finding.Summary = fmt.Sprintf("Write %s may once have completed: it left data files and no markers. It is one of %d silent writes, the oldest of which is %s.",
+				doubtful[0].Instant, len(abandoned), oldest.Instant)
+		}
+		lead = completedFileFirst + " If there was none and its job has stopped, roll it back"
+	} else if f.blameIndexBuild(&finding) {
+		return one(finding)
+	}
+	safe := only(abandoned, func(p report.Pending) bool { return p.RollbackSafe || !f.DataRead })
+	var named []string
+	if f.standing.Status == report.StatusDamaged { // the guard then takes a write only by name
+		for _, p := range bounded(safe) {
+			named = append(named, p.Instant)
+		}
+	}
+	switch external := f.Identity.Owner == report.OwnerExternal; {
+	case external && !f.Ledger.External && !f.Latest.External:
 		finding.Remedy = "Restart its writer, which rolls it back through the table's format plug-in (" + f.Ledger.OtherFormat() + "). A job without that plug-in would leave the other format behind."
-	case f.Identity.Owner == report.OwnerExternal:
+	case external:
 		finding.Remedy = "Run the job that syncs this table to Hudi again. Its files belong to another table format, so do not roll it back."
-	case f.Properties.Version < oldestRepairable:
-		finding.Remedy = fmt.Sprintf("Make sure that its job has stopped, then roll it back on the writer's own Hudi release, because a newer one upgrades this version %d table: %s prints the plan.",
-			f.Properties.Version, f.command("repair"))
+	case len(safe) == 0 && f.archiveMayHoldIt(oldest):
+		finding.Remedy = completedFileFirst + " The archive has a gap where it would show, so no rollback is safe."
 	default:
-		finding.Remedy = "Make sure that its job has stopped, then roll it back: " + f.command("repair") + " prints the plan, and `--apply` carries it out."
+		finding.Remedy = f.rollbackAdvice(lead, named...)
 	}
 	return one(finding)
+}
+
+const completedFileFirst = "Look in the bucket's versions for its completed file, and put that back if it was deleted."
+
+// aboutOnceCompleted rewrites a finding on idle writes if some of them had committed.
+func aboutOnceCompleted(finding *report.Finding, writes []report.Pending) bool {
+	completed := only(writes, func(p report.Pending) bool { return p.OnceCompleted })
+	if len(completed) == 0 {
+		return false
+	}
+	finding.Severity, finding.Hurts = report.SeverityCritical, writers
+	finding.Summary = fmt.Sprintf("Write %s%s is pending, although it once completed.", completed[0].Instant, andOthers(len(completed)))
+	finding.Remedy = "Do not roll it back, and stop the writers, which would. Put its completed file back from the bucket's versions or the archive. If it was undone on purpose, finish that with Hudi."
+	return true
 }

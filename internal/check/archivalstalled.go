@@ -104,20 +104,20 @@ func (f *Facts) archivalPin(target string) archivalPin {
 	if savepoints := active.Completed(timeline.ActionSavepoint); len(savepoints) > 0 && savepoints[0].Time < target {
 		return archivalPin{
 			instant: savepoints[0].Time, evidence: "archival stops at savepoint " + savepoints[0].Time,
-			remedy: "Delete the savepoint once it is no longer needed: `CALL delete_savepoint`.",
+			remedy: f.deleteSavepoint(),
 		}
 	}
 	if replaces := active.Completed(timeline.ActionReplaceCommit); len(replaces) > 0 && replaces[0].Time < target {
 		if _, clean := cleaner.LastClean(f.Ledger); clean == nil || clean.EarliestRetained <= replaces[0].Time {
 			return archivalPin{
 				instant: replaces[0].Time, evidence: "archival waits until the cleaner has passed replacecommit " + replaces[0].Time,
-				remedy: "Run the cleaner. Archival follows.",
+				remedy: f.unlessUnsafeToClean("Run the cleaner. Archival follows."),
 			}
 		}
 	}
 	return archivalPin{
 		evidence: "nothing on the timeline holds archival back",
-		remedy:   "Check `hoodie.archive.automatic` and `hoodie.keep.max.commits` on the writer, and its log for a failing archival.",
+		remedy:   "Check " + f.from(hudi010, "`hoodie.archive.automatic` and ", "") + "`hoodie.keep.max.commits` on the writer, and its log for a failing archival.",
 	}
 }
 

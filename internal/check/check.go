@@ -3,6 +3,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -42,7 +43,22 @@ func All() []Check {
 }
 
 // Run returns the findings of every check for which the facts suffice, but for losses.
+//
+// What is safe to advise depends on what else is wrong, so the checks run twice:
+// the second time they know the first time's findings.
 func Run(facts *Facts) []report.Finding {
+	facts.standing = facts.draft(nil, nil)
+	findings := runOnce(facts)
+	if len(findings) == 0 || facts.Ledger == nil {
+		return findings
+	}
+	facts.standing = facts.draft(findings, loss.Reconcile(facts.Losses, ReviewLosses(facts)))
+	findings = runOnce(facts)
+	facts.warnOfForeignPlan(findings)
+	return findings
+}
+
+func runOnce(facts *Facts) []report.Finding {
 	findings := []report.Finding{}
 	for _, check := range All() {
 		if check.run == nil || facts.Ledger == nil && !check.needsNoTimeline || check.depth == report.DepthFull && facts.Files == nil {
@@ -57,7 +73,7 @@ func Run(facts *Facts) []report.Finding {
 
 // complete fills in what the check knows, and bounds every list.
 func (c Check) complete(finding report.Finding) report.Finding {
-	finding.Code, finding.DoNotDelete = c.Code, c.DoNotDelete
+	finding.Code, finding.DoNotDelete = c.Code, cmp.Or(finding.DoNotDelete, c.DoNotDelete)
 	if finding.Depth == "" {
 		finding.Depth = c.depth
 	}

@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"strconv"
 	"time"
 
 	"hudi-sentinel/internal/hudi/cleaner"
@@ -72,25 +73,29 @@ func findOverdueClean(f *Facts) []report.Finding {
 			"archival has overtaken the cleaner: the last clean retained from %s and the active timeline starts at %s, so no margin is left and the next clean scans every partition",
 			clean.EarliestRetained, f.Ledger.Timeline.Start()))
 	}
-	finding.Remedy, finding.CausedBy = f.cleanRemedy()
+	finding.Remedy, finding.CausedBy = f.cleanRemedy("")
 	return one(finding)
 }
 
 // cleanRemedy returns how to get the cleaner going, and the code of what stops it, if anything does.
-func (f *Facts) cleanRemedy() (remedy, cause string) {
+func (f *Facts) cleanRemedy(more string) (remedy, cause string) {
 	if clean, found := f.oldestPending(func(p report.Pending) bool {
 		return p.Action == string(timeline.ActionClean) && p.Verdict == report.VerdictStalled
 	}); found {
-		return resumeService(timeline.ActionClean, clean.Instant), report.CodeServiceStalled
+		return f.resumeService(timeline.ActionClean, clean.Instant), report.CodeServiceStalled
 	}
 	flag := map[string]string{cleaner.KeepCommits: "--retain-commits", cleaner.KeepHours: "--retain-hours", cleaner.KeepVersions: "--max-retained-versions"}[f.Retention.Name]
-	value := "N"
+	ours := "To clean now: " + f.command("repair", "--operation", "clean") + ". Add `" + flag + "` with the writer's own retention."
 	if f.Retention.Source == FromSettings {
-		value = fmt.Sprint(f.Retention.Value)
+		ours = "To clean now: " + f.command("repair", "--operation", "clean", flag, strconv.FormatFloat(f.Retention.Value, 'f', -1, 64)) + "."
 	}
-	remedy = "Check that the writer has `hoodie.clean.automatic=true`, or clean now with the writer's own retention: " + f.command("repair", "--operation", "clean", flag, value) + "."
+	automatic := "`hoodie.clean.automatic=true`"
+	if f.flinkWrites() {
+		automatic = "`clean.async.enabled=true`"
+	}
+	remedy = "Check that the writer has " + automatic + ". " + f.offer(ours, "To clean now, run `HoodieCleaner` with the writer's own Hudi release and retention.")
 	if f.Files.Overdue.Files >= stagedCatchUpFiles {
 		remedy += " With this backlog, start from a longer retention and lower it in steps."
 	}
-	return remedy, ""
+	return f.unlessUnsafeToClean(remedy + more), ""
 }

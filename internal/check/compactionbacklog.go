@@ -29,8 +29,11 @@ func findCompactionBacklog(f *Facts) []report.Finding {
 	finding.Threshold = setting("max_log_files_per_slice", float64(f.Settings.MaxLogFilesPerSlice))
 	finding.Evidence = []string{"read-optimized queries see that group as of " + worst.Instants[0]}
 	finding.Remedy = "Schedule and run a compaction, and check that the writer or a separate job does so regularly."
+	if f.lacksData() {
+		finding.Remedy = f.resumeService(timeline.ActionCompaction, "")
+	}
 	if plan, found := f.oldestPending(func(p report.Pending) bool { return p.Action == string(timeline.ActionCompaction) }); found {
-		finding.Remedy, finding.CausedBy = resumeService(timeline.ActionCompaction, plan.Instant), stuckCode(plan)
+		finding.Remedy, finding.CausedBy = f.resumeService(timeline.ActionCompaction, plan.Instant), stuckCode(plan)
 	}
 	return one(finding)
 }

@@ -17,7 +17,7 @@ var corruptInstant = Check{
 	Title: "A timeline file that must have content is unusable",
 	Explanation: "A completed instant or a pending plan is empty or cannot be decoded. It is critical where Hudi fails on it: " +
 		"a commit, a replacecommit, a savepoint, or a compaction or clustering plan. " +
-		"An empty commit or clean plan, or a corrupt archive, is a warning, and what Hudi mends by itself is `info`. " +
+		"An empty commit or clean plan, an unusable rollback plan before Hudi 0.11, or a corrupt archive, is a warning, and what Hudi mends by itself is `info`. " +
 		"Requested writes and inflight files may be empty. A timeline audit decodes only the newest instants.\n\n" +
 		"Put the file back from the bucket's versions. For a pending clean, Hudi has the `repair_corrupted_clean_files` procedure.",
 	DoNotDelete: "A completed commit's file, even an empty one, or a compaction plan. Their data would vanish from the table.",
@@ -29,7 +29,7 @@ func findCorruptInstants(f *Facts) []report.Finding {
 	damages := slices.SortedFunc(slices.Values(f.Ledger.Damage), func(a, b ledger.Damage) int { return cmp.Compare(a.Key, b.Key) })
 	var findings []report.Finding
 	for _, damage := range damages {
-		next := describeDamage(damage)
+		next := f.describeDamage(damage)
 		position := slices.IndexFunc(findings, func(other report.Finding) bool {
 			return other.Severity == next.Severity && other.Remedy == next.Remedy && other.Depth == next.Depth
 		})
@@ -66,7 +66,7 @@ func findCorruptArchive(f *Facts) []report.Finding {
 	return one(finding)
 }
 
-func describeDamage(damage ledger.Damage) report.Finding {
+func (f *Facts) describeDamage(damage ledger.Damage) report.Finding {
 	instant, empty := damage.Instant, errors.Is(damage.Err, timeline.ErrEmpty)
 	what, how := "The plan of "+string(instant.Action), "cannot be decoded"
 	if instant.Done() {
@@ -85,12 +85,14 @@ func describeDamage(damage ledger.Damage) report.Finding {
 		finding.Depth = report.DepthFull
 	}
 	switch action := instant.Action; {
+	case action == timeline.ActionRollback && instant.State == timeline.Requested && f.Properties.Version < hudi011:
+		finding.Severity, finding.Hurts, finding.Remedy = report.SeverityWarning, nil, f.dropRollbackPlan()
 	case instant.Done() && empty && (action == timeline.ActionClean || action == timeline.ActionRollback),
 		action == timeline.ActionRollback && instant.State == timeline.Requested:
 		finding.Severity, finding.Hurts, finding.Remedy = report.SeverityInfo, nil, "Nothing: Hudi works round it."
 	case action == timeline.ActionClean && !instant.Done():
 		finding.Hurts = writers
-		finding.Remedy = "Run Hudi's `repair_corrupted_clean_files` procedure, or `repair corrupted clean files` in hudi-cli."
+		finding.Remedy = "Run " + f.hudiTool("repair_corrupted_clean_files", "repair corrupted clean files") + "."
 		if empty {
 			finding.Severity, finding.Hurts = report.SeverityWarning, nil
 		}

@@ -12,6 +12,7 @@ import (
 	"hudi-sentinel/internal/hudi/ledger"
 	"hudi-sentinel/internal/hudi/liveness"
 	"hudi-sentinel/internal/hudi/metadata"
+	"hudi-sentinel/internal/hudi/storedplan"
 	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/loss"
 	"hudi-sentinel/internal/render"
@@ -51,6 +52,10 @@ type Facts struct {
 	FlinkSign string
 	// Pending is JudgePending's result.
 	Pending []report.Pending
+	// ForeignPlans are the pending plans, the metadata table's too, that name another place.
+	ForeignPlans []storedplan.Foreign
+	// IndexBuild is the build of an index that a writer began and did not finish, or nil.
+	IndexBuild *IndexBuild
 	// LastWrite is when data last changed, or zero if that is not known.
 	LastWrite time.Time
 	// Retention is the cleaner's policy.
@@ -71,6 +76,11 @@ type Facts struct {
 	MarkerDirs []string
 	// ArchiveStrays are the files in the archive that make Hudi's archiver fail.
 	ArchiveStrays []storage.Object
+	// Sweep is what a sweep would do with the orphans in the samples, or nil if that was not worked out.
+	Sweep *SweepForecast
+
+	// standing is the report as far as advice needs it.
+	standing report.Report
 }
 
 // Timeout is how long a pending instant may stay idle.
@@ -88,14 +98,6 @@ func (f *Facts) command(name string, flags ...string) string {
 		line += " " + flag
 	}
 	return line + "`"
-}
-
-// cleanerKey spells one of the cleaner's settings as the table's release does.
-func (f *Facts) cleanerKey(before1x, from1x string) string {
-	if f.Properties.Version >= hudi.Version1x {
-		return "`" + from1x + "`"
-	}
-	return "`" + before1x + "`"
 }
 
 func setting(name string, value float64) string {
@@ -125,7 +127,11 @@ func isUndo(action timeline.Action) bool {
 
 // stuck returns the pending instants that raise a code, oldest first.
 func (f *Facts) stuck(code string) []report.Pending {
-	return slices.DeleteFunc(slices.Clone(f.Pending), func(p report.Pending) bool { return stuckCode(p) != code })
+	return only(f.Pending, func(p report.Pending) bool { return stuckCode(p) == code })
+}
+
+func only(pending []report.Pending, keep func(report.Pending) bool) []report.Pending {
+	return slices.DeleteFunc(slices.Clone(pending), func(p report.Pending) bool { return !keep(p) })
 }
 
 // oldestPending returns the oldest pending instant that matches.

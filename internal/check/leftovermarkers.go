@@ -11,7 +11,7 @@ var leftoverMarkers = Check{
 	Title: "Markers outlived their write",
 	Explanation: "Hudi removes `.hoodie/.temp/<instant>/` after a commit or rollback, but does not retry if that fails. " +
 		"Such a folder is litter and no sign of a failed write, so this is always `info`.\n\n" +
-		"Leave it, or remove it with Hudi's `delete_marker` procedure.",
+		"Leave it, or remove it with Hudi's `delete_marker` procedure (in Hudi 0.11, `marker delete` in hudi-cli).",
 	DoNotDelete: "The markers of a pending instant. Its rollback finds its files through them.",
 	depth:       report.DepthFull,
 	run:         findLeftoverMarkers,
@@ -20,7 +20,7 @@ var leftoverMarkers = Check{
 func findLeftoverMarkers(f *Facts) []report.Finding {
 	finding := report.Finding{
 		Severity: report.SeverityInfo, Threshold: "any folder", Evidence: []string{"no pending instant has their times"},
-		Remedy: "Nothing, or remove them with Hudi's `delete_marker` procedure.",
+		Remedy: "Nothing" + f.from(hudi011, ", or remove them with "+f.hudiTool("delete_marker", "marker delete"), "") + ".",
 	}
 	for _, instant := range f.MarkerDirs {
 		_, wasPending := f.Signs[instant]

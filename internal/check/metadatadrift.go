@@ -13,16 +13,20 @@ var metadataDrift = Check{
 	Title: "The metadata table disagrees with storage",
 	Explanation: "The metadata table's list of files, merged as Hudi's reader would, is compared with storage by name, and for base files by size. " +
 		"A live file that it omits hides rows, and a listed one that is absent fails queries: both are critical. " +
-		"Drift in superseded files is a warning. Files of pending writes, cleans and rollbacks, and commits that land during the audit, are not drift.\n\n" +
+		"Drift in superseded files is a warning, and a listed name that Hudi ignores is `info`. Files of pending writes, cleans and rollbacks, and commits that land during the audit, are not drift.\n\n" +
 		"The finding names the two gaps of HUDI-6761, which Hudi's own validator overlooks: after a merge-on-read rollback up to table version 6, " +
 		"the list must hold the failed commit's logs, and the logs that crashed attempts of the rollback wrote. Queries are unharmed, but the cleaner never removes those logs.\n\n" +
+		"It also names two kinds of absent file that lose no row: a log that a killed write only marked, which a rollback by Hudi 0.15 lists all the same, " +
+		"and a base file that Flink merged into a later flush.\n\n" +
 		"The other indexes, such as column statistics and the record index, are compared with the metadata table's commits and not decoded. " +
 		"A file of theirs that is absent, empty or cut short is critical.\n\n" +
-		"Rebuild the metadata table. If a listed file is absent, first find out whether it was lost: a rebuild would hide that.",
+		"Rebuild the metadata table with `hudi-sentinel repair --operation rebuild-metadata`. No finding offers that while a file is missing, because a rebuild would hide the loss.",
 	DoNotDelete: "Files that the metadata table omits. They may be committed data, or hold a rollback block.",
 	depth:       report.DepthFull,
 	run:         func(f *Facts) []report.Finding { return append(findMetadataDrift(f), findDamagedIndexes(f)...) },
 }
+
+const createPhantomLogs = "Create each as an empty file, then run the plan again."
 
 type difference struct {
 	census.Sample
@@ -31,12 +35,12 @@ type difference struct {
 
 func findMetadataDrift(f *Facts) []report.Finding {
 	drift := f.Files.Drift
-	rebuild := f.command("repair", "--operation", "rebuild-metadata")
+	rebuild := f.rebuildAdvice("Stop the writers and rebuild it")
 	if f.MetadataPropertiesErr != nil {
 		return one(report.Finding{
 			Severity: report.SeverityWarning, Threshold: "any difference", Evidence: []string{f.MetadataPropertiesErr.Error()},
 			Summary: "The metadata table's own hoodie.properties is unusable. Readers list storage instead, and writers may fail.",
-			Remedy:  "Stop the writers and rebuild it: " + rebuild + ".",
+			Remedy:  rebuild,
 		})
 	}
 	if drift == nil {
@@ -46,7 +50,7 @@ func findMetadataDrift(f *Facts) []report.Finding {
 		return one(report.Finding{
 			Severity: report.SeverityCritical, Hurts: everyone, Threshold: "any difference", Evidence: []string{drift.Corrupt.Error()},
 			Summary: "The metadata table cannot be decoded, so writers and the readers that use it fail.",
-			Remedy:  "Stop the writers and rebuild it: " + rebuild + ".",
+			Remedy:  rebuild,
 		})
 	}
 	var findings []report.Finding
@@ -56,9 +60,16 @@ func findMetadataDrift(f *Facts) []report.Finding {
 		difference{drift.PhantomLogs, "listed by a rollback, although the failed write only marked it and never made it"},
 		difference{drift.Absorbed, "listed, although Flink merged it into a later flush and deleted it"},
 		difference{drift.ResizedLive, "live and listed with another size"}); found {
-		finding.Hurts, finding.Remedy = readers, "Read with `hoodie.metadata.enable=false` for now. Stop the writers and rebuild it: "+rebuild+"."
-		if drift.AbsentLive.Files+f.Files.Missing.Files > 0 {
-			finding.Remedy = "First find out whether those files were lost or cut short, and put them back if so: a rebuild would hide the loss. Otherwise rebuild: " + rebuild + "."
+		finding.Hurts, finding.Remedy = readers, "Read with `hoodie.metadata.enable=false` for now. "+rebuild
+		switch {
+		case drift.PlannedPhantoms > 0 && drift.PhantomLogs.Files == finding.Count:
+			finding.Remedy = "Nothing was lost, but a rebuild cannot run beside the pending plan that reads those logs. " + createPhantomLogs
+		case f.lacksData():
+			finding.Remedy = rebuild
+		case drift.PhantomLogs.Files+drift.Absorbed.Files == finding.Count:
+			finding.Remedy = "Nothing was lost, but the next compaction or update of those file groups can fail. " + rebuild
+		case drift.AbsentLive.Files > 0:
+			finding.Remedy = "No commit that the audit read wrote the absent files. If you know that one did, put them back: a rebuild would hide the loss. " + rebuild
 		}
 		if f.Files.Missing.Files > 0 && drift.UnlistedLive.Files == 0 {
 			finding.CausedBy = report.CodeMissingFile
@@ -71,7 +82,7 @@ func findMetadataDrift(f *Facts) []report.Finding {
 		difference{drift.Unlisted, "on storage and not listed, so never cleaned"},
 		difference{drift.Absent, "listed and not on storage"},
 		difference{drift.Resized, "listed with another size"}); found {
-		finding.Remedy = "Rebuild it when the writers can pause: " + rebuild + "."
+		finding.Remedy = f.rebuildAdvice("Rebuild it when the writers can pause")
 		if drift.FailedCommitLogs.Files+drift.RollbackLogs.Files > 0 {
 			finding.Remedy += " Hudi 0.15.0 and later record such logs."
 		}

@@ -28,7 +28,7 @@ func findDamagedIndexes(f *Facts) []report.Finding {
 	}
 	finding.Summary = "The metadata table has lost " + render.Count(finding.Count, "file") + " of " + strings.Join(slices.Compact(indexes), ", ") +
 		". Queries and writers that use such an index fail or miss rows."
-	finding.Remedy = "Stop the writers and read with `hoodie.metadata.enable=false`. Put the files back from the bucket's versions, or rebuild the metadata table: " +
-		f.command("repair", "--operation", "rebuild-metadata") + "."
+	finding.Remedy = "Stop the writers and read with `hoodie.metadata.enable=false`. Put the files back from the bucket's versions if you can. " +
+		f.rebuildAdvice("Otherwise rebuild the metadata table")
 	return one(finding)
 }

@@ -62,7 +62,7 @@ func findMetadataLag(f *Facts) []report.Finding {
 	}
 	finding.Summary = fmt.Sprintf("The metadata table lacks the last %s.", render.Count(len(unrecorded), "commit"))
 	finding.Evidence = []string{"its newest commit is " + recorded + "; the table's is " + unrecorded[len(unrecorded)-1].Time}
-	finding.Remedy = "Give every writer `hoodie.metadata.enable=true`, then rebuild: " + f.command("repair", "--operation", "rebuild-metadata") + "."
+	finding.Remedy = "Give every writer `hoodie.metadata.enable=true`. " + f.rebuildAdvice("Then stop them and rebuild it")
 	return one(finding)
 }
 

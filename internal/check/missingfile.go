@@ -34,6 +34,9 @@ func findMissingFiles(f *Facts) []report.Finding {
 		finding.Hurts, finding.Threshold = writers, "any file"
 		finding.Summary = "The plan of " + planned.Instants[0] + " names files that do not exist, so running it again cannot work."
 		finding.Remedy = "Put the files back. If the plan names a retried task's copy, unschedule it (`compaction unschedule` in hudi-cli) and schedule it anew."
+		if drift := f.Files.Drift; drift != nil && drift.PlannedPhantoms == planned.Files {
+			finding.Remedy = "Nothing was lost: a failed write only marked those logs, and its rollback listed them. " + createPhantomLogs
+		}
 		finding.Evidence = []string{"the pending plan reads these files"}
 		findings = append(findings, finding)
 	}
@@ -58,7 +61,7 @@ func findLostBookkeeping(f *Facts) []report.Finding {
 	}
 	if unmarked := f.Files.Unmarked; unmarked.Files > 0 {
 		finding := lost("No marker in "+render.Count(unmarked.Files, "partition")+", which readers that list storage therefore skip.", "each holds live files", unmarked.Paths...)
-		finding.Count, finding.Remedy = unmarked.Files, "Copy a sibling partition's marker there, or run Hudi's `repair_add_partition_meta` procedure."
+		finding.Count, finding.Remedy = unmarked.Files, "Copy a sibling partition's marker there, or run "+f.hudiTool("repair_add_partition_meta", "repair addpartitionmeta")+"."
 		if f.Metadata != nil {
 			finding.Severity, finding.Hurts = report.SeverityWarning, nil
 		}

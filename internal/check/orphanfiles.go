@@ -16,8 +16,8 @@ var orphanFiles = Check{
 		"Until then this is a warning, with the commits left under Hudi's default archival; from then on it is critical. " +
 		"The same holds for a replaced file group that outlives its replacecommit. Orphans that can never become data are `info`.\n\n" +
 		"A file older than the active timeline is an orphan only if a rollback names its write or its commit names another file in its place, " +
-		"so a pruned archive makes none. `hudi-sentinel sweep` plans their removal.",
-	DoNotDelete: "Files by hand. A visible orphan can be the only copy of its file group, and up to table version 6 a log without an owner may hold a rollback block.",
+		"so a pruned archive makes none. The remedy comes from the rules of `hudi-sentinel sweep`: it says whether a sweep takes the files now or from when, and otherwise what to do.",
+	DoNotDelete: "Files by hand, unless the remedy says so. A visible orphan can be the only copy of its file group, and up to table version 6 a log without an owner may hold a rollback block.",
 	depth:       report.DepthFull,
 	run:         findOrphans,
 }
@@ -30,7 +30,6 @@ func findOrphans(f *Facts) []report.Finding {
 		return nil // they are the table's data
 	}
 	orphans := f.Files.Orphans
-	sweep := "See what a sweep would remove: " + f.command("sweep") + "."
 	var findings []report.Finding
 	add := func(severity report.Severity, sample census.Sample, summary, remedy string, evidence func() string) *report.Finding {
 		if sample.Files == 0 {
@@ -53,23 +52,23 @@ func findOrphans(f *Facts) []report.Finding {
 		}
 	}
 
-	add(report.SeverityCritical, orphans.Visible, "Readers see %s that no write owns, as duplicate or uncommitted rows.", sweep,
+	add(report.SeverityCritical, orphans.Visible, "Readers see %s that no write owns, as duplicate or uncommitted rows.", f.sweepAdvice(orphans.Visible, rewritePartition),
 		func() string { return "their write was rolled back, or its commit names other files; " + start() })
 	add(report.SeverityCritical, orphans.Revived, "Readers see %s of replaced file groups again, as duplicate rows.",
-		"Copy them out of the table, then remove them and rebuild the metadata table. The cleaner no longer knows that they were replaced.",
+		"Neither the cleaner nor a sweep knows that they were replaced. Stop the writers, move them out of the table, and audit again.",
 		func() string { return "the replacecommit is archived; " + start() })
 	if exposed := add(report.SeverityCritical, orphans.Exposed, "Readers see %s of an instant that never completed.",
 		"Resolve that instant now, which removes its files.", start); exposed != nil {
 		owner, _ := f.oldestPending(func(p report.Pending) bool { return p.Instant == orphans.Exposed.Instants[0] })
 		exposed.CausedBy = stuckCode(owner)
 	}
-	hidden := add(report.SeverityWarning, orphans.Hidden, "No write owns %s. Readers ignore them only until archival passes them.", sweep, countdown(orphans.Hidden))
+	hidden := add(report.SeverityWarning, orphans.Hidden, "No write owns %s. Readers ignore them only until archival passes them.", f.sweepAdvice(orphans.Hidden, findTheirCommit), countdown(orphans.Hidden))
 	if len(f.lostCommits()) > 0 {
 		hidden.CausedBy, hidden.Remedy = report.CodeMissingFile, "Put the lost commit back, and audit again."
 	}
 	add(report.SeverityWarning, orphans.Lingering, "The cleaner passed over %s of replaced file groups. They come back as duplicates once their replacecommit is archived.",
-		"Run one clean of every partition before then, with "+f.cleanerKey("hoodie.cleaner.incremental.mode=false", "hoodie.clean.incremental.enabled=false")+".", countdown(orphans.Lingering))
-	add(report.SeverityInfo, orphans.Spare, "No write owns %s. They add no rows and cost only storage.", sweep,
+		f.unlessUnsafeToClean("Run one clean of every partition before then, with "+f.fullCleanSetting()+"."), countdown(orphans.Lingering))
+	add(report.SeverityInfo, orphans.Spare, "No write owns %s. They add no rows and cost only storage.", f.sweepAdvice(orphans.Spare, "Leave them."),
 		func() string {
 			return "each is superseded, voided by a rollback block, or a retried task's second copy of a committed file"
 		})

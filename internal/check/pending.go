@@ -130,7 +130,7 @@ func (f *Facts) judgeIdleWrite(instant timeline.Instant, signs *liveness.Signs, 
 		return report.VerdictUndecided, quiet + "; its plan is unreadable, so it may be a clustering and not a write"
 	case f.Settings.Writer == config.WriterFlink:
 		return report.VerdictUndecided, quiet + "; the writer is Flink, which may commit it when it restarts"
-	case f.FlinkSign != "" && f.Settings.Writer != config.WriterSpark:
+	case f.flinkWrites():
 		return report.VerdictUndecided, quiet + "; Flink has written this table (" + f.FlinkSign + ") and may commit it when it restarts"
 	default:
 		return report.VerdictAbandoned, quiet

@@ -42,7 +42,7 @@ func findDamagedProperties(f *Facts) []report.Finding {
 	case f.Properties != nil && f.Properties.MainErr != nil:
 		finding.Severity, finding.Evidence = report.SeverityWarning, []string{f.Properties.MainErr.Error()}
 		finding.Summary = "hoodie.properties is unusable. Readers are using its backup."
-		finding.Remedy = "Copy hoodie.properties.backup to hoodie.properties, or run `table recover-configs` in hudi-cli." + lifecycle
+		finding.Remedy = "Copy hoodie.properties.backup to hoodie.properties" + f.from(hudi010, ", or run `table recover-configs` in hudi-cli.", ".") + lifecycle
 		for _, object := range f.Meta.Objects {
 			if object.Key == hudi.BackupKey && f.Now.Sub(object.ModTime).Abs() < updateWindow {
 				finding.Severity, finding.Summary = report.SeverityInfo, "hoodie.properties is being replaced. Readers are using its backup."

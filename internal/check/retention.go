@@ -27,23 +27,28 @@ const servicesPerWrite = 2
 type Retention struct {
 	cleaner.Policy
 	Source string
+	// LastKept is how many commits the last clean kept, if that is more than Value: it was capped, or the retention was raised.
+	LastKept float64
 }
 
 // ChooseRetention takes the settings, else the last clean, else Hudi's default. objects may be nil.
 func ChooseRetention(f *Facts, objects *inventory.Inventory) Retention {
 	switch s := f.Settings; {
 	case s.MaxRetainedVersions > 0:
-		return Retention{cleaner.Policy{Name: cleaner.KeepVersions, Value: float64(s.MaxRetainedVersions)}, FromSettings}
+		return Retention{Policy: cleaner.Policy{Name: cleaner.KeepVersions, Value: float64(s.MaxRetainedVersions)}, Source: FromSettings}
 	case s.RetainCommits > 0:
-		return Retention{cleaner.Policy{Name: cleaner.KeepCommits, Value: float64(s.RetainCommits)}, FromSettings}
+		return Retention{Policy: cleaner.Policy{Name: cleaner.KeepCommits, Value: float64(s.RetainCommits)}, Source: FromSettings}
 	case s.RetainHours > 0:
-		return Retention{cleaner.Policy{Name: cleaner.KeepHours, Value: s.RetainHours}, FromSettings}
+		return Retention{Policy: cleaner.Policy{Name: cleaner.KeepHours, Value: s.RetainHours}, Source: FromSettings}
 	}
 	policy, inferred := cleaner.Infer(f.Ledger, objects)
-	if inferred {
-		return Retention{policy, FromLastClean}
+	if shortest := cleaner.BeforeCap(f.Ledger); inferred && policy.Name == cleaner.KeepCommits && 0 < shortest && shortest < policy.Value {
+		return Retention{Policy: cleaner.Policy{Name: policy.Name, Value: shortest}, Source: FromLastClean, LastKept: policy.Value}
 	}
-	return Retention{policy, FromDefault}
+	if inferred {
+		return Retention{Policy: policy, Source: FromLastClean}
+	}
+	return Retention{Policy: policy, Source: FromDefault}
 }
 
 func (r Retention) String() string {
@@ -53,6 +58,9 @@ func (r Retention) String() string {
 		FromLastClean: "inferred from the last clean",
 		FromDefault:   "Hudi's default, a guess: only files that no usual retention keeps raise an alarm",
 	}[r.Source]
+	if r.LastKept > 0 {
+		source = fmt.Sprintf("as an earlier clean kept; the last one kept %g, so it was capped or the retention was raised", r.LastKept)
+	}
 	return fmt.Sprintf("retention is %g %s (%s)", r.Value, unit, source)
 }
 
@@ -67,6 +75,9 @@ func PlanCleans(f *Facts) (now, unhindered *cleaner.Plan, due []*cleaner.Plan) {
 	past := present
 	past.Unfinished, past.Now = f.awaitingClean()
 	due = []*cleaner.Plan{cleaner.NewPlan(f.Ledger, f.Retention.Policy, past)}
+	if kept := f.Retention.LastKept; kept > 0 {
+		due = append(due, cleaner.NewPlan(f.Ledger, cleaner.Policy{Name: cleaner.KeepCommits, Value: kept}, past))
+	}
 	if f.Retention.Source == FromDefault {
 		lenient := cleaner.NewPlan(f.Ledger, cleaner.Policy{Name: cleaner.KeepCommits, Value: longestUsualRetention}, past)
 		lenient.Earliest = max(lenient.Earliest, f.Ledger.Timeline.Start())

@@ -49,7 +49,12 @@ func findRollbackLoop(f *Facts) []report.Finding {
 		return nil
 	}
 	finding.Summary = fmt.Sprintf("%d rollbacks since the last commit, the latest %s ago: every new write fails.", len(rollbacks), f.since(rollbacks[len(rollbacks)-1].Modified()))
-	finding.Remedy = "Find in the writer's log why its writes fail. If there are several writers, give them one lock and the LAZY policy for failed writes."
+	finding.Remedy = "Find in the writer's log why its writes fail. If there are several writers, " +
+		f.from(hudi09, "give them one lock and the LAZY policy for failed writes.", "run one at a time.")
+	f.blameIndexBuild(&finding)
 	finding.Threshold = fmt.Sprintf("%d rounds of write and rollback", loopRounds)
 	return one(finding)
 }
+
+// RollsBackAgainAndAgain reports whether the table is in such a loop.
+func RollsBackAgainAndAgain(f *Facts) bool { return len(findRollbackLoop(f)) > 0 }

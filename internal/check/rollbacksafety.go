@@ -20,7 +20,7 @@ func (f *Facts) judgeRollback(write *report.Pending, all []report.Pending) {
 		write.Verdict, write.Reason = report.VerdictActive, by.Action+" "+by.Instant+" is undoing it"
 		return
 	}
-	history, traceless := f.Ledger.History, write.WroteFiles && !f.leftMarkersOrHeartbeat(write.Instant)
+	write.MayHaveCompleted = write.WroteFiles && !f.leftMarkersOrHeartbeat(write.Instant) && !write.OnceCompleted
 	switch {
 	case write.OnceCompleted:
 	case restore >= 0:
@@ -33,14 +33,19 @@ func (f *Facts) judgeRollback(write *report.Pending, all []report.Pending) {
 		write.Reason += "; no rollback while the timeline holds an action that is not known"
 	case !f.DataRead:
 		write.Reason += "; only a full audit, which sees its data files, can call a rollback safe"
-	case traceless && history != nil && history.HasGapAt(write.Instant):
+	case f.archiveMayHoldIt(*write):
 		write.Reason += "; no rollback, because the archive has a gap where it would show that the write completed"
 	default:
 		write.RollbackSafe = true
-		if traceless {
+		if write.MayHaveCompleted {
 			write.Reason += "; it left no markers, so make sure that nobody deleted its completed file"
 		}
 	}
+}
+
+// archiveMayHoldIt reports whether the archive has a gap where it would show that a doubtful write completed.
+func (f *Facts) archiveMayHoldIt(write report.Pending) bool {
+	return write.MayHaveCompleted && f.Ledger.History != nil && f.Ledger.History.HasGapAt(write.Instant)
 }
 
 // noteCompletion marks an idle write that had completed and has lost that file.

@@ -14,7 +14,7 @@ var rollbackStalled = Check{
 		"A rollback's own time is not that of the write that it undoes; the finding names both. " +
 		"A stopped restore leaves the table between two states, so it is neither readable nor writable, which is critical. " +
 		"While a restore is at work there is no finding: the table is `UNKNOWN`, which shuts its gate and alerts nobody.\n\n" +
-		"Repeat the rollback of the same target, or the restore to the same savepoint. Hudi reuses the stored plan.",
+		"Repeat the rollback of the same target, or the restore to the same savepoint. Hudi reuses the stored plan, with its absolute paths: if those name another place, as on a copy of a table, the finding says not to resume it.",
 	DoNotDelete: "The rollback's or restore's plan. It is the only list of what is still to be undone.",
 	depth:       report.DepthTimeline,
 	run:         findStalledRollbacks,
@@ -48,19 +48,43 @@ func findStalledRollbacks(f *Facts) []report.Finding {
 		}
 	}
 	oldest := stalled[0]
+	if oldest.Target != "" {
+		finding.Instants = append(finding.Instants, oldest.Target)
+	}
+	if f.aboutForeignPlan(&finding) {
+		return one(finding)
+	}
 	if oldest.Target == "" {
 		finding.Summary = fmt.Sprintf("Rollback %s%s stopped %s ago, and has no usable plan.", oldest.Instant, andOthers(len(stalled)), f.since(oldest.LastActivity))
 		finding.Remedy = "Restart the writer. Hudi drops a requested rollback that has no usable plan, and plans it again."
+		if f.Properties.Version < hudi011 || oldest.State != string(timeline.Requested) {
+			finding.Remedy, finding.DoNotDelete = f.dropRollbackPlan(), failedWritesFiles
+		}
 		return one(finding)
 	}
-	finding.Instants = append(finding.Instants, oldest.Target)
 	finding.Summary = fmt.Sprintf("Rollback %s%s of %s stopped %s ago.", oldest.Instant, andOthers(len(stalled)), oldest.Target, f.since(oldest.LastActivity))
-	finding.Remedy = "Resume it, and do not plan a second one: " + f.command("repair", "--instant", oldest.Target) + "."
-	if target, found := f.oldestPending(func(p report.Pending) bool { return p.Instant == oldest.Target }); found {
-		finding.CausedBy = stuckCode(target)
-		if target.Verdict == report.VerdictStalled || target.Verdict == report.VerdictScheduled {
-			finding.Remedy = "Run the " + target.Action + " " + target.Instant + " again. It finishes this rollback first."
-		}
+	target, pending := f.oldestPending(func(p report.Pending) bool { return p.Instant == oldest.Target })
+	_, active := f.Latest.Timeline.Write(oldest.Target)
+	finding.CausedBy = stuckCode(target)
+	switch {
+	case target.OnceCompleted || !pending && (active || oldest.Target < f.Latest.Timeline.Start()) || f.archiveMayHoldIt(target):
+		finding.Summary += " That write has completed, or may have."
+		finding.Remedy = "Stop the writers, which would resume the rollback and undo committed rows. If it was meant, finish it with Hudi. If not, move the rollback's pending files out of the timeline."
+		finding.DoNotDelete = failedWritesFiles
+	case target.Verdict == report.VerdictStalled || target.Verdict == report.VerdictScheduled:
+		finding.Remedy = "Run the " + target.Action + " " + target.Instant + " again. It finishes this rollback first."
+	case target.Verdict == report.VerdictActive:
+		finding.Remedy = "Its target still shows signs of life. Stop that job, and audit again once it is silent."
+	default:
+		finding.Remedy = f.rollbackAdvice("Resume it, and do not plan a second one", oldest.Target)
 	}
 	return one(finding)
+}
+
+const failedWritesFiles = "The timeline files or data files of the write that was to be undone."
+
+// dropRollbackPlan is for an unusable plan that the table's release will not drop by itself.
+func (f *Facts) dropRollbackPlan() string {
+	return f.from(hudi011, "Hudi passes over this rollback and never removes it.", "Hudi 0.10.0 fails on this plan at every start, and 0.10.1 never removes it.") +
+		" Stop the writers and move the rollback's pending files out of the timeline. The next write plans it again."
 }

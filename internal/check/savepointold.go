@@ -14,7 +14,7 @@ var savepointOld = Check{
 	Title: "An old savepoint pins files and commits",
 	Explanation: "A savepoint is older than `max_savepoint_age_days`. The cleaner keeps its files, and by default archival stops at it. " +
 		"It is a warning once it pins more than the bloat thresholds allow, or stalls archival. Until then it is `info`.\n\n" +
-		"Delete it with `CALL delete_savepoint` if nobody would restore to it, or raise the setting if it is meant to stay.",
+		"Delete it with `CALL delete_savepoint` (before Hudi 0.12, `savepoint delete` in hudi-cli) if nobody would restore to it, or raise the setting if it is meant to stay.",
 	DoNotDelete: "The savepoint's data files. A restore needs them all.",
 	depth:       report.DepthFull,
 	run:         findOldSavepoints,
@@ -32,7 +32,7 @@ func findOldSavepoints(f *Facts) []report.Finding {
 	finding := report.Finding{
 		Severity: report.SeverityInfo, Count: len(old), Paths: pinned.Paths,
 		Summary:   fmt.Sprintf("Savepoint %s%s is %s old. Savepoints pin %s past retention.", old[0].Time, andOthers(len(old)), f.since(old[0].Modified()), amount(pinned)),
-		Remedy:    "If nobody would restore to it, delete it with Hudi's `delete_savepoint` procedure.",
+		Remedy:    f.deleteSavepoint(),
 		Evidence:  []string{render.Count(later, "commit") + " after it on the active timeline"},
 		Threshold: setting("max_savepoint_age_days", f.Settings.MaxSavepointAgeDays),
 	}
@@ -44,4 +44,11 @@ func findOldSavepoints(f *Facts) []report.Finding {
 		finding.Severity = report.SeverityWarning
 	}
 	return one(finding)
+}
+
+func (f *Facts) deleteSavepoint() string {
+	if f.lacksData() || f.standing.Status == report.StatusDamaged {
+		return "Keep the savepoint while the table is damaged: a restore to it may be the way back."
+	}
+	return "If nobody would restore to the savepoint, delete it with " + f.hudiTool("delete_savepoint", "savepoint delete") + "."
 }

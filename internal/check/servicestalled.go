@@ -15,7 +15,8 @@ var serviceStalled = Check{
 	Explanation: "A table service began and has been silent for `inflight_timeout_hours`, or its plan has waited for longer than " +
 		"`max_plan_wait_hours` (a clean's, `max_clean_interval_hours`). A plan that waits less is normal. " +
 		"Until it completes, the cleaner and archival cannot pass it, and a clustering rejects updates to its file groups.\n\n" +
-		"Run the same plan again: Hudi undoes the partial output first. A service is never rolled back like a write.",
+		"Run the same plan again: Hudi undoes the partial output first. A service is never rolled back like a write. " +
+		"A clean's plan holds absolute paths. If they name another place, as on a copy of a table, the finding names it and says not to resume the plan.",
 	DoNotDelete: "The plan. New logs are written into the slices that a compaction plan opens, and are lost without it.",
 	depth:       report.DepthTimeline,
 	run:         findStalledServices,
@@ -42,21 +43,35 @@ func findStalledServices(f *Facts) []report.Finding {
 		}
 	}
 	finding.Summary = fmt.Sprintf("The %s %s%s %s.", service, oldest.Instant, andOthers(len(stalled)), what)
-	finding.Remedy = resumeService(service, oldest.Instant)
+	finding.Remedy = f.resumeService(service, oldest.Instant)
 	if service == timeline.ActionClustering {
 		finding.Evidence = append(finding.Evidence, lockedPartitions(f.Latest.Plans[oldest.Instant]))
 	}
+	f.aboutForeignPlan(&finding)
 	return one(finding)
 }
 
-func resumeService(service timeline.Action, instant string) string {
+func (f *Facts) resumeService(service timeline.Action, instant string) string {
+	rewrites := service == timeline.ActionCompaction || service == timeline.ActionClustering
+	switch {
+	case rewrites && f.lacksData():
+		return "Settle the missing files first. Without them the " + string(service) + " fails, or leaves their rows out for good."
+	case rewrites && f.flinkWrites():
+		job, since := "HoodieFlinkCompactor", hudi09
+		if service == timeline.ActionClustering {
+			job, since = "HoodieFlinkClusteringJob", hudi012
+		}
+		return "Restart the Flink job with asynchronous " + string(service) + " on: it runs that plan again." +
+			f.from(since, " If a separate job does that here, run `"+job+"` with the writer's Hudi release and settings.", "")
+	}
+	const again = "Run that plan again with the writer's Hudi release and settings: "
 	switch service {
 	case timeline.ActionCompaction:
-		return "Run that plan again with the writer's Hudi release and settings: `HoodieCompactor --mode execute --instant-time " + instant + "`."
+		return again + "`HoodieCompactor " + f.from(hudi011, "--mode execute ", "") + "--instant-time " + instant + "`."
 	case timeline.ActionClustering:
-		return "Run that plan again with the writer's Hudi release and settings: `HoodieClusteringJob --mode execute --instant-time " + instant + "`."
+		return again + "`HoodieClusteringJob " + f.from(hudi09, "--mode execute ", "") + "--instant-time " + instant + "`."
 	case timeline.ActionClean:
-		return "Run the cleaner with the writer's settings, or let the next write do so. It resumes the stored plan."
+		return f.unlessUnsafeToClean("Run the cleaner with the writer's settings, or let the next write do so. It resumes the stored plan.")
 	case timeline.ActionIndexing:
 		return "Run `HoodieIndexer --mode execute --instant-time " + instant + "` again, or drop the index."
 	case timeline.ActionSavepoint:

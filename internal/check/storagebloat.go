@@ -15,7 +15,7 @@ var storageBloat = Check{
 		"or over `max_uncleaned_mb` and 1% of it. Versions within retention are not bloat. " +
 		"Versions that only a stuck instant keeps are `info`, shown under that instant.\n\n" +
 		"The cleaner removes old versions, a rollback removes an abandoned write's files, and `hudi-sentinel sweep` removes orphans. " +
-		"The finding says which applies.",
+		"The finding says which applies, and orphans alone never call for the cleaner.",
 	DoNotDelete: cleanOverdue.DoNotDelete,
 	depth:       report.DepthFull,
 	run:         findBloat,
@@ -26,7 +26,7 @@ func findBloat(f *Facts) []report.Finding {
 	orphaned := files.Storage.Failed.Bytes - files.Abandoned.Bytes
 	uncleaned := files.Overdue.Bytes + files.Storage.Failed.Bytes
 	if !f.tooMuch(uncleaned) || f.timelineLost() {
-		return findHeldVersions(f)
+		return append(findHeldVersions(f), findUnfinishedCatchUp(f)...)
 	}
 	finding := aboutFiles(report.SeverityWarning, files.Overdue, files.Abandoned, files.Orphans.Hidden, files.Orphans.Visible, files.Orphans.Spare, files.Orphans.Revived)
 	finding.Count = files.Overdue.Files + files.Storage.Failed.Files
@@ -38,18 +38,35 @@ func findBloat(f *Facts) []report.Finding {
 	}
 	switch {
 	case f.tooMuch(files.Overdue.Bytes) || files.Overdue.Bytes >= max(orphaned, files.Abandoned.Bytes):
-		finding.Remedy, finding.CausedBy = f.cleanRemedy()
 		if len(findOverdueClean(f)) > 0 {
+			finding.Remedy, _ = f.cleanRemedy("")
 			finding.CausedBy = report.CodeCleanOverdue
-		} else if finding.CausedBy == "" {
-			finding.Remedy += " If cleans do run, they skip cold partitions: run one with " + f.cleanerKey("hoodie.cleaner.incremental.mode=false", "hoodie.clean.incremental.enabled=false") + "."
+		} else {
+			finding.Remedy, finding.CausedBy = f.cleanRemedy(" If cleans do run, they skip cold partitions: run one with " + f.fullCleanSetting() + ".")
 		}
 	case files.Abandoned.Bytes >= orphaned:
-		finding.Remedy, finding.CausedBy = "Roll back the abandoned write, which removes its files.", report.CodeAbandonedWrite
+		finding.Remedy, finding.CausedBy = "Resolve the abandoned write. Its rollback removes its files.", report.CodeAbandonedWrite
 	default:
-		finding.Remedy, finding.CausedBy = "The cleaner never removes orphans. See what a sweep would: "+f.command("sweep")+".", report.CodeOrphanFiles
+		finding.Summary = fmt.Sprintf("%s, %.1f%% of the table, is in orphan files.", render.Bytes(orphaned), f.percentOfTable(orphaned))
+		finding.Remedy, finding.CausedBy = "The cleaner never removes orphans.", report.CodeOrphanFiles
+		if orphans := findOrphans(f); len(orphans) > 0 {
+			finding.Remedy += " " + orphans[0].Remedy
+		}
 	}
 	return one(finding)
+}
+
+// findUnfinishedCatchUp reports what is uncleaned if the last clean was capped, which looks just like a longer retention.
+func findUnfinishedCatchUp(f *Facts) []report.Finding {
+	cleanable, retention := f.Files.Storage.Cleanable, f.Retention
+	if retention.LastKept <= retention.Value || !f.tooMuch(cleanable.Bytes-f.Files.Overdue.Bytes) {
+		return nil
+	}
+	return one(report.Finding{
+		Severity: report.SeverityInfo, Count: cleanable.Files, Threshold: f.bloatThreshold(), Evidence: []string{retention.String()},
+		Summary: fmt.Sprintf("%s, %.1f%% of the table, is uncleaned, unless the retention was raised.", render.Bytes(cleanable.Bytes), f.percentOfTable(cleanable.Bytes)),
+		Remedy:  "Set `retain_commits` to the writer's own value. If the writer sets `hoodie.clean.max.commits.to.clean`, raise that so that the cleaner catches up.",
+	})
 }
 
 // findHeldVersions reports what the cleaner would delete but for a stuck instant.

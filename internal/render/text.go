@@ -130,7 +130,9 @@ func (t *textWriter) pending(all []report.Pending) {
 	}
 	for _, p := range shown {
 		line := fmt.Sprintf("%s %s, %s: %s, idle %s", p.Instant, p.Action, p.State, p.Verdict, Hours(p.IdleHours))
-		if p.RollbackSafe {
+		if p.MayHaveCompleted {
+			line += ", may once have completed"
+		} else if p.RollbackSafe {
 			line += ", safe to roll back"
 		}
 		t.paragraph(2, line)

@@ -3,6 +3,8 @@ package repair
 import (
 	"fmt"
 	"time"
+
+	"hudi-sentinel/internal/verdict"
 )
 
 // The rules by which a repair is refused.
@@ -10,16 +12,16 @@ const (
 	RuleBadPlan     = "bad-plan"
 	RuleOutOfScope  = "out-of-scope"
 	RuleNotOptedIn  = "not-opted-in"
-	RuleBusy        = "busy"
+	RuleBusy        = verdict.RuleBusy
 	RuleUnreadable  = "unreadable"
-	RuleNotHudis    = "files-not-hudis"
-	RuleVersion     = "table-version"
+	RuleNotHudis    = verdict.RuleNotHudis
+	RuleVersion     = verdict.RuleVersion
 	RuleTimezone    = "writer-timezone"
-	RuleRestore     = "pending-restore"
+	RuleRestore     = verdict.RuleRestore
 	RuleForeignPlan = "plan-outside-table"
 	RuleNotSafe     = "not-safe"
 	RuleNoRetention = "no-retention"
-	RuleDamaged     = "table-damaged"
+	RuleDamaged     = verdict.RuleDamaged
 	RuleNotNeeded   = "not-needed"
 	RuleJob         = "job-refused"
 )

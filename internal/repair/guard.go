@@ -11,11 +11,8 @@ import (
 	"hudi-sentinel/internal/hudi/storedplan"
 	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/report"
+	"hudi-sentinel/internal/verdict"
 )
-
-// oldestTableVersion is the oldest that a Hudi release which the job can drive
-// writes without upgrading it.
-const oldestTableVersion = 6
 
 // Guard audits the table afresh and decides what part of the plan may run.
 // Exactly one of its results is nil.
@@ -54,7 +51,7 @@ func (v *view) guard(ctx context.Context, table Table, plan Plan) (*Clearance, *
 		refusal = refuse(RuleBadPlan, "Unknown operation %q.", plan.Operation)
 	}
 	if refusal == nil {
-		refusal = checkAlone(v.report, table.Settings)
+		refusal = (*Refusal)(verdict.AgainstTheJob(v.report, table.Settings.HoodieProperties))
 	}
 	if refusal != nil {
 		return nil, refusal
@@ -64,19 +61,15 @@ func (v *view) guard(ctx context.Context, table Table, plan Plan) (*Clearance, *
 
 // admit holds the rules for every operation.
 func admit(r report.Report, s config.Settings) *Refusal {
-	switch {
-	case !ownedByHudi(r):
-		return refuse(RuleNotHudis, "The table's files belong to another table format (XTable, UniForm or a format plug-in), so it is never repaired.")
-	case *r.TableVersion < oldestTableVersion:
-		return refuse(RuleVersion, "The job would upgrade this table of version %d, so repair it with its writer's own Hudi release.", *r.TableVersion)
-	case localTime(r) && s.WriterTimezone == "":
+	if against := verdict.AgainstAnyRepair(r); against != nil {
+		return (*Refusal)(against)
+	}
+	if against := verdict.AgainstTheJob(r, s.HoodieProperties); against != nil && against.Rule == RuleVersion {
+		return (*Refusal)(against)
+	}
+	if localTime(r) && s.WriterTimezone == "" {
 		return refuse(RuleTimezone, "The table's instants are in its writer's local time, and a repair in another zone can hide later commits. "+
 			"Set writer_timezone (--writer-timezone) to the zone of the writer's JVM, such as UTC.")
-	}
-	for _, p := range r.Pending {
-		if p.Action == "restore" {
-			return refuse(RuleRestore, "Restore %s is pending. Stop the writers and repeat that restore first.", p.Instant)
-		}
 	}
 	return nil
 }
@@ -96,25 +89,9 @@ func checkStoredPlans(ctx context.Context, table Table, v *view) *Refusal {
 
 func localTime(r report.Report) bool { return r.Identity.TimelineTimezone != "UTC" }
 
-// checkAlone refuses to write the metadata table beside a live writer that no
-// lock keeps out.
-func checkAlone(r report.Report, s config.Settings) *Refusal {
-	lock := s.HoodieProperties["hoodie.write.lock.provider"]
-	if len(r.Identity.MetadataIndexes) == 0 || lock != "" && !strings.Contains(lock, "InProcess") {
-		return nil
-	}
-	for _, p := range r.Pending {
-		if p.Verdict == report.VerdictActive {
-			return refuse(RuleBusy, "The %s at %s may be running, and without a shared lock it and the repair could both change the metadata table. "+
-				"Wait for it, or give the writers' lock provider in hoodie_properties.", p.Action, p.Instant)
-		}
-	}
-	return nil
-}
-
 func (c *Clearance) rollback(v *view, plan Plan) *Refusal {
-	if other := running(v.report, "rollback"); other != nil {
-		return refuse(RuleBusy, "Rollback %s may still be running, and a second one would race with it.", other.Instant)
+	if against := verdict.AgainstRollback(v.report); against != nil {
+		return (*Refusal)(against)
 	}
 	var reasons []string
 	rule := RuleNotNeeded
@@ -193,14 +170,12 @@ func describe(p report.Pending) string {
 
 func (c *Clearance) clean(r report.Report, s config.Settings) *Refusal {
 	stopped, pending := find(r.Pending, func(p report.Pending) bool { return p.Action == "clean" })
-	switch other := running(r, "clean"); {
+	switch against := verdict.AgainstClean(r); {
 	case retention(s) == "":
 		return refuse(RuleNoRetention, "A clean needs the writer's retention, and a guess could delete versions that it keeps. "+
 			"Set retain_commits, retain_hours or max_retained_versions.")
-	case r.Status == report.StatusDamaged:
-		return refuse(RuleDamaged, "The table is damaged, and a clean could delete the old versions that would mend it.")
-	case other != nil:
-		return refuse(RuleBusy, "Clean %s may still be running.", other.Instant)
+	case against != nil:
+		return (*Refusal)(against)
 	case pending:
 		c.Evidence = append(c.Evidence, describe(stopped))
 	case !hasCleanable(r):
@@ -218,16 +193,8 @@ func (c *Clearance) rebuild(v *view) *Refusal {
 	if len(v.data.Commits()) == 0 && r.Status == report.StatusDamaged {
 		return refuse(RuleDamaged, "The timeline has lost its commits, and the metadata table may be their only record. Put the timeline back first.")
 	}
-	if slices.ContainsFunc(r.Findings, func(f report.Finding) bool {
-		return f.Code == report.CodeOrphanFiles && f.Severity != report.SeverityInfo
-	}) {
-		return refuse(RuleDamaged, "The table has orphan files, and a rebuild lists storage, so readers could come to see them. Run `hudi-sentinel sweep` first.")
-	}
-	for _, p := range r.Pending {
-		// Before version 8, Hudi builds no metadata table beside even a waiting plan.
-		if p.Verdict != report.VerdictScheduled || *r.TableVersion < 8 {
-			return refuse(RuleBusy, "The %s at %s is pending. It must finish or be rolled back first.", p.Action, p.Instant)
-		}
+	if against := verdict.AgainstRebuild(r); against != nil {
+		return (*Refusal)(against)
 	}
 	c.Evidence = []string{
 		summarize(r, "The audit found no fault in the metadata table.", report.CodeMetadataDrift, report.CodeMetadataLag),

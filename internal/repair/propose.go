@@ -6,6 +6,7 @@ import (
 
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/report"
+	"hudi-sentinel/internal/verdict"
 )
 
 // PlanFor returns the repair that an audit may start by itself, if any.
@@ -17,9 +18,9 @@ func PlanFor(r report.Report, s config.Settings) (Plan, bool) {
 	case s.TriggerRollbackFlow && r.Status == report.StatusAbandonedWrite:
 		// Whoever is rolling back now would race with a second rollback.
 		plan := propose(r, s, Rollback)
-		return plan, len(plan.TargetInstants) > 0 && running(r, "rollback") == nil
+		return plan, len(plan.TargetInstants) > 0 && verdict.Running(r, "rollback") == nil
 	case s.TriggerCleanFlow && r.Status == report.StatusCleanOverdue:
-		return propose(r, s, Clean), retention(s) != "" && hasCleanable(r) && running(r, "clean") == nil
+		return propose(r, s, Clean), retention(s) != "" && hasCleanable(r) && verdict.Running(r, "clean") == nil
 	}
 	return Plan{}, false
 }
@@ -86,16 +87,6 @@ func summarize(r report.Report, fallback string, codes ...string) string {
 		}
 	}
 	return fallback
-}
-
-// running returns a pending instant of the action that shows signs of life.
-func running(r report.Report, action string) *report.Pending {
-	for i, p := range r.Pending {
-		if p.Action == action && p.Verdict != report.VerdictStalled {
-			return &r.Pending[i]
-		}
-	}
-	return nil
 }
 
 func ownedByHudi(r report.Report) bool { return r.Identity != nil && r.Identity.Owner == "hudi" }

@@ -143,6 +143,8 @@ type Pending struct {
 	WroteFiles bool `json:"wrote_files"`
 	// OnceCompleted is true when the archive or a later instant shows that the write had completed.
 	OnceCompleted bool `json:"once_completed"`
+	// MayHaveCompleted is true when the write looks just as a commit does whose completed file was deleted.
+	MayHaveCompleted bool `json:"may_have_completed,omitempty"`
 	// Target is the instant that a pending rollback undoes.
 	Target string `json:"target,omitempty"`
 }

@@ -71,7 +71,7 @@ func mergePending(timeline, full []report.Pending) []report.Pending {
 			same := earlier.Instant == pending.Instant && earlier.Action == pending.Action
 			if same && earlier.RollbackSafe && !undoing && !pending.OnceCompleted &&
 				pending.Verdict == report.VerdictAbandoned && !pending.LastActivity.After(earlier.LastActivity) {
-				merged[i].RollbackSafe, merged[i].Reason = true, earlier.Reason
+				merged[i].RollbackSafe, merged[i].MayHaveCompleted, merged[i].Reason = true, earlier.MayHaveCompleted, earlier.Reason
 			}
 		}
 	}

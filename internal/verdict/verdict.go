@@ -30,13 +30,17 @@ func status(r *report.Report) (report.Status, report.Severity, report.Action) {
 		for _, finding := range incident.Findings() {
 			if finding.Severity == report.SeverityWarning {
 				degraded = true
-				uncleaned = uncleaned || finding.Code == report.CodeCleanOverdue || finding.Code == report.CodeStorageBloat
+				// No cleaner removes orphans.
+				bloated := finding.Code == report.CodeStorageBloat && finding.CausedBy != report.CodeOrphanFiles
+				uncleaned = uncleaned || bloated || finding.Code == report.CodeCleanOverdue
 			}
 		}
 	}
 	switch {
 	case damaged:
 		return report.StatusDamaged, report.SeverityCritical, report.ActionInvestigate
+	case abandoned && slices.ContainsFunc(r.Pending, func(p report.Pending) bool { return p.OnceCompleted }):
+		return report.StatusAbandonedWrite, report.SeverityCritical, report.ActionInvestigate
 	case abandoned:
 		return report.StatusAbandonedWrite, report.SeverityCritical, report.ActionRollback
 	case r.Failure != nil:

@@ -96,6 +96,13 @@ func (w *world) surveyOutputs() {
 	}) {
 		w.ask(line)
 	}
+	// Only damage fills a finding's list of those whom it hurts.
+	const damaged, apart = "s3://" + bucket + "/damaged/parts", " --state damaged.db"
+	w.upload("sound", "damaged/parts")
+	w.lake.Put(bucket, "damaged/parts/.hoodie/hoodie.properties", []byte("torn"), time.Time{})
+	for _, line := range []string{"audit " + damaged, "run " + damaged + apart, "status" + apart, "gate " + damaged + apart} {
+		w.ask(line)
+	}
 	for _, finding := range w.ask("explain") {
 		w.offers.add("finding", at(finding, "code"))
 	}

@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"slices"
 
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/render"
@@ -18,7 +19,9 @@ func (s *Session) SuggestTables(ctx context.Context, cfg *config.Config, place s
 	}
 	failure := *r.Failure
 	below, above := s.Reader().Nearby(ctx, cfg, place)
-	if len(below) > 0 {
+	if slices.Contains(below, place) {
+		below, failure.Remedy = nil, "This folder has a `.hoodie` with no hoodie.properties. If a writer is creating the table, audit it again in a minute."
+	} else if len(below) > 0 {
 		folder := render.QuoteLocation(place.String())
 		failure.Remedy = "This folder holds tables. Audit one with `" + s.auditCommand("", below[0].String()) +
 			"`, list them with `hudi-sentinel discover " + folder +

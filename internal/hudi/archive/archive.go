@@ -10,6 +10,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
+	"strings"
 
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/filecache"
@@ -139,11 +141,13 @@ func (h *History) add(e entry) {
 		}
 	}
 	for partition, ids := range e.replaced {
-		if h.Replaced[partition] == nil {
-			h.Replaced[partition] = map[string]string{}
-		}
 		for _, id := range ids {
-			h.Replaced[partition][id] = e.time
+			// Another format's file id may start with folders.
+			folder, name := path.Split(hudi.Join(partition, id))
+			if folder = strings.TrimSuffix(folder, "/"); h.Replaced[folder] == nil {
+				h.Replaced[folder] = map[string]string{}
+			}
+			h.Replaced[folder][name] = e.time
 		}
 	}
 	for _, target := range e.targets {

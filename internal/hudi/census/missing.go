@@ -93,7 +93,7 @@ func (w *walker) readersNeed(key string) bool {
 		return false
 	}
 	if file.Kind == 0 {
-		return true
+		return w.Before.ReplacedInArchive(id) == ""
 	}
 	if !w.Before.Visible(file.Instant) || file.Instant < w.Before.ReplacedInArchive(id) {
 		return false

@@ -65,6 +65,24 @@ func Infer(l *ledger.Ledger, objects *inventory.Inventory) (Policy, bool) {
 	return Policy{policy.Name, value}, true
 }
 
+// firstCappingVersion is the table version that Hudi 1.2 writes, which can limit the commits that one clean takes.
+const firstCappingVersion = 9
+
+// BeforeCap returns the fewest commits that an active clean kept, on a table whose
+// later cleans may have been capped and so kept more than the retention. Otherwise it is 0.
+func BeforeCap(l *ledger.Ledger) (fewest float64) {
+	if l.Properties.Version < firstCappingVersion {
+		return 0
+	}
+	for instant, clean := range l.Cleans {
+		kept := commitsKept(l, clean.EarliestRetained, cmp.Or(clean.LastCommit, instant))
+		if clean.Policy() == KeepCommits && kept > 0 && (fewest == 0 || kept < fewest) {
+			fewest = kept
+		}
+	}
+	return fewest
+}
+
 // policyName looks further back after a clean that deleted nothing, which names no policy.
 func policyName(l *ledger.Ledger, last *timeline.Clean) string {
 	for _, instant := range slices.Backward(l.Timeline.Completed(timeline.ActionClean)) {
