@@ -246,7 +246,9 @@ func TestASweepIsAdvisedOnlyWhereItWouldDelete(t *testing.T) {
 
 	tb.list(key, 14)
 	tb.says(remedy(), "A sweep keeps "+key, "the metadata table lists it", "move these files out")
-	tb.neverAdvises(tb.full(), "hudi-sentinel sweep")
+	tb.neverAdvises(tb.full(), "hudi-sentinel sweep", "too short")
+	tb.put(key, []byte("PAR1"))
+	tb.says(remedy(), "too short to hold a row", "move that file")
 }
 
 // ghostFolders lists marker folders that hold nothing, as a versioned bucket may.

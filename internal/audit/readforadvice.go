@@ -97,7 +97,7 @@ func (r *reader) readForRemedies(ctx context.Context) {
 	err := judge.Survey(r.objects)
 	if err == nil {
 		_, err = judge.Some(ctx, r.objects, keys, func(object storage.Object, rule orphan.Rule) {
-			forecast.Rulings[object.Key] = check.Ruling{Rule: rule, Modified: object.ModTime}
+			forecast.Rulings[object.Key] = check.Ruling{Object: object, Rule: rule}
 		})
 	}
 	if err != nil && !errors.Is(err, orphan.ErrRefused) {

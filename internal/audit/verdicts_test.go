@@ -72,7 +72,7 @@ var rightVerdicts = map[string]rightVerdict{
 	},
 
 	"cases/four-byte-parquet-archived": {
-		status: report.StatusDamaged, findings: []string{"orphan-files critical"}, hurt: readersOnly, says: []string{"move"},
+		status: report.StatusDamaged, findings: []string{"orphan-files critical"}, hurt: readersOnly, says: []string{"too short to hold a row", "move that file"},
 	},
 	"writers/rolled-back-phantom-log-v6": {
 		status: report.StatusDamaged, findings: []string{"metadata-drift critical"}, hurt: readersOnly,

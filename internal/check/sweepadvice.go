@@ -8,6 +8,7 @@ import (
 	"hudi-sentinel/internal/hudi/census"
 	"hudi-sentinel/internal/hudi/orphan"
 	"hudi-sentinel/internal/render"
+	"hudi-sentinel/internal/storage"
 )
 
 // SweepForecast is what a sweep would do with some files if they were old enough.
@@ -20,15 +21,14 @@ type SweepForecast struct {
 
 // Ruling is a sweep's rule for one file.
 type Ruling struct {
-	Rule     orphan.Rule
-	Modified time.Time
+	storage.Object
+	Rule orphan.Rule
 }
 
 // What to do about orphans that a sweep keeps.
 const (
-	rewritePartition = "Read their partitions, keep the rows that belong there, and write those back with `insert_overwrite`. " +
-		"If one of these files is too short to be read, it holds no rows: move it out of the table first."
-	findTheirCommit = "Look in the bucket's versions for their commit's timeline files, and put those back if they were deleted. " +
+	rewritePartition = "Read their partitions, keep the rows that belong there, and write those back with `insert_overwrite`."
+	findTheirCommit  = "Look in the bucket's versions for their commit's timeline files, and put those back if they were deleted. " +
 		"If the write did fail, stop the writers and move these files out of the table."
 )
 
@@ -58,8 +58,8 @@ func (f *Facts) sweepAdvice(sample census.Sample, otherwise string) string {
 	for _, key := range sample.Paths {
 		if ruling := f.Sweep.Rulings[key]; ruling.Rule.Decision() != orphan.Delete {
 			kept = append(kept, key)
-		} else if ruling.Modified.After(newest) {
-			newest = ruling.Modified
+		} else if ruling.ModTime.After(newest) {
+			newest = ruling.ModTime
 		}
 	}
 	switch {
@@ -93,6 +93,9 @@ func (f *Facts) sweepCommand(which string, newest time.Time) string {
 
 func (f *Facts) keptBySweep(key, otherwise string) string {
 	rule := f.Sweep.Rulings[key].Rule
+	if orphan.HoldsNoRows(f.Sweep.Rulings[key].Object) {
+		return key + " is too short to hold a row, but a sweep keeps it (rule `" + string(rule) + "`). Stop the writers, move that file out of the table, and audit again."
+	}
 	switch rule {
 	case "":
 		return "A sweep keeps " + key + ", because its commit is archived. " + otherwise

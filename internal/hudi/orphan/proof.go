@@ -12,6 +12,7 @@ import (
 	"hudi-sentinel/internal/hudi/archive"
 	"hudi-sentinel/internal/hudi/filegroup"
 	"hudi-sentinel/internal/hudi/timeline"
+	"hudi-sentinel/internal/storage"
 )
 
 // suspect is a file that no write seems to own.
@@ -52,7 +53,7 @@ func (e *evidence) prove(g *filegroup.Group, file *filegroup.File) Rule {
 		return RuleSliceLog
 	case e.pending[file.Instant]:
 		return RulePending
-	case active && write.Done() && file.Kind != hudi.CDC, archived && (hasSibling(g, file) || holdsNoRows(file)):
+	case active && write.Done() && file.Kind != hudi.CDC, archived && (hasSibling(g, file) || HoldsNoRows(file.Object)):
 		return RuleNotInWrite // to be confirmed from the commit itself
 	case active || archived:
 		return owned(g, file)
@@ -87,8 +88,8 @@ func sameButForToken(a, b hudi.DataFile) bool {
 	return a == b && firstFlushes
 }
 
-// holdsNoRows reports whether a file is too short for Parquet's two magics and its footer's length.
-func holdsNoRows(file *filegroup.File) bool {
+// HoldsNoRows reports whether a file is too short for Parquet's two magics and its footer's length.
+func HoldsNoRows(file storage.Object) bool {
 	return strings.HasSuffix(file.Key, ".parquet") && file.Size < 12
 }
 
@@ -131,7 +132,7 @@ func (e *evidence) confirmNotInWrite(ctx context.Context, suspects []*suspect) e
 			delete(s.group.suspects, s.Key)
 			continue
 		}
-		if s.twin = e.hasTwin(s); !active && !s.twin && !holdsNoRows(&s.File) {
+		if s.twin = e.hasTwin(s); !active && !s.twin && !HoldsNoRows(s.Object) {
 			s.rule = RuleBeforeTimeline
 		}
 	}
