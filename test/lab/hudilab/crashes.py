@@ -103,7 +103,8 @@ def _hold(lab: Session, crash: Crash) -> list[Victim]:
         copy = replace(table, name=lab.name(case))
         copy.load(start)
         pattern = _likeness(steps[point])
-        count = sum(bool(re.search(pattern, step)) for step in steps[: point + 1])
+        # The timeline server batches markers by the clock, so only its first batch is sure to come.
+        count = 1 if "/MARKERS" in pattern else sum(bool(re.search(pattern, s)) for s in steps[: point + 1])
         held = hudi.hold(copy, partial(operation, copy), pattern, count)
         victims.append(Victim(case, crash, copy, rows, held.step))
     return victims

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from hudilab import sentinel, toolchain
-from hudilab.hudi import HEARTBEATS, MERGE_ON_READ, NO_METADATA, VERSION_6, Hudi
+from hudilab.hudi import HEARTBEATS, MERGE_ON_READ, NO_METADATA, UNPARTITIONED, VERSION_6, Hudi
 from hudilab.live import BUSY, COMPACTING
 from hudilab.session import Session, expect
 from hudilab.table import Options, Table
@@ -54,7 +54,7 @@ def _write_without_metadata(hudi: Hudi, table: Table) -> None:
 
 
 FEATURES = {
-    "unpartitioned": Feature({**MOR, "hoodie.datasource.write.partitionpath.field": ""}),
+    "unpartitioned": Feature({**MOR, **UNPARTITIONED}),
     "nested-partitions": Feature(
         {
             "hoodie.datasource.write.partitionpath.field": "city,id",

@@ -27,6 +27,7 @@ CLUSTER_OSLO = {"hoodie.clustering.plan.strategy.partition.selected": "oslo"}
 HEARTBEATS = {"hoodie.cleaner.policy.failed.writes": "LAZY"}
 
 KEEP_ONE = {"hoodie.cleaner.policy": "KEEP_LATEST_FILE_VERSIONS", "hoodie.cleaner.fileversions.retained": "1"}
+UNPARTITIONED = {"hoodie.datasource.write.partitionpath.field": ""}
 VERSION_6 = {"hoodie.write.table.version": "6", "hoodie.write.auto.upgrade": "false"}
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 
 from hudilab.hudi import COMPLETING, COMPLETING_METADATA, completing
 from hudilab.job import fail_a_write, rolls_back
@@ -50,6 +51,16 @@ def _all_markers_lost(lab: Session, table: Table) -> str:
     return failed
 
 
+def _new_groups_of_logs(lab: Session, table: Table) -> str:
+    # This index starts a file group with a log, as Flink does.
+    before = table.data_files()
+    failed = fail_a_write(lab, table.using({**NEW_GROUPS, "hoodie.index.type": "INMEMORY"}), ids=range(8, 12))
+    expect(
+        "new files are its own logs", {f"_{failed}.log." in f for f in table.data_files() - before}, {True}
+    )
+    return failed
+
+
 def _overwrite_unmarked(lab: Session, table: Table) -> str:
     failed = fail_a_write(lab, table, completing("replacecommit"), "insert_overwrite")
     _lose_markers(table, failed, "oslo")
@@ -80,6 +91,7 @@ CRASHES: dict[str, Callable[[Session, Table], str]] = {
     "nothing-marked": _nothing_marked,
     "some-markers-lost": _some_markers_lost,
     "all-markers-lost": _all_markers_lost,
+    "new-groups-of-logs": _new_groups_of_logs,
     "overwrite-unmarked": _overwrite_unmarked,
     **_RESUMED,
 }
@@ -92,6 +104,6 @@ def _roll_back(lab: Session, crash: str, shape: str) -> None:
 
 def run(lab: Session) -> None:
     """Try each crash on the release's own table version, and on version 6, whose logs stay."""
-    for crash in CRASHES:
-        for shape in ("mor-metadata", *(["mor-metadata-v6"] if lab.release >= "1" else [])):
-            lab.case("rollbacks", f"{crash}-{shape}", partial(_roll_back, lab, crash, shape))
+    shapes = ["mor-metadata", *(["mor-metadata-v6"] if lab.release >= "1" else [])]
+    for crash, shape in [("all-markers-lost", "unpartitioned-v6"), *product(CRASHES, shapes)]:
+        lab.case("rollbacks", f"{crash}-{shape}", partial(_roll_back, lab, crash, shape))

@@ -13,7 +13,16 @@ from functools import partial
 
 import hudi_repair
 from hudilab import sentinel, toolchain
-from hudilab.hudi import FILES_INDEX_ONLY, KEEP_ONE, MERGE_ON_READ, NO_CLEAN, NO_METADATA, VERSION_6, Hudi
+from hudilab.hudi import (
+    FILES_INDEX_ONLY,
+    KEEP_ONE,
+    MERGE_ON_READ,
+    NO_CLEAN,
+    NO_METADATA,
+    UNPARTITIONED,
+    VERSION_6,
+    Hudi,
+)
 from hudilab.table import Options, Table
 
 RESULTS = toolchain.WORK / "results"
@@ -33,6 +42,7 @@ SHAPES: dict[str, Options] = {
     "mor": {**MERGE_ON_READ, **NO_METADATA},
     "mor-metadata": {**MERGE_ON_READ, **FILES_INDEX_ONLY},
     "mor-metadata-v6": {**MERGE_ON_READ, **FILES_INDEX_ONLY, **VERSION_6},
+    "unpartitioned-v6": {**MERGE_ON_READ, **FILES_INDEX_ONLY, **VERSION_6, **UNPARTITIONED},
 }
 
 # Has a writer clean and archive all that it can.
