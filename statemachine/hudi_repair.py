@@ -740,7 +740,6 @@ def _check_target_idle(
 def _roll_back_one(table: Table, config: Any, request: Request, target: Target, footprint: Footprint) -> None:
     # The write client's own rollback() would upgrade, compact the metadata table, and undo
     # the write even if it completed meanwhile. So this stores the plan, and runs only that.
-    context = engine_context(table)
     with writers_lock(table, config):
         current = find_target(table, table.timeline(), target.time)
         if current is None:
@@ -754,13 +753,25 @@ def _roll_back_one(table: Table, config: Any, request: Request, target: Target, 
             plan = _rollback_plan(table, current, footprint)
             table.store_plan(table.timeline_files(rollback)[0], plan, overwrite=resumed)
         current = _finish_erasing(table, current)
-        write = current.write.java if current.write else _vanished_write(table, current)
-        hoodie_table = table.hudi.table.HoodieSparkTable.create(config, context)
-        # Arguments: whether timeline files remain to be deleted, and that the lock is held.
-        hoodie_table.rollback(context, rollback.time, write, current.write is not None, True)
-        if table.exists(f".hoodie/.heartbeat/{target.time}"):
-            heartbeats = table.hudi.client.heartbeat.HeartbeatUtils
-            heartbeats.deleteHeartbeatFile(hoodie_table.getStorage(), table.path, target.time)
+        try:
+            _carry_out(table, config, current, rollback)
+        except Py4JJavaError as error:
+            # A rollback that stopped inside the metadata table left one of its own there. Hudi
+            # finishes that first, and then fails because there is nothing more to undo.
+            if not resumed or f"Failed to rollback deltacommit at {target.time}" not in _describe(error):
+                raise
+            _carry_out(table, config, current, rollback)
+
+
+def _carry_out(table: Table, config: Any, target: Target, rollback: Instant) -> None:
+    context = engine_context(table)
+    hoodie_table = table.hudi.table.HoodieSparkTable.create(config, context)
+    write = target.write.java if target.write else _vanished_write(table, target)
+    # Arguments: whether timeline files remain to be deleted, and that the lock is held.
+    hoodie_table.rollback(context, rollback.time, write, target.write is not None, True)
+    if table.exists(f".hoodie/.heartbeat/{target.time}"):
+        heartbeats = table.hudi.client.heartbeat.HeartbeatUtils
+        heartbeats.deleteHeartbeatFile(hoodie_table.getStorage(), table.path, target.time)
 
 
 def _rollback_plan(table: Table, target: Target, footprint: Footprint) -> Any:

@@ -14,7 +14,7 @@ def pack(contents: Mapping[str, Object], target: Path) -> None:
     """Write a table's files to a .tar.gz."""
     target.parent.mkdir(parents=True, exist_ok=True)
     # Files of one kind share their schemas, and gzip finds only nearby repeats.
-    names = sorted((name for name in contents if not name.endswith("/")), key=lambda n: (_kind(n), n))
+    names = sorted(filter(posixpath.basename, contents), key=lambda n: (_kind(n), n))
     with gzip.GzipFile(target, "wb", mtime=0) as stream, tarfile.open(fileobj=stream, mode="w") as tar:
         for name in names:
             content, modified = contents[name]

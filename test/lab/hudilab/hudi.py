@@ -147,9 +147,9 @@ class Hudi:
         ]
 
     def schedule(self, table: Table, service: str) -> str:
-        """Plan a `Compaction` or a `Clustering` without running it, and return its instant."""
+        """Plan a `Compaction` or a `Clustering` without running it, and return its instant, if any."""
         eager = table.using({"hoodie.compact.inline.max.delta.commits": "1"})
-        return str(self.call(eager, f"schedule{service}", self.java.common.util.Option.empty()).get())
+        return str(self.call(eager, f"schedule{service}", self.java.common.util.Option.empty()).orElse(""))
 
     def compact(self, table: Table, instant: str) -> None:
         """Run a planned compaction to its end."""

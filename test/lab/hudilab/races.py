@@ -54,7 +54,8 @@ def writer_wakes_afterwards(lab: Session, name: str) -> dict[str, int]:
     table = lab.table(name, "cow-metadata")
     rows = lab.hudi.rows(table)
     writer, instant = _pause_a_writer(lab, table)
-    outcome = lab.repair(table)
+    # A job in this JVM would be held together with the writer.
+    outcome = sentinel.repair(table, lab.release, ("--writer-timezone", lab.zone))
     expect(f"repair ({outcome['reason']})", outcome["outcome"], "repaired")
     with suppress(Exception):
         writer.finish()

@@ -13,6 +13,7 @@ from hudilab.table import Table
 NEW_GROUPS = {"hoodie.parquet.small.file.limit": "0"}
 
 STORING_A_LOG = r"^create (lima|oslo)/\..*\.log\."
+UNDOING_METADATA = r"^delete \.hoodie/metadata/\.hoodie/(timeline/)?[\d_]+\.deltacommit$"
 
 
 def _lose_markers(table: Table, failed: str, partition: str) -> None:
@@ -84,6 +85,7 @@ _BY_LISTING = {"hoodie.rollback.using.markers": "false"}
 _RESUMED = {
     "resumed-log-never-stored": partial(_stopped, _log_never_stored, completing("rollback"), {}),
     "resumed-by-listing": partial(_stopped, _all_markers_lost, STORING_A_LOG + "|^delete oslo/", _BY_LISTING),
+    "resumed-in-the-metadata-table": partial(_stopped, fail_a_write, UNDOING_METADATA, {}),
 }
 
 CRASHES: dict[str, Callable[[Session, Table], str]] = {

@@ -183,9 +183,10 @@ class Session:
         files, commits = table.data_files(), hudi.commits(table)
         # Compacting comes first, because an upsert can hide a log that is listed wrongly.
         if table.merge_on_read:
-            if not any(".log." in name for name in files):
-                hudi.write(table.using(NO_CLEAN), [0])
             compaction = hudi.schedule(table, "Compaction")
+            if not compaction:
+                hudi.write(table.using(NO_CLEAN), [0])
+                compaction = hudi.schedule(table, "Compaction")
             hudi.compact(table, compaction)
             expect("Hudi compacted", compaction in hudi.commits(table), True)
         for _ in range(4):

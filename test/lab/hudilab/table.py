@@ -49,7 +49,7 @@ class Table:
     def files(self, prefix: str = "") -> dict[str, float]:
         """Return the modification time of each file whose name starts so."""
         found = bucket.times(f"{self.name}/{prefix}")
-        return {prefix + rest: at for rest, at in found.items() if not (prefix + rest).endswith("/")}
+        return {prefix + rest: at for rest, at in found.items() if posixpath.basename(prefix + rest)}
 
     def data_files(self) -> set[str]:
         """List the base and log files."""
