@@ -107,6 +107,13 @@ func inside(table storage.Location, planned string) bool {
 			return false
 		}
 		planned = "/" + match[3]
+	} else if rest, ok := strings.CutPrefix(planned, "//"); ok {
+		// A rollback by listing drops the scheme and keeps the bucket.
+		host, key, _ := strings.Cut(rest, "/")
+		if host != table.Bucket {
+			return false
+		}
+		planned = "/" + key
 	}
 	if slices.Contains(strings.Split(planned, "/"), "..") {
 		return false
