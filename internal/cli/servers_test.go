@@ -70,3 +70,15 @@ func TestARecordThatNamesNoServerCarriesOn(t *testing.T) {
 	run("status").expect(t, 0, "1 table")
 	run("status", "s3://lake/orders").expect(t, 0, "from before")
 }
+
+func TestTwoServersNeverShareASeries(t *testing.T) {
+	sound, crashed, _, run := twoServers(t)
+	for _, server := range []string{sound, crashed} {
+		run("run", "s3://lake/orders", "--endpoint-url", server, "--table-name", "orders")
+	}
+	for _, args := range [][]string{{"status"}, {"status", "orders"}} {
+		run(append(args, "--format", "prometheus")...).expect(t, 0,
+			`hudi_sentinel_severity{table="orders",location="s3://lake/orders"}`,
+			`hudi_sentinel_severity{table="orders",location="s3://lake@`+strings.TrimPrefix(crashed, "http://")+`/orders"} 3`)
+	}
+}

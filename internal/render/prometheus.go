@@ -8,10 +8,11 @@ import (
 	"time"
 
 	"hudi-sentinel/internal/report"
+	"hudi-sentinel/internal/storage"
 )
 
 // Prometheus writes gauges in the text exposition format. What was not measured
-// has no sample. Each location may appear only once.
+// has no sample. Each table may appear only once.
 func Prometheus(w io.Writer, tables []Standing) error {
 	var out strings.Builder
 	for _, gauge := range gauges {
@@ -19,7 +20,7 @@ func Prometheus(w io.Writer, tables []Standing) error {
 		header := fmt.Sprintf("# HELP %s %s\n# TYPE %s gauge\n", name, gauge.help, name)
 		for _, table := range tables {
 			gauge.collect(table, func(value float64, labels ...string) {
-				labels = append([]string{"table", table.Report.TableName, "location", table.Report.Location}, labels...)
+				labels = append([]string{"table", table.Report.TableName, "location", locationLabel(table)}, labels...)
 				fmt.Fprintf(&out, "%s%s{%s} %s\n", header, name, labelSet(labels), strconv.FormatFloat(value, 'f', -1, 64))
 				header = ""
 			})
@@ -27,6 +28,15 @@ func Prometheus(w io.Writer, tables []Standing) error {
 	}
 	_, err := io.WriteString(w, out.String())
 	return err
+}
+
+// locationLabel names the server too, where another server's table has the
+// location. The two may have one name, and their series would be the same.
+func locationLabel(s Standing) string {
+	if s.Key != "" && s.Key != storage.AsTyped(s.Report.Location) {
+		return s.Key
+	}
+	return s.Report.Location
 }
 
 // sample records one value, with label names and values in turn.
