@@ -7,12 +7,16 @@ import (
 	"net/http/httptest"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"hudi-sentinel/internal/awstest"
 	"hudi-sentinel/internal/fixture/fixturetest"
+	"hudi-sentinel/internal/storage"
+	"hudi-sentinel/internal/storage/folder"
+	"hudi-sentinel/internal/storage/s3test"
 )
 
 func TestRunRemembersRepairAttemptsInTheEmbeddedStore(t *testing.T) {
@@ -39,5 +43,40 @@ func TestRunRemembersRepairAttemptsInTheEmbeddedStore(t *testing.T) {
 		if want := fmt.Sprint("1 start, ", wantAlerts, " alert"); got != want {
 			t.Errorf("with the execution %s: %s, want %s:\n%s", status, got, want, said)
 		}
+	}
+}
+
+func TestTwoServersNeverShareRepairAttempts(t *testing.T) {
+	var (
+		mu      sync.Mutex
+		started []string
+	)
+	stepFunctions := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var call struct{ Name string }
+		if _ = json.NewDecoder(r.Body).Decode(&call); call.Name != "" {
+			mu.Lock()
+			defer mu.Unlock()
+			started = append(started, call.Name)
+		}
+		_ = json.NewEncoder(w).Encode(map[string]string{"status": "RUNNING"})
+	}))
+	t.Cleanup(stepFunctions.Close)
+	table := folder.New(fixturetest.Table(t, "crashed-writer", time.Now().Add(-100*time.Hour)))
+	servers := []*s3test.Server{s3test.Start(t, "lake"), s3test.Start(t, "lake")}
+	awstest.IsolateAt(t, stepFunctions.URL)
+	state := filepath.Join(t.TempDir(), "state.db")
+	for i, server := range servers {
+		server.Upload(table, storage.Location{Scheme: storage.S3, Bucket: "lake", Path: "orders"})
+		for range 2 {
+			runHere(t.Context(), "run", "s3://lake/orders", "--endpoint-url", server.URL, "--table-name", fmt.Sprint("copy", i),
+				"--writer-timezone", "UTC", "--state", state, "--trigger-rollback-flow",
+				"--rollback-state-machine-arn", "arn:aws:states:us-east-1:123456789012:stateMachine:mine",
+			).expect(t, 1, "its repair is the execution")
+		}
+	}
+	mu.Lock()
+	defer mu.Unlock()
+	if len(started) != 2 || started[0] == started[1] {
+		t.Errorf("started %q, want one execution for each server", started)
 	}
 }

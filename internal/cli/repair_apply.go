@@ -17,6 +17,7 @@ import (
 
 	"hudi-sentinel/internal/cli/session"
 	"hudi-sentinel/internal/cli/usage"
+	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/repair"
 	"hudi-sentinel/internal/repair/cloud"
 	"hudi-sentinel/internal/storage"
@@ -51,7 +52,11 @@ func (a *app) repairInStack(ctx context.Context, table repair.Table, o repairOpt
 	if err != nil {
 		return err
 	}
-	started, err := cloud.NewDispatcher(cfg, deployment, items, nil).Request(ctx, preview.Plan, session.UserName())
+	state, err := health.NewStore(items).LoadAt(ctx, table.Settings.Location, table.Settings.EndpointURL)
+	if err != nil {
+		return err
+	}
+	started, err := cloud.NewDispatcher(cfg, deployment, items, nil).Request(ctx, preview.Plan.Of(state.Location), session.UserName())
 	if err != nil {
 		return err
 	}

@@ -26,7 +26,7 @@ func (w *Workflow) finish(ctx context.Context, call Call) (Outcome, error) {
 		o.Execution = call.Execution
 		return o, w.Announce(ctx, o)
 	}
-	l, err := w.ledger(ctx, plan.Location)
+	l, err := w.ledger(ctx, plan.key())
 	if err == nil && l.outcomeOf(call.Execution) == nil {
 		l, err = w.settle(ctx, w.conclude(ctx, call, plan, settings), true)
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"hudi-sentinel/internal/config"
+	"hudi-sentinel/internal/health"
 )
 
 // guard decides what an execution does next: wait, ask, run the job or finish.
@@ -18,6 +19,8 @@ func (w *Workflow) guard(ctx context.Context, call Call) (guarded, error) {
 	switch {
 	case refusal != nil:
 		return end(plan.Refused(refusal, w.Now()))
+	case plan.Server != "" && plan.Server != health.Server(settings.EndpointURL):
+		return end(plan.Refused(refuse(RuleOutOfScope, "The plan is for the table on %.300s, and this stack reads %s from another server.", plan.Server, plan.Location), w.Now()))
 	case decision != nil && !decision.Approved:
 		return end(plan.outcome(Rejected, decision.rejection(), w.Now()))
 	case plan.RequestedBy == "" && decision == nil && !optedIn(plan.Operation, settings):

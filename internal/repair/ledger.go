@@ -38,7 +38,7 @@ type ledger struct {
 	Outcomes []entry `json:"outcomes"`
 }
 
-func ledgerKey(location string) string { return "repair#table#" + location }
+func ledgerKey(table string) string { return "repair#table#" + table }
 
 // claim is stored before its execution starts, so a crash between the two
 // starts the same execution later, never another.

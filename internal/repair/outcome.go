@@ -1,6 +1,9 @@
 package repair
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Result says how a repair ended.
 type Result string
@@ -26,6 +29,8 @@ type Outcome struct {
 	Operation     Operation `json:"operation"`
 	TableName     string    `json:"table_name"`
 	Location      string    `json:"location"`
+	// Record is the plan's.
+	Record string `json:"record,omitempty"`
 	// Instants are the writes that Result is about. Skipped are the plan's
 	// others, which the guard did not pass.
 	Instants  []string  `json:"instants"`
@@ -46,6 +51,8 @@ type Outcome struct {
 	Routing
 }
 
+func (o Outcome) key() string { return cmp.Or(o.Record, o.Location) }
+
 // outcome starts the outcome of a plan.
 func (p Plan) outcome(result Result, reason string, now time.Time) Outcome {
 	return Outcome{
@@ -55,6 +62,7 @@ func (p Plan) outcome(result Result, reason string, now time.Time) Outcome {
 		Operation:     p.Operation,
 		TableName:     p.TableName,
 		Location:      p.Location,
+		Record:        p.Record,
 		Instants:      sortedSet(p.TargetInstants),
 		Skipped:       []string{},
 		Attempt:       p.Attempt,

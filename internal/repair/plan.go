@@ -3,6 +3,7 @@
 package repair
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/storage"
 )
 
@@ -57,11 +59,26 @@ type Plan struct {
 	RequestedBy string `json:"requested_by,omitempty"`
 	// LatestCleanInstant tells one overdue clean from the next.
 	LatestCleanInstant string `json:"latest_clean_instant,omitempty"`
+	// Server is where the plan's table was read, if that is not AWS.
+	Server string `json:"server,omitempty"`
+	// Record is the key of the table's record, if another server's table has the location.
+	Record string `json:"record,omitempty"`
 
 	// StateMachine is the table's own workflow; empty means the stack's.
 	StateMachine string  `json:"-"`
 	Routing      Routing `json:"-"`
 }
+
+// Of returns the plan for the table whose record has that key.
+func (p Plan) Of(record string) Plan {
+	if record != p.Location {
+		p.Record = record
+	}
+	return p
+}
+
+// key tells the plan's table from every other, on any server.
+func (p Plan) key() string { return cmp.Or(p.Record, p.Location) }
 
 var instantPattern = regexp.MustCompile(`^[0-9]{14,20}$`)
 
@@ -90,10 +107,14 @@ func (p *Plan) normalize() (storage.Location, error) {
 	}
 	p.TargetInstants = sortedSet(p.TargetInstants)
 	location, err := p.locate()
-	if err == nil {
-		p.Location = location.String()
+	if err != nil {
+		return location, err
 	}
-	return location, err
+	p.Location = location.String()
+	if recorded, err := health.LocationOf(p.Record); p.Record != "" && (err != nil || recorded != location) {
+		return location, fmt.Errorf("location says %s, but record says %s", location, p.Record)
+	}
+	return location, nil
 }
 
 func (p *Plan) checkInstants() error {
@@ -137,11 +158,11 @@ func readLocation(text string) (storage.Location, error) {
 	return storage.ParseLocation(text)
 }
 
-// ExecutionName derives from the location, the operation, the instants and the
+// ExecutionName derives from the table, the operation, the instants and the
 // attempt alone, so that starting the same attempt twice runs it once.
 func (p Plan) ExecutionName() string {
 	instants := sortedSet(p.TargetInstants)
-	sum := sha256.Sum256([]byte(p.Location + "\x00" + strings.Join(instants, ",")))
+	sum := sha256.Sum256([]byte(p.key() + "\x00" + strings.Join(instants, ",")))
 	folder := p.Location[strings.LastIndex(p.Location, "/")+1:]
 	return fmt.Sprintf("%s-%.32s-%x-%d", p.Operation, notNameSafe.ReplaceAllString(folder, "_"), sum[:10], p.Attempt)
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"hudi-sentinel/internal/config"
+	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/verdict"
 )
@@ -40,6 +41,9 @@ func propose(r report.Report, s config.Settings, op Operation) Plan {
 		UncleanedFilesCount: r.UncleanedFilesCount,
 		Attempt:             1,
 		Routing:             routing(s),
+	}
+	if server := health.Server(s.EndpointURL); s.Location.IsS3() && server != health.Server("") {
+		plan.Server = server
 	}
 	switch op {
 	case Rollback:

@@ -19,9 +19,9 @@ type Records struct {
 	MaxAttempts int
 }
 
-// Outcomes returns a table's newest outcomes, oldest first.
-func (r Records) Outcomes(ctx context.Context, location string) ([]Outcome, error) {
-	l, err := r.ledger(ctx, location)
+// Outcomes returns a table's newest outcomes, oldest first, given the key of its record.
+func (r Records) Outcomes(ctx context.Context, table string) ([]Outcome, error) {
+	l, err := r.ledger(ctx, table)
 	if err != nil {
 		return nil, err
 	}
@@ -32,13 +32,13 @@ func (r Records) Outcomes(ctx context.Context, location string) ([]Outcome, erro
 	return outcomes, nil
 }
 
-func (r Records) ledger(ctx context.Context, location string) (*ledger, error) {
-	l, _, err := ledgerFormat.Load(ctx, r.Items, ledgerKey(location))
+func (r Records) ledger(ctx context.Context, table string) (*ledger, error) {
+	l, _, err := ledgerFormat.Load(ctx, r.Items, ledgerKey(table))
 	return &l, err
 }
 
-func (r Records) change(ctx context.Context, location string, change func(*ledger) bool) (*ledger, error) {
-	return update(ctx, ledgerFormat, r.Items, ledgerKey(location), time.Time{}, change)
+func (r Records) change(ctx context.Context, table string, change func(*ledger) bool) (*ledger, error) {
+	return update(ctx, ledgerFormat, r.Items, ledgerKey(table), time.Time{}, change)
 }
 
 func (r Records) settle(ctx context.Context, o Outcome, announce bool) (*ledger, error) {
@@ -46,7 +46,7 @@ func (r Records) settle(ctx context.Context, o Outcome, announce bool) (*ledger,
 	if limit <= 0 {
 		limit = DefaultMaxAttempts
 	}
-	return r.change(ctx, o.Location, func(l *ledger) bool { return l.settle(o, limit, announce) })
+	return r.change(ctx, o.key(), func(l *ledger) bool { return l.settle(o, limit, announce) })
 }
 
 // flush announces what is waiting in a ledger's outbox.
@@ -58,7 +58,7 @@ func (r Records) flush(ctx context.Context, l *ledger) error {
 		if err := r.Announce(ctx, e.Outcome); err != nil {
 			return fmt.Errorf("announce the outcome of %s: %w", e.Outcome.Execution, err)
 		}
-		_, err := r.change(ctx, e.Outcome.Location, func(l *ledger) bool {
+		_, err := r.change(ctx, e.Outcome.key(), func(l *ledger) bool {
 			stored := l.outcomeOf(e.Outcome.Execution)
 			if stored != nil {
 				stored.Unannounced = false

@@ -63,7 +63,7 @@ func (d *Dispatcher) Start(ctx context.Context, plan Plan) (Started, error) {
 	if plan.StateMachine == "" {
 		return Started{}, fmt.Errorf("no state machine is configured to %s %s", plan.Operation, plan.Location)
 	}
-	l, err := d.ledger(ctx, plan.Location)
+	l, err := d.ledger(ctx, plan.key())
 	if err == nil && l.Open != nil {
 		l, err = d.review(ctx, l, plan)
 	}
@@ -111,7 +111,7 @@ func (d *Dispatcher) review(ctx context.Context, l *ledger, plan Plan) (*ledger,
 	case state == ExecutionRunning, state == ExecutionMissing && now.Sub(open.Claimed) < claimGrace:
 		return l, nil
 	case state == ExecutionMissing && !open.Started:
-		return d.change(ctx, plan.Location, func(l *ledger) bool {
+		return d.change(ctx, plan.key(), func(l *ledger) bool {
 			same := l.Open != nil && l.Open.Name == open.Name && !l.Open.Started && l.Open.Claimed.Equal(open.Claimed)
 			if same {
 				l.Open = nil
@@ -133,7 +133,7 @@ func (d *Dispatcher) review(ctx context.Context, l *ledger, plan Plan) (*ledger,
 // launch claims the next attempt, or takes up a claim that never started.
 func (d *Dispatcher) launch(ctx context.Context, plan Plan) (Started, error) {
 	var mine bool
-	l, err := d.change(ctx, plan.Location, func(l *ledger) bool {
+	l, err := d.change(ctx, plan.key(), func(l *ledger) bool {
 		if l.Open == nil {
 			mine = l.claim(plan, plan.StateMachine, d.Now())
 		} else if mine = !l.Open.Started && l.Open.serves(plan); mine {
@@ -155,7 +155,7 @@ func (d *Dispatcher) launch(ctx context.Context, plan Plan) (Started, error) {
 	if err != nil {
 		return Started{}, fmt.Errorf("start execution %s: %w", open.Name, err)
 	}
-	_, err = d.change(ctx, plan.Location, func(l *ledger) bool {
+	_, err = d.change(ctx, plan.key(), func(l *ledger) bool {
 		same := l.Open != nil && l.Open.Name == open.Name
 		if same {
 			l.Open.Started = true

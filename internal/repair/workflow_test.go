@@ -421,3 +421,39 @@ func TestNoJobOutlivesItsLeaseOrRetries(t *testing.T) {
 		t.Errorf("%d engines; deadline %v, lease %v", engines, jobDeadline, leaseDuration)
 	}
 }
+
+func TestAPlanIsCarriedOutOnlyOnItsOwnServer(t *testing.T) {
+	const own = "http://127.0.0.1:9000"
+	for _, c := range []struct {
+		planned, deployed string
+		want              Result
+		rule              string
+	}{
+		{own, "", Refused, RuleOutOfScope},
+		{own, "http://127.0.0.1:9001", Refused, RuleOutOfScope},
+		{own, own + "/", Manual, ""},
+		{"https://s3.eu-west-1.amazonaws.com", "", Manual, ""},
+	} {
+		f := newFlow(t, "crashed-writer")
+		f.workflow.Engine, f.settings.EndpointURL = config.EngineNone, c.planned
+		preview, err := Prepare(t.Context(), f.table(), Rollback, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		f.settings.EndpointURL = c.deployed
+		f.start("one", preview.Plan).guard(nextFinish).finish(c.want, c.rule)
+	}
+}
+
+func TestAnOutcomeIsStoredUnderThePlansRecord(t *testing.T) {
+	const second = "s3://lake@default/orders"
+	f := newFlow(t, "crashed-writer")
+	f.workflow.Engine = config.EngineNone
+	f.start("one", rollbackOf(f.failed).Of(second)).guard(nextFinish).finish(Manual, "")
+	f.start("two", rollbackOf(f.failed).Of("s3://lake@default/other")).guard(nextFinish).finish(Refused, RuleBadPlan)
+	for key, want := range map[string]int{second: 1, "s3://lake/orders": 0, "s3://lake@default/other": 0} {
+		if stored, err := f.workflow.Outcomes(t.Context(), key); err != nil || len(stored) != want {
+			t.Errorf("%s has %+v (%v), want %d outcomes", key, stored, err, want)
+		}
+	}
+}

@@ -75,7 +75,7 @@ func (p *Pipeline) startRepair(ctx context.Context, job Job, state health.State,
 	if !ok {
 		return nil
 	}
-	started, err := p.Starter.Start(ctx, plan)
+	started, err := p.Starter.Start(ctx, plan.Of(state.Location))
 	result.Execution = started.Execution
 	if err != nil {
 		return fmt.Errorf("start a repair (%s): %w", plan.Operation, err)
