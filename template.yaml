@@ -1055,6 +1055,11 @@ Resources:
                 Resource: !GetAtt HealthTable.Arn
                 Condition:
                   ForAllValues:StringLike: {dynamodb:LeadingKeys: ["repair#*"]}
+              - Effect: Allow # the guard reads which losses are open and which accepted
+                Action: dynamodb:GetItem
+                Resource: !GetAtt HealthTable.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["table#*"]}
 
   GlueJob:
     Type: AWS::Glue::Job

@@ -140,6 +140,9 @@ func remarks(s health.State, kind string, recovered bool, woke *health.Snooze) [
 	if !s.FollowUp.SuspectedSince.IsZero() && len(s.Merged.Pending) > 0 {
 		all = append(all, "No full audit has confirmed that the pending write is idle. Its writer may still be adding data files.")
 	}
+	if word := s.Acceptance; word != nil && word.At.After(s.Announced.At) {
+		all = append(all, fmt.Sprintf("At %s, %s", word.At.Format(time.RFC3339), word))
+	}
 	if woke != nil && kind != Resolved {
 		all = append(all, fmt.Sprintf("A snooze ended at %s. Its reason was: %s", woke.Until.Format(time.RFC3339), woke.Reason))
 	}

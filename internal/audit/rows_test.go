@@ -487,3 +487,15 @@ func TestRowsAreLostExactlyWhenAWriteMissesACommittedFile(t *testing.T) {
 		}
 	}
 }
+
+func TestAWriteThatSortsBeforeTheVersionItBuiltOnIsLost(t *testing.T) {
+	tb := newCounted(t, 6, hudi.CopyOnWrite)
+	first := tb.insert(version{}, 100)
+	ahead := tb.wait(3 * time.Hour).now
+	misdated := tb.insert(first, 1)
+	tb.now = ahead.Add(-2 * time.Hour)
+	tb.insert(misdated, 7)
+	if r := tb.wait(day).full(); r.Findings[0].Code != report.CodeRowsLost || r.Findings[0].Count != 7 {
+		t.Errorf("got %+v", r.Findings)
+	}
+}

@@ -54,6 +54,18 @@ var (
 	sweepFlagsToAdd = regexp.MustCompile("`(--apply [^`]*)PLACE`")
 )
 
+// accept runs the command on a store of its own that holds the loss.
+func (p follower) accept(finding report.Finding, args []string) {
+	p.t.Helper()
+	state := "--state=" + filepath.Join(p.t.TempDir(), "state.db")
+	p.run("run", p.dir, state)
+	var after report.Report
+	p.decode(&after, append(args, state)...)
+	if after.TableName == "" || slices.ContainsFunc(after.Findings, func(f report.Finding) bool { return f.Loss && f.Code == finding.Code }) {
+		p.t.Errorf("after %q the record says %+v", args, after.Findings)
+	}
+}
+
 // follow runs every command that a report prints, and returns what they were.
 func (p follower) follow(r report.Report) (followed []string) {
 	p.t.Helper()
@@ -71,7 +83,8 @@ func (p follower) follow(r report.Report) (followed []string) {
 				p.decode(&full, args...)
 				followed = append(followed, p.follow(full)...)
 			case "accept":
-				continue // it changes a stored record, which an audit does not make
+				p.accept(finding, args)
+				continue // it is the way out, and no advice on mending the table
 			default:
 				if code, _, stderr := p.run(append(args, p.dir)...); code == int(usage.ExitUsage) {
 					p.t.Errorf("%q is not accepted: %s", args, stderr)

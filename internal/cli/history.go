@@ -23,9 +23,9 @@ func newHistoryCommand(a *app) *cobra.Command {
 		Use:     "history NAME",
 		GroupID: groupWatch,
 		Short:   "Show how a table's health has changed",
-		Long: `Shows a table's history, newest first. There is an entry for each full audit and
-each change of status or findings. Text folds a run of like entries into its
-first; JSON gives them all.`,
+		Long: `Shows a table's history, newest first. There is an entry for each full audit,
+each change of status or findings, and each accepted loss. Text folds a run of
+like entries into its first; JSON gives them all.`,
 		Example: `  hudi-sentinel history orders
   hudi-sentinel history orders --since 2d --all`,
 		Args:              usage.OneArg("a table's NAME"),
@@ -88,6 +88,9 @@ func (a *app) printHistory(name string, entries []health.Entry, all bool) error 
 		if cause != "" {
 			cause += ": " + entry.Summary
 		}
+		if entry.Accepted != nil {
+			cause = entry.Accepted.String()
+		}
 		rows.Add(entry.Severity, string(entry.Status), render.Time(entry.At), render.Duration(a.Now().Sub(entry.At)), render.Number(run), cause)
 		run = 0
 	}
@@ -95,5 +98,5 @@ func (a *app) printHistory(name string, entries []health.Entry, all bool) error 
 }
 
 func alike(x, y health.Entry) bool {
-	return x.Status == y.Status && x.Failure == y.Failure && slices.Equal(x.Codes, y.Codes)
+	return x.Status == y.Status && x.Failure == y.Failure && slices.Equal(x.Codes, y.Codes) && x.Accepted == nil && y.Accepted == nil
 }

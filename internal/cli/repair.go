@@ -11,6 +11,8 @@ import (
 	"hudi-sentinel/internal/cli/session"
 	"hudi-sentinel/internal/cli/usage"
 	"hudi-sentinel/internal/config"
+	"hudi-sentinel/internal/health"
+	"hudi-sentinel/internal/loss"
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/repair"
 	"hudi-sentinel/internal/sentinel"
@@ -108,7 +110,7 @@ func (a *app) repair(ctx context.Context, settings config.Settings, o repairOpti
 	if err != nil {
 		return err
 	}
-	table := repair.Table{Store: store, Settings: settings, MaxMemoryBytes: sentinel.LimitMemory(session.DefaultMemoryMB, 1), Now: a.Now}
+	table := repair.Table{Store: store, Settings: settings, Losses: a.storedLosses(ctx, settings), MaxMemoryBytes: sentinel.LimitMemory(session.DefaultMemoryMB, 1), Now: a.Now}
 	switch {
 	case o.apply && o.local.SparkSubmit != "":
 		return a.repairHere(ctx, table, o)
@@ -120,6 +122,19 @@ func (a *app) repair(ctx context.Context, settings config.Settings, o repairOpti
 		return err
 	}
 	return a.printPlan(preview, settings, len(o.instants) > 0)
+}
+
+// storedLosses may find none, since a repair needs no store.
+func (a *app) storedLosses(ctx context.Context, settings config.Settings) []loss.Loss {
+	var state health.State
+	store, err := a.HealthStore(ctx)
+	if err == nil {
+		state, err = store.LoadAt(ctx, settings.Location, settings.EndpointURL)
+	}
+	if err != nil {
+		a.Notef("The table's stored losses could not be read, so the guard goes by storage alone: %v", err)
+	}
+	return state.Losses
 }
 
 func (a *app) printPlan(p repair.Preview, settings config.Settings, named bool) error {

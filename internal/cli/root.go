@@ -92,6 +92,7 @@ Exit codes:
 		newHistoryCommand(a),
 		newReportCommand(a),
 		newSnoozeCommand(a),
+		newAcceptCommand(a),
 		newRetireCommand(a),
 		newSweepCommand(a),
 		newRepairCommand(a),

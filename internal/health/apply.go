@@ -3,13 +3,15 @@ package health
 import (
 	"time"
 
+	"hudi-sentinel/internal/loss"
 	"hudi-sentinel/internal/report"
-	"hudi-sentinel/internal/verdict"
 )
 
 // Audit is the outcome of one audit, ready to be stored.
 type Audit struct {
 	Report report.Report
+	// Review updates the account of losses.
+	Review loss.Review
 	// EndpointURL is the setting through which the table was read.
 	EndpointURL string
 	// CatalogEntry is empty unless a catalog led to this audit.
@@ -77,6 +79,7 @@ func (s *State) Apply(a Audit, schedule Schedule, now time.Time) bool {
 		s.describe(a, r)
 	}
 
+	s.review(a.Review, started)
 	own.Report = &r
 	if r.Failure == nil {
 		own.Succeeded, own.Failures = started, 0
@@ -86,7 +89,7 @@ func (s *State) Apply(a Audit, schedule Schedule, now time.Time) bool {
 	if !s.Full.Succeeded.Before(s.Timeline.Started()) {
 		s.Timeline.Failures = 0
 	}
-	s.Merged = Fit(verdict.Merge(s.Timeline.Report, s.Full.Report), MaxReportBytes)
+	s.merge()
 	s.ValidUntil = s.validUntil(schedule.WithDefaults())
 	return true
 }
@@ -109,6 +112,9 @@ func (s *State) forgetFuture(now time.Time) {
 		if FromTheFuture(*t, now) {
 			*t = now
 		}
+	}
+	if s.Acceptance != nil && FromTheFuture(s.Acceptance.At, now) {
+		s.Acceptance = nil // the history keeps it
 	}
 }
 

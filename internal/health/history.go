@@ -12,7 +12,7 @@ import (
 
 // Entry is a table's health at one time. There is one for every full audit and
 // every change of status or findings, and none for a timeline audit that found
-// nothing new. Each stays within one write unit of DynamoDB.
+// nothing new. An audit's stays within one write unit of DynamoDB.
 type Entry struct {
 	FormatVersion int `json:"format_version"`
 	// At and Depth are the audit's; the verdict is that of both depths.
@@ -25,6 +25,8 @@ type Entry struct {
 	Failure report.FailureKind `json:"failure,omitempty"`
 	// Summary is the failure's message or the worst finding's summary.
 	Summary string `json:"summary"`
+	// Accepted is set on the entry that a person made by accepting losses.
+	Accepted *Acceptance `json:"accepted,omitempty"`
 
 	TotalBytes         *int64   `json:"total_bytes"`
 	UncleanedStorageMB *float64 `json:"uncleaned_storage_mb"`
@@ -68,15 +70,23 @@ func (s *Store) HistoryAt(ctx context.Context, location string, since, now time.
 
 func historyKind(location string) string { return "history#" + digest(location) }
 
-func historyItems(before, after State, audit report.Report, revision int64, expires time.Time) ([]kv.Item, error) {
+// historyItems records an audit or, if that is nil, an acceptance.
+func historyItems(before, after State, audit *Audit, revision int64, expires time.Time) ([]kv.Item, error) {
 	old, entry := entryOf(before.Verdict()), entryOf(after.Verdict())
 	same := old.Status == entry.Status && old.Failure == entry.Failure && slices.Equal(old.Codes, entry.Codes)
-	if same && audit.Depth != report.DepthFull {
+	switch {
+	case audit == nil:
+		entry.Depth, entry.Accepted = after.Merged.Depth, after.Acceptance
+	case same && audit.Report.Depth != report.DepthFull:
 		return nil, nil
+	default:
+		entry.Depth = audit.Report.Depth
 	}
-	// A slow full audit is dated by the newest audit that its verdict includes,
+	// A slow full audit is dated by the newest of all that its verdict includes,
 	// so that the newest entry is always the current verdict.
-	entry.At, entry.Depth = later(after.Timeline.Started(), after.Full.Started()), audit.Depth
+	if entry.At = later(after.Timeline.Started(), after.Full.Started()); after.Acceptance != nil {
+		entry.At = later(entry.At, after.Acceptance.At)
+	}
 	kind := historyKind(after.Location)
 	// The time is in the key too: history may outlive a state that someone deleted.
 	sort := fmt.Sprintf("%s#%012d", sortTime(entry.At), revision+1)

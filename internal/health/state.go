@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"hudi-sentinel/internal/loss"
 	"hudi-sentinel/internal/report"
 )
 
@@ -33,6 +34,10 @@ type State struct {
 	// Identity outlives failed audits, for the next one to compare with.
 	Identity   *report.Identity `json:"identity"`
 	ValidUntil time.Time        `json:"valid_until"`
+
+	// Losses is the account of lost data, open and accepted, and Acceptance the last word on it.
+	Losses     []loss.Loss `json:"losses,omitempty"`
+	Acceptance *Acceptance `json:"acceptance,omitempty"`
 
 	// FailingSince is zero unless the newest verdict has a failure.
 	FailingSince time.Time `json:"failing_since,omitzero"`

@@ -22,6 +22,9 @@ type Store struct{ backend kv.Backend }
 // NewStore returns a store on backend.
 func NewStore(backend kv.Backend) *Store { return &Store{backend: backend} }
 
+// Backend is where the store keeps its items, for those that other packages keep beside them.
+func (s *Store) Backend() kv.Backend { return s.backend }
+
 // Load returns the state of the table at a canonical location, which is empty
 // if it was never audited.
 func (s *Store) Load(ctx context.Context, location string) (State, error) {
@@ -82,10 +85,11 @@ func (s *Store) Update(ctx context.Context, location string, now time.Time, chan
 	}})
 }
 
-// step is one change of a state. Only change is set unless it stores an audit.
+// step is one change of a state. Only change is set unless it stores an audit or an acceptance.
 type step struct {
 	change      func(*State) error
 	audit       *Audit
+	accepts     bool
 	keepHistory time.Duration
 	decide      func(*State) error
 }
@@ -129,8 +133,8 @@ func (s *Store) prepare(ctx context.Context, state *State, revision int64, now t
 		more, err = s.relist(ctx, before, *state, now)
 		writes = append(writes, more...)
 	}
-	if err == nil && st.audit != nil {
-		more, err = historyItems(before, *state, st.audit.Report, revision, now.Add(st.keepHistory))
+	if err == nil && (st.audit != nil || st.accepts) {
+		more, err = historyItems(before, *state, st.audit, revision, now.Add(st.keepHistory))
 		writes = append(writes, more...)
 	}
 	return writes, err

@@ -21,7 +21,11 @@ func Restate(r *report.Report, account []Loss) {
 	for _, kind := range kinds {
 		open := slices.DeleteFunc(Open(account), func(l Loss) bool { return l.Kind != kind })
 		if len(open) > 0 {
-			findings = append(findings, finding(open, r.Location))
+			f := finding(open, r.Location)
+			if stated := slices.IndexFunc(r.Findings, func(old report.Finding) bool { return old.Loss && old.Code == f.Code }); stated >= 0 {
+				f.CausedBy = r.Findings[stated].CausedBy
+			}
+			findings = append(findings, f)
 		}
 	}
 	if len(findings) > 0 || len(others) < len(r.Findings) {
@@ -97,7 +101,7 @@ func (l Loss) wordsForFiles() (summary, remedy string) {
 	files := render.Count(l.Files, "file") + " (" + render.Bytes(l.Bytes) + ")"
 	holding := ""
 	if l.Rows > 0 {
-		holding = " At least " + render.Count(l.Rows, "row") + " or changes to rows were in them."
+		holding = " That concerns at least " + render.Count(l.Rows, "row") + "."
 	}
 	if l.Buried {
 		return "The table lost " + files + l.where() + ", and has since moved on without that data." + holding,

@@ -14,6 +14,7 @@ import (
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/timeline"
+	"hudi-sentinel/internal/loss"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/storage"
 )
@@ -27,8 +28,10 @@ const (
 
 // Table is a table as the guard and the verification read it.
 type Table struct {
-	Store          storage.Store
-	Settings       config.Settings
+	Store    storage.Store
+	Settings config.Settings
+	// Losses is the stored account. An open loss may have no evidence left, and an accepted one may still have some.
+	Losses         []loss.Loss
 	MaxMemoryBytes int64
 	Now            func() time.Time
 }
@@ -50,7 +53,7 @@ type sample struct {
 	example string
 }
 
-// look reads the table with no cache and no memory of earlier audits.
+// look reads the table with no cache and no memo.
 func (t Table) look(ctx context.Context, watched []string) (*view, error) {
 	if deadline, ok := ctx.Deadline(); ok {
 		var cancel context.CancelFunc
@@ -59,7 +62,7 @@ func (t Table) look(ctx context.Context, watched []string) (*view, error) {
 	}
 	properties, propertiesErr := hudi.ReadProperties(ctx, t.Store)
 	v := &view{leftovers: map[string]sample{}}
-	request := audit.Request{Store: t.Store, Settings: t.Settings, Depth: report.DepthFull, Now: t.Now, MaxMemoryBytes: t.MaxMemoryBytes}
+	request := audit.Request{Store: t.Store, Settings: t.Settings, Depth: report.DepthFull, Losses: t.Losses, Now: t.Now, MaxMemoryBytes: t.MaxMemoryBytes}
 	if propertiesErr == nil && len(watched) > 0 {
 		request.OnFile = v.watch(watched, properties.Version)
 	}

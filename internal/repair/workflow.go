@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"hudi-sentinel/internal/config"
+	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/storage"
 )
 
@@ -122,7 +123,11 @@ func (w *Workflow) table(ctx context.Context, settings config.Settings) (Table, 
 	if err != nil {
 		return Table{}, fmt.Errorf("open %s: %w", settings.Location, err)
 	}
-	return Table{Store: store, Settings: settings, MaxMemoryBytes: w.MaxMemoryBytes, Now: w.Now}, nil
+	state, err := health.NewStore(w.Items).LoadAt(ctx, settings.Location, settings.EndpointURL)
+	if err != nil {
+		return Table{}, fmt.Errorf("read the losses of %s: %w", settings.Location, err)
+	}
+	return Table{Store: store, Settings: settings, Losses: state.Losses, MaxMemoryBytes: w.MaxMemoryBytes, Now: w.Now}, nil
 }
 
 func (w *Workflow) ask(ctx context.Context, call Call) error {

@@ -21,7 +21,7 @@ const storeReserve = 10 * time.Second
 func (p *Pipeline) Audit(ctx context.Context, job Job) report.Report {
 	ctx, cancel := inTime(ctx, job)
 	defer cancel()
-	return p.read(ctx, job, health.State{})
+	return p.read(ctx, job, health.State{}).Report
 }
 
 // inTime returns the context of the job's audits.
@@ -37,14 +37,14 @@ func inTime(ctx context.Context, job Job) (context.Context, context.CancelFunc) 
 
 // auditToStore audits with what the store remembers. Without a queue, it checks a
 // write that looks dead by a full audit at once.
-func (p *Pipeline) auditToStore(ctx context.Context, job Job, before health.State) report.Report {
+func (p *Pipeline) auditToStore(ctx context.Context, job Job, before health.State) audit.Outcome {
 	ctx, cancel := inTime(ctx, job)
 	defer cancel()
 	own := p.read(ctx, job, before)
-	if p.Enqueue == nil && job.Depth == report.DepthTimeline && len(suspects(own, before.Full, job.Settings)) > 0 {
+	if p.Enqueue == nil && job.Depth == report.DepthTimeline && len(suspects(own.Report, before.Full, job.Settings)) > 0 {
 		job.Depth = report.DepthFull
 		// If this fails too, the suspicion must still be stored.
-		if full := p.read(ctx, job, before); full.Failure == nil {
+		if full := p.read(ctx, job, before); full.Report.Failure == nil {
 			return full
 		}
 	}
@@ -52,20 +52,22 @@ func (p *Pipeline) auditToStore(ctx context.Context, job Job, before health.Stat
 }
 
 // read is every audit: it opens the storage, and turns what stops it into a report.
-func (p *Pipeline) read(ctx context.Context, job Job, before health.State) (r report.Report) {
+func (p *Pipeline) read(ctx context.Context, job Job, before health.State) (outcome audit.Outcome) {
 	started := p.now()
 	crash := p.survive(ctx, job, func() {
 		store, err := p.Open(ctx, job.Settings)
 		if err != nil {
-			r = failed(job, started, openFailure(err))
+			outcome.Report = failed(job, started, openFailure(err))
 			return
 		}
-		r = audit.Run(ctx, audit.Request{
+		outcome = audit.Examine(ctx, audit.Request{
 			Store:          store,
 			Settings:       job.Settings,
 			Depth:          job.Depth,
 			Now:            p.now,
 			Previous:       before.Previous(),
+			Losses:         before.Losses,
+			Memo:           p.loadMemo(ctx, job, before),
 			Cache:          p.Cache,
 			MaxMemoryBytes: p.MaxMemoryBytes,
 			Progress:       job.Progress,
@@ -73,9 +75,9 @@ func (p *Pipeline) read(ctx context.Context, job Job, before health.State) (r re
 		})
 	})
 	if crash != nil { // it will crash again, and must not stay healthy
-		return failed(job, started, crashFailure(crash))
+		return audit.Outcome{Report: failed(job, started, crashFailure(crash))}
 	}
-	return r
+	return outcome
 }
 
 // survive runs part of a job and returns its panic, which costs that table alone.

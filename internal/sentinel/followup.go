@@ -7,6 +7,7 @@ import (
 
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/health"
+	"hudi-sentinel/internal/loss"
 	"hudi-sentinel/internal/report"
 )
 
@@ -114,6 +115,8 @@ func (f followUp) reason(timelineRecovered bool) (reason string, spaced bool) {
 		return "a new table", false
 	case f.now.Sub(s.Full.Started()) >= 2*f.schedule.FullInterval:
 		return "the schedule has sent none since " + s.Full.Started().Format(time.RFC3339Nano), false
+	case s.Full.OK() && slices.ContainsFunc(s.Losses, f.awaitsWayBack):
+		return "a commit lost rows after the full audit of " + s.Full.Started().Format(time.RFC3339Nano), false
 	case !storageFindingsOpen(s.Full):
 		return "", false
 	}
@@ -124,6 +127,13 @@ func (f followUp) reason(timelineRecovered bool) (reason string, spaced bool) {
 		}
 	}
 	return "", false
+}
+
+// awaitsWayBack is true of the first lost rows that only a timeline audit has seen.
+// Later ones wait for the schedule, or two writers without a lock would cost a full audit at each commit.
+func (f followUp) awaitsWayBack(l loss.Loss) bool {
+	known := slices.ContainsFunc(f.state.Full.Report.Findings, func(found report.Finding) bool { return found.Code == report.CodeRowsLost })
+	return l.Kind == loss.Rows && !l.Accepted && !known && l.Since.After(f.state.Full.Started())
 }
 
 // spacing keeps a table that cleans after every commit, and stays bloated, from

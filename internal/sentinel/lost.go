@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"hudi-sentinel/internal/alert"
+	"hudi-sentinel/internal/audit"
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/report"
 )
@@ -34,7 +35,7 @@ func (p *Pipeline) storeLost(ctx context.Context, job Job, before health.State) 
 	ctx, cancel := bookkeeping(ctx)
 	defer cancel()
 	var result Result
-	state, _, err := p.save(ctx, job, failed(job, p.now(), lostAudit), before, proven)
+	state, _, err := p.save(ctx, job, audit.Outcome{Report: failed(job, p.now(), lostAudit)}, before, proven)
 	if err != nil {
 		return before, nil, err
 	}

@@ -115,6 +115,7 @@ func (p *Pipeline) run(ctx context.Context, job Job) (Result, error) {
 	if err != nil {
 		return Result{Report: failed(job, p.now(), storeFailure(err))}, err
 	}
+	var own audit.Outcome
 	result := Result{Skipped: seen(before, job, p.now())}
 	if !result.Skipped {
 		if job.Redelivered {
@@ -123,8 +124,8 @@ func (p *Pipeline) run(ctx context.Context, job Job) (Result, error) {
 			}
 		}
 		started := p.now()
-		own := p.auditToStore(ctx, job, before)
-		result.Report, result.Audit, result.Duration = own, &own, p.now().Sub(started)
+		own = p.auditToStore(ctx, job, before)
+		result.Report, result.Audit, result.Duration = own.Report, &own.Report, p.now().Sub(started)
 		if errors.Is(ctx.Err(), context.Canceled) {
 			return result, ctx.Err()
 		}
@@ -134,8 +135,11 @@ func (p *Pipeline) run(ctx context.Context, job Job) (Result, error) {
 	defer cancel()
 	state := before
 	if !result.Skipped {
-		if state, result.Stored, err = p.save(ctx, job, *result.Audit, before, true); err != nil {
+		if state, result.Stored, err = p.save(ctx, job, own, before, true); err != nil {
 			return result, err
+		}
+		if result.Stored && own.Memo != nil {
+			p.saveMemo(ctx, state, *own.Memo)
 		}
 	}
 	if result.Retired = state.Retired != nil; !result.Retired {

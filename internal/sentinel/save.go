@@ -4,16 +4,18 @@ import (
 	"context"
 
 	"hudi-sentinel/internal/alert"
+	"hudi-sentinel/internal/audit"
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/report"
 )
 
 // save stores an audit together with the alert and the full audit that it calls for.
-func (p *Pipeline) save(ctx context.Context, job Job, own report.Report, before health.State, mayPage bool) (health.State, bool, error) {
-	settings, policy := job.Settings, p.policy(job)
+func (p *Pipeline) save(ctx context.Context, job Job, outcome audit.Outcome, before health.State, mayPage bool) (health.State, bool, error) {
+	own, settings, policy := outcome.Report, job.Settings, p.policy(job)
 	policy.AuditFailed = own.Failure != nil && mayPage
 	a := health.Audit{
 		Report:       own,
+		Review:       outcome.Review,
 		EndpointURL:  settings.EndpointURL,
 		NameKnown:    settings.TableName != "" || own.TableType != nil,
 		Owner:        settings.Owner,

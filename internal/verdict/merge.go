@@ -38,7 +38,7 @@ func mergeFindings(timeline, full *report.Report) []report.Finding {
 		seenAgain := slices.ContainsFunc(timeline.Findings, func(f report.Finding) bool {
 			return f.Code == finding.Code && slices.Equal(f.Instants, finding.Instants)
 		})
-		if finding.Depth == report.DepthFull && !seenAgain && !wentWithItsCause(finding, full.Findings[rootOf(full.Findings, i)], timeline, full) {
+		if finding.Depth == report.DepthFull && !finding.Loss && !seenAgain && !wentWithItsCause(finding, full.Findings[rootOf(full.Findings, i)], timeline, full) {
 			merged = append(merged, finding)
 		}
 	}

@@ -91,6 +91,9 @@ func AgainstClean(r report.Report) *Obstacle {
 
 // AgainstRebuild holds the rules for a new metadata table.
 func AgainstRebuild(r report.Report) *Obstacle {
+	if slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Loss && f.Code == report.CodeMissingFile }) {
+		return obstacle(RuleDamaged, "The table has lost files, and a rebuild would hide that from its writers. Put them back first, or accept the loss with `hudi-sentinel accept`.")
+	}
 	if slices.ContainsFunc(r.Findings, func(f report.Finding) bool {
 		return f.Code == report.CodeOrphanFiles && f.Severity != report.SeverityInfo
 	}) {

@@ -48,7 +48,7 @@ func (t *Table) Rename(name string, at time.Time) {
 
 // Begin starts a write with one data file and returns its instant.
 func (t *Table) Begin(at time.Time) string {
-	instant := at.UTC().Format("20060102150405") + fmt.Sprintf("%03d", at.Nanosecond()/1e6)
+	instant := instantAt(at)
 	t.Put(".hoodie/"+instant+".commit.requested", nil, at)
 	t.Put(".hoodie/"+instant+".inflight", nil, at)
 	t.Write(instant, at)
@@ -84,4 +84,28 @@ func (t *Table) Damage() (mend func()) {
 	file := t.Objects("f")[0]
 	t.Delete(file.Key)
 	return func() { t.Put(file.Key, []byte(content), file.ModTime) }
+}
+
+// DropRow commits a new file group and then a rewrite of it that lacks its row. It returns the second commit.
+func (t *Table) DropRow(at time.Time) string {
+	first, second := t.Begin(at), instantAt(at.Add(time.Millisecond))
+	t.Commit(first, at)
+	file := strings.Replace(t.files[first][0], "_"+first+".", "_"+second+".", 1)
+	t.Put(file, []byte(content), at)
+	t.Put(".hoodie/"+second+".commit", fmt.Appendf(nil,
+		`{"partitionToWriteStats":{"":[{"path":%q,"prevCommit":%q,"numWrites":0,"fileSizeInBytes":%d}]},"operationType":"UPSERT"}`, file, first, len(content)), at)
+	return second
+}
+
+// Prune takes the commits up to one off the timeline and keeps no archive of them.
+func (t *Table) Prune(until string) {
+	for _, object := range t.Objects(".hoodie/2") {
+		if instant, _, _ := strings.Cut(strings.TrimPrefix(object.Key, ".hoodie/"), "."); instant <= until {
+			t.Delete(object.Key)
+		}
+	}
+}
+
+func instantAt(at time.Time) string {
+	return at.UTC().Format("20060102150405") + fmt.Sprintf("%03d", at.Nanosecond()/1e6)
 }

@@ -10,6 +10,7 @@ import (
 	"hudi-sentinel/internal/alert"
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/kv"
+	"hudi-sentinel/internal/loss"
 	"hudi-sentinel/internal/repair"
 	"hudi-sentinel/internal/report"
 )
@@ -48,6 +49,15 @@ func (w *world) committed(items []kv.Item) {
 
 	if state.Timeline.Started().Before(before.Timeline.Started()) || state.Full.Started().Before(before.Full.Started()) {
 		w.fail("%s: an older audit overwrote a newer one", location)
+	}
+	for _, was := range loss.Open(before.Losses) {
+		still := slices.ContainsFunc(state.Losses, func(l loss.Loss) bool { return l.Kind == was.Kind && l.First == was.First })
+		if !still && was.Kind == loss.Rows {
+			w.fail("%s: the rows that %s lost were forgotten", location, was.First)
+		}
+	}
+	if len(loss.Open(state.Losses)) > 0 && state.Merged.Status != report.StatusDamaged {
+		w.fail("%s: it has an open loss, and is %s", location, state.Merged.Status)
 	}
 	record, err := health.NewStore(w.health).Current(context.Background(), state.Name)
 	if err != nil || record.Status != state.Merged.Status || !record.AuditTimestamp.Equal(state.Merged.AuditTimestamp) {
@@ -192,9 +202,11 @@ func (w *world) checkTruth() {
 		want := report.StatusHealthy
 		switch {
 		case t.denied:
-			want = report.StatusUnknown
+			if want = report.StatusUnknown; len(loss.Open(t.state.Losses)) > 0 {
+				want = report.StatusDamaged
+			}
 			denied++
-		case t.mend != nil:
+		case t.mend != nil && !t.fileAccepted || len(t.dropped) > 0:
 			want = report.StatusDamaged
 		case len(t.dead) > 0:
 			want = report.StatusAbandonedWrite

@@ -76,7 +76,7 @@ func TestSchedules(t *testing.T) {
 }
 
 func expectedEvents() []string {
-	all := []string{"jobs skipped", "audits overtaken", "executions", "alerts repeated with their id", "alerts: table opened", "alerts: table resolved"}
+	all := []string{"jobs skipped", "audits overtaken", "executions", "alerts repeated with their id", "alerts: table opened", "alerts: table resolved", "losses accepted"}
 	if *schedules < 1000 {
 		return all
 	}

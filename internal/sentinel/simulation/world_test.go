@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -8,8 +9,11 @@ import (
 	"time"
 
 	"hudi-sentinel/internal/alert"
+	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/health/healthtest"
+	"hudi-sentinel/internal/kv"
 	"hudi-sentinel/internal/kv/kvtest"
+	"hudi-sentinel/internal/loss"
 	"hudi-sentinel/internal/repair"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/sentinel"
@@ -58,6 +62,10 @@ type table struct {
 	mend     func()
 	// doomed are writes that crashed on a table that stayed damaged ever since.
 	doomed []string
+	// dropped are the commits that lost a row and that nobody has accepted.
+	dropped []string
+	// fileAccepted says that a person accepted the file that mend puts back.
+	fileAccepted bool
 	observed
 }
 
@@ -152,7 +160,7 @@ func (w *world) event(t *table) {
 func (w *world) change() {
 	time.Sleep(time.Millisecond)
 	t, now := w.tables[w.random.IntN(len(w.tables))], time.Now()
-	switch n := w.random.IntN(12); {
+	switch n := w.random.IntN(15); {
 	case len(w.tables) > 2 && n < 5:
 		denied := !t.denied
 		for _, each := range w.tables {
@@ -165,7 +173,7 @@ func (w *world) change() {
 		w.log("%s commits", t.Location())
 	case n < 7:
 		t.dead = append(t.dead, t.Begin(now))
-		if t.mend != nil {
+		if t.mend != nil && !t.fileAccepted {
 			t.doomed = append(t.doomed, t.dead[len(t.dead)-1])
 		}
 		w.log("%s has crashed writes %v", t.Location(), t.dead)
@@ -178,12 +186,19 @@ func (w *world) change() {
 		t.slow = ""
 		w.event(t)
 		w.log("%s commits its slow write", t.Location())
+	case n == 12:
+		t.dropped = append(t.dropped, t.DropRow(now))
+		time.Sleep(time.Millisecond)
+		w.event(t)
+		w.log("%s loses a row", t.Location())
+	case n > 12:
+		w.accept(t)
 	case n < 11 && t.mend == nil:
 		t.mend = t.Damage()
 		w.log("%s loses a file", t.Location())
 	case n < 11:
 		t.mend()
-		t.mend, t.doomed = nil, nil
+		t.mend, t.doomed, t.fileAccepted = nil, nil, false
 		w.log("%s has its file back", t.Location())
 	default:
 		t.denied = !t.denied
@@ -194,6 +209,42 @@ func (w *world) change() {
 			w.end(e)
 		}
 	}
+}
+
+// accept covers what the store holds as open, which may be less than the table has lost.
+func (w *world) accept(t *table) {
+	open := loss.Open(t.state.Losses)
+	// A file that came back and went again between two audits is the same loss to the store.
+	if len(open) == 0 || t.mend == nil && slices.ContainsFunc(open, func(l loss.Loss) bool { return l.Kind == loss.Files }) {
+		return
+	}
+	word := health.Acceptance{At: time.Now(), By: "on-call", Reason: "known"}
+	if _, err := health.NewStore(observedStore{w.health, w}).Accept(context.Background(), t.Location(), "", word, health.Schedule{}); err != nil {
+		w.fail("%v", err)
+	}
+	for _, l := range open {
+		t.dropped = slices.DeleteFunc(t.dropped, func(commit string) bool { return commit == l.First })
+		if l.Kind == loss.Files {
+			t.fileAccepted, t.doomed = true, nil
+		}
+	}
+	w.counts["losses accepted"]++
+	w.event(t)
+	w.log("%s: %d losses are accepted", t.Location(), len(open))
+}
+
+// observedStore is the store as a person reaches it: without faults, and watched like any other writer.
+type observedStore struct {
+	kv.Backend
+	w *world
+}
+
+func (s observedStore) Commit(ctx context.Context, now time.Time, items ...kv.Item) error {
+	err := s.Backend.Commit(ctx, now, items...)
+	if err == nil {
+		s.w.committed(items)
+	}
+	return err
 }
 
 func (w *world) end(e *execution) {
