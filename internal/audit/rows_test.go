@@ -437,6 +437,7 @@ func TestEveryMissingFileCountsHoweverManyThereAre(t *testing.T) {
 		tb.remove(`\.parquet$`)
 		finding := tb.expect(tb.remembered(atFull), report.StatusDamaged, "missing-file critical").Findings[0]
 		equal(t, "files and rows", fmt.Sprint(finding.Count, finding.Rows), fmt.Sprint(files, 2*files))
+		equal(t, "files listed as missing", len(tb.filesOf("missing", ".")), files)
 
 		// All but the last come back, and the commit that named them is pruned.
 		for _, stat := range stats[:files-1] {

@@ -81,7 +81,15 @@ func (r *reader) settledCensus(ctx context.Context, input census.Input) (*census
 			r.OnFile(File{Path: object.Key, Bytes: object.Size, Class: string(class)})
 		}
 	}
-	return census.Take(ctx, input)
+	if files, err = census.Take(ctx, input); err != nil || r.OnFile == nil {
+		return files, err
+	}
+	for _, lost := range files.Lost {
+		if !lost.CutShort { // one that is on storage has its class already
+			input.OnFile(storage.Object{Key: lost.Key, Size: lost.Size}, census.Missing)
+		}
+	}
+	return files, nil
 }
 
 // confirmMetadata returns errMoved if the metadata table looked broken because it was being rebuilt.

@@ -39,7 +39,7 @@ func newAnswerCommand(a *app, verb string, decision *repair.Decision) *cobra.Com
 		Example: "  hudi-sentinel " + verb + " rollback-orders-5f0c1d2e3a4b5c6d7e8f-1 --stack hudi-sentinel",
 		Args:    usage.OneArg("the EXECUTION from the alert"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := checkInstants(decision.Named); err != nil {
+			if err := checkInstants("--instant", decision.Named); err != nil {
 				return err
 			}
 			ctx := cmd.Context()

@@ -21,6 +21,7 @@ import (
 type repairOptions struct {
 	operation repair.Operation
 	instants  []string
+	only      []string
 	apply     bool
 	history   bool
 	local     repair.Local
@@ -40,7 +41,7 @@ approval. Use the Hudi release that writes the table.
 
 A rollback takes every write that is safe to roll back. An undecided write goes
 only if --instant names it, which says that its writer will never commit it. A
-write that is active or complete never goes.
+write that is active or complete never goes. --only picks writes without that word.
 
 Exits 0 for a plan, a started workflow, a verified repair or nothing to do, and 3
 when the repair is refused, fails or cannot be verified.`,
@@ -63,6 +64,7 @@ when the repair is refused, fails or cannot be verified.`,
 	flags := cmd.Flags()
 	usage.AddChoiceFlag(cmd, &o.operation, "operation", "the repair", repair.Rollback, repair.Clean, repair.RebuildMetadata)
 	flags.StringArrayVar(&o.instants, "instant", nil, "roll back only the write at this `TIME`, even if undecided; repeatable")
+	flags.StringArrayVar(&o.only, "only", nil, "roll back only the write at this `TIME`, and only if that is safe; repeatable")
 	flags.BoolVar(&o.apply, "apply", false, "carry out the plan")
 	flags.BoolVar(&o.history, "history", false, "list the outcomes of the table's last repairs in the stack")
 	flags.StringVar(&o.local.SparkSubmit, "spark-submit", "", "run the job here, with the spark-submit at `PATH`")
@@ -74,7 +76,7 @@ when the repair is refused, fails or cannot be verified.`,
 }
 
 func (o *repairOptions) check(a *app) error {
-	if err := checkInstants(o.instants); err != nil {
+	if err := cmp.Or(checkInstants("--instant", o.instants), checkInstants("--only", o.only)); err != nil {
 		return err
 	}
 	switch {
@@ -84,6 +86,8 @@ func (o *repairOptions) check(a *app) error {
 		return usage.Errorf("--history cannot go with --apply")
 	case len(o.instants) > 0 && o.operation != repair.Rollback:
 		return usage.Errorf("--instant names a write to roll back, and does not go with --operation %s", o.operation)
+	case len(o.only) > 0 && o.operation != repair.Rollback:
+		return usage.Errorf("--only picks a write to roll back, and does not go with --operation %s", o.operation)
 	case o.local.SparkSubmit == "" && (o.local.HudiBundle != "" || len(o.local.SparkConf) > 0):
 		return usage.Errorf("--hudi-bundle and --spark-conf need --spark-submit")
 	case slices.ContainsFunc(o.local.SparkConf, func(s string) bool { return !strings.Contains(s, "=") }):
@@ -92,11 +96,11 @@ func (o *repairOptions) check(a *app) error {
 	return nil
 }
 
-func checkInstants(instants []string) error {
+func checkInstants(flag string, instants []string) error {
 	for i := range instants {
 		instants[i] = usage.Trim(instants[i])
 		if err := repair.CheckInstant(instants[i]); err != nil {
-			return usage.Errorf("--instant: %w", err)
+			return usage.Errorf("%s: %w", flag, err)
 		}
 	}
 	return nil
@@ -117,11 +121,11 @@ func (a *app) repair(ctx context.Context, settings config.Settings, o repairOpti
 	case o.apply:
 		return a.repairInStack(ctx, table, o)
 	}
-	preview, err := repair.Prepare(ctx, table, o.operation, o.instants)
+	preview, err := repair.Prepare(ctx, table, o.operation, o.instants, o.only...)
 	if err != nil {
 		return err
 	}
-	return a.printPlan(preview, settings, len(o.instants) > 0)
+	return a.printPlan(preview, settings, len(o.instants)+len(o.only) > 0)
 }
 
 // storedLosses may find none, since a repair needs no store.
@@ -144,7 +148,7 @@ func (a *app) printPlan(p repair.Preview, settings config.Settings, named bool) 
 	case p.Refusal == nil:
 		lines = append(slices.Concat(p.Cleared.Evidence, lines), "",
 			"Nothing was changed. To start the workflow, add --apply --stack NAME. To run it here:",
-			"  "+repair.Command(plan.Operation, plan.TargetInstants, settings)+a.leaseFlags())
+			"  "+repair.Command(plan.Operation, plan.TargetInstants, plan.NamedInstants, settings)+a.StoreFlags())
 	case p.Refusal.Rule == repair.RuleNotNeeded:
 		lines = append(lines, "Nothing to do. "+p.Refusal.Reason)
 	default:
@@ -163,18 +167,6 @@ func (a *app) printPlan(p repair.Preview, settings config.Settings, named bool) 
 		return usage.ExitFailed
 	}
 	return err
-}
-
-// leaseFlags make a printed command take the table's lease in the stack in use.
-// repair.Command has every setting already.
-func (a *app) leaseFlags() string {
-	var flags string
-	for _, flag := range [][2]string{{"stack", a.Target.Stack}, {"health-table", a.Target.HealthTable}, {"stack-region", a.Target.Region}} {
-		if flag[1] != "" {
-			flags += " --" + flag[0] + " " + render.ShellQuote(flag[1])
-		}
-	}
-	return flags
 }
 
 // printOutcome prints how a repair ended, and gives the exit code for it.

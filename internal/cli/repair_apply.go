@@ -37,7 +37,7 @@ func (a *app) repairInStack(ctx context.Context, table repair.Table, o repairOpt
 	case !own && !table.Settings.Location.IsS3():
 		return usage.Errorf("a stack cannot reach a local folder: repair it with --spark-submit PATH")
 	}
-	preview, err := repair.Prepare(ctx, table, o.operation, o.instants)
+	preview, err := repair.Prepare(ctx, table, o.operation, o.instants, o.only...)
 	if err != nil {
 		return err
 	}
@@ -102,7 +102,7 @@ func (a *app) repairHere(ctx context.Context, table repair.Table, o repairOption
 		return err
 	}
 	defer unlock()
-	outcome, err := local.Run(ctx, table, o.operation, o.instants)
+	outcome, err := local.Run(ctx, table, o.operation, o.instants, o.only...)
 	if err != nil {
 		return err
 	}

@@ -19,8 +19,9 @@ const withheld = "FILL-THIS-IN"
 var secretName = regexp.MustCompile(`(?i)secret|password|passwd|token|credential|access[._-]?key`)
 
 // Command is the command line that runs a repair by hand, with every setting
-// that the guard and the job depend on.
-func Command(op Operation, instants []string, s config.Settings) string {
+// that the guard and the job depend on. It may be pasted hours later, so it
+// vouches only for the instants that a person has named already.
+func Command(op Operation, instants, named []string, s config.Settings) string {
 	words := []string{"hudi-sentinel", "repair", storage.AsTyped(s.Location.String()), "--apply", "--spark-submit", "spark-submit"}
 	add := func(flag, value string) {
 		if value != "" {
@@ -36,7 +37,11 @@ func Command(op Operation, instants []string, s config.Settings) string {
 		add("--operation", string(op))
 	}
 	for _, instant := range instants {
-		add("--instant", instant)
+		if slices.Contains(named, instant) {
+			add("--instant", instant)
+		} else {
+			add("--only", instant)
+		}
 	}
 	add("--writer", s.Writer)
 	add("--writer-timezone", s.WriterTimezone)

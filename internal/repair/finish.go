@@ -69,7 +69,7 @@ func (w *Workflow) conclude(ctx context.Context, call Call, plan Plan, settings 
 	o.TableName = cmp.Or(settings.TableName, o.TableName)
 	o.Execution, o.Routing = call.Execution, routing(settings)
 	if o.Result == Failed || o.Result == Expired {
-		o.Command = Command(o.Operation, o.Instants, settings)
+		o.Command = Command(o.Operation, o.Instants, plan.NamedInstants, settings)
 	}
 	return o
 }

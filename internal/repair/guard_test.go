@@ -209,3 +209,34 @@ func TestGuardOfCleansAndRebuilds(t *testing.T) {
 		})
 	}
 }
+
+func TestAPrintedCommandVouchesForNothingThatHappensLater(t *testing.T) {
+	s := newScene(t, "crashed-writer")
+	prepare := func(named []string, others ...string) Preview {
+		preview, err := Prepare(t.Context(), s.table(), Rollback, named, others...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return preview
+	}
+	command := func(p Preview) string {
+		return Command(Rollback, p.Plan.TargetInstants, p.Plan.NamedInstants, s.settings)
+	}
+	if got := command(prepare(nil)); !strings.Contains(got, " --only "+s.failed) || strings.Contains(got, "--instant") {
+		t.Errorf("the command for a safe write is %s", got)
+	}
+	if picked := prepare(nil, s.failed); picked.Refusal != nil {
+		t.Errorf("a safe write that was picked is refused: %+v", picked.Refusal)
+	}
+	for _, key := range s.keys("", ".parquet") {
+		if !strings.HasPrefix(key, hudi.MetaDir) && !strings.Contains(key, s.failed) {
+			s.Delete(key)
+		}
+	}
+	if picked := prepare(nil, s.failed); picked.Refusal == nil || !strings.Contains(picked.Refusal.Reason, "other damage") {
+		t.Errorf("on a table that has since lost files, the refusal is %+v", picked.Refusal)
+	}
+	if got := command(prepare([]string{s.failed})); !strings.Contains(got, " --instant "+s.failed) {
+		t.Errorf("the command for a write that a person named is %s", got)
+	}
+}

@@ -80,7 +80,7 @@ func byHand(ctx context.Context, table Table, plan Plan, why string) Outcome {
 	} else if unset {
 		table.Settings.WriterTimezone = ""
 	}
-	o.Command = Command(cleared.Operation, cleared.Instants, table.Settings)
+	o.Command = Command(cleared.Operation, cleared.Instants, cleared.Named, table.Settings)
 	return o
 }
 

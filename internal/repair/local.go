@@ -66,7 +66,7 @@ var credentialSetting = regexp.MustCompile(`\.(aws\.credentials\.provider|access
 
 // Run guards and carries out an operation; see Prepare for named. An error means
 // that no job started.
-func (l Local) Run(ctx context.Context, table Table, op Operation, named []string) (Outcome, error) {
+func (l Local) Run(ctx context.Context, table Table, op Operation, named []string, others ...string) (Outcome, error) {
 	location := table.Settings.Location.String()
 	var deadline time.Time
 	if l.Leases != nil {
@@ -82,7 +82,7 @@ func (l Local) Run(ctx context.Context, table Table, op Operation, named []strin
 		}
 		defer func() { _ = release(context.WithoutCancel(ctx), l.Leases, location, holder) }() // else it expires
 	}
-	preview, err := Prepare(ctx, table, op, named)
+	preview, err := Prepare(ctx, table, op, named, others...)
 	if err != nil {
 		return Outcome{}, err
 	}

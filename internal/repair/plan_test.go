@@ -121,7 +121,7 @@ func TestAPlanKeepsTheSpaceThatEndsItsTablesName(t *testing.T) {
 	if got, err := plan.normalize(); got != want {
 		t.Errorf("the plan is for %q: %v", got, err)
 	}
-	if command := Command(Clean, nil, config.Settings{Location: want}); !strings.Contains(command, " 's3://lake/orders /' ") {
+	if command := Command(Clean, nil, nil, config.Settings{Location: want}); !strings.Contains(command, " 's3://lake/orders /' ") {
 		t.Errorf("pasted, this repairs another table: %s", command)
 	}
 }

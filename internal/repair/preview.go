@@ -19,16 +19,17 @@ type Preview struct {
 	Held []string
 }
 
-// Prepare audits a table and plans an operation. A rollback takes the named
-// instants, all or none, or with none named every write that is safe.
-func Prepare(ctx context.Context, table Table, op Operation, named []string) (Preview, error) {
+// Prepare audits a table and plans an operation. A rollback takes the instants
+// given, all or none, or with none given every write that is safe. A person
+// vouches for the named ones, and not for the others.
+func Prepare(ctx context.Context, table Table, op Operation, named []string, others ...string) (Preview, error) {
 	v, err := table.look(ctx, nil)
 	if err != nil {
 		return Preview{}, err
 	}
 	p := Preview{Plan: propose(v.report, table.Settings, op)}
 	if op == Rollback {
-		p.choose(v, sortedSet(named))
+		p.choose(v, sortedSet(slices.Concat(named, others)), named)
 	}
 	if p.Refusal == nil {
 		p.Cleared, p.Refusal = v.guard(ctx, table, p.Plan)
@@ -36,16 +37,16 @@ func Prepare(ctx context.Context, table Table, op Operation, named []string) (Pr
 	return p, nil
 }
 
-func (p *Preview) choose(v *view, named []string) {
-	candidates := named
-	if len(named) == 0 {
+func (p *Preview) choose(v *view, given, named []string) {
+	candidates := given
+	if len(given) == 0 {
 		candidates = idleWrites(v.report)
 	}
 	plan := &p.Plan
 	plan.TargetInstants = []string{}
 	var done []string
 	for _, instant := range candidates {
-		switch _, onWord, refusal := v.judge(instant, len(named) > 0); {
+		switch _, onWord, refusal := v.judge(instant, slices.Contains(named, instant)); {
 		case refusal != nil && refusal.Rule == RuleNotNeeded:
 			done = append(done, refusal.Reason)
 		case refusal != nil:
@@ -60,7 +61,7 @@ func (p *Preview) choose(v *view, named []string) {
 		}
 	}
 	switch {
-	case len(p.Held) > 0 && (len(named) > 0 || len(plan.TargetInstants) == 0):
+	case len(p.Held) > 0 && (len(given) > 0 || len(plan.TargetInstants) == 0):
 		plan.TargetInstants, plan.NamedInstants = []string{}, []string{}
 		p.Refusal, p.Held = &Refusal{Rule: RuleNotSafe, Reason: firstFew(p.Held)}, nil
 	case len(plan.TargetInstants) == 0:

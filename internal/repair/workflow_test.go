@@ -354,7 +354,7 @@ func TestWithoutAnEngineNothingIsClaimed(t *testing.T) {
 			f.settings.HoodieProperties = map[string]string{"hoodie.write.lock.zookeeper.password": "hunter2"}
 			stage(f)
 			f.start("one", Plan{Location: "s3://lake/it's $(here)", TargetInstants: []string{f.failed}}).guard(nextFinish).finish(Manual, "")
-			command := `hudi-sentinel repair 's3://lake/it'\''s $(here)' --apply --spark-submit spark-submit --instant ` + f.failed + " --writer-timezone UTC"
+			command := `hudi-sentinel repair 's3://lake/it'\''s $(here)' --apply --spark-submit spark-submit --only ` + f.failed + " --writer-timezone UTC"
 			if text := f.lastText(); !strings.Contains(text, command) || !strings.Contains(text, "Nothing was repaired") || strings.Contains(text, "hunter2") {
 				t.Errorf("announced:\n%s", text)
 			}

@@ -38,7 +38,7 @@ func (s *Session) Begin(cmd *cobra.Command) error {
 	if err := cmp.Or(s.CheckFormat(cmd), s.Target.resolve(s.variable)); err != nil {
 		return err
 	}
-	s.Carried = carriedFlags(cmd) + s.storeFlags()
+	s.Carried = carriedFlags(cmd) + s.StoreFlags()
 	return nil
 }
 

@@ -69,8 +69,8 @@ func (s *Session) StoreName() string {
 	return file
 }
 
-// storeFlags points a suggested command at the store in use.
-func (s *Session) storeFlags() string {
+// StoreFlags points a suggested command at the store in use.
+func (s *Session) StoreFlags() string {
 	flags := ""
 	for _, flag := range [][2]string{
 		{"--state", s.Target.state}, {"--stack", s.Target.Stack},

@@ -42,5 +42,5 @@ func (s *Session) auditCommand(_, location string) string {
 
 // StatusCommand is a showCommand that shows the table's record.
 func (s *Session) StatusCommand(name, _ string) string {
-	return "hudi-sentinel status " + render.ShellQuote(name) + s.storeFlags()
+	return "hudi-sentinel status " + render.ShellQuote(name) + s.StoreFlags()
 }

@@ -31,6 +31,9 @@ const (
 	Foreign   Class = "foreign"
 )
 
+// Missing is the class of a file that readers need and storage lacks. It is in no total.
+const Missing Class = "missing"
+
 // Input is a table as read: the timeline, then the listing, then the timeline again.
 type Input struct {
 	Store      storage.Store
