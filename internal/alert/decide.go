@@ -113,6 +113,15 @@ func Decide(s *health.State, p Policy) {
 	}
 }
 
+// DecideAccepted is Decide for a state in which a person has just accepted losses.
+// The table's next audit publishes the alert. What was never announced, or waits
+// for a full audit's word, is left for that audit to decide, which knows the settings.
+func DecideAccepted(s *health.State, now time.Time) {
+	if s.Announced.Open() && s.FollowUp.SuspectedSince.IsZero() {
+		Decide(s, Policy{Anomalies: true, Now: now})
+	}
+}
+
 // nextTransition returns the id, time and origin of the table's next alert.
 func nextTransition(s health.State, requestID string, now time.Time) health.Transition {
 	told := s.Announced

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"hudi-sentinel/internal/alert"
 	"hudi-sentinel/internal/cli/session"
 	"hudi-sentinel/internal/cli/usage"
 	"hudi-sentinel/internal/health"
@@ -51,7 +52,7 @@ again. Name each table: there are no patterns.`,
 			word.At, word.By = a.Now(), cmp.Or(word.By, session.UserName())
 			var failures []error
 			for _, table := range tables {
-				accepted, err := store.Accept(ctx, table, code, word, health.Schedule{KeepHistory: deployment.History})
+				accepted, err := store.Accept(ctx, table, code, word, health.Schedule{KeepHistory: deployment.History}, alert.DecideAccepted)
 				if err != nil {
 					failures = append(failures, a.ExplainLookup(ctx, store, table, err))
 				} else if err := a.printAccepted(accepted); err != nil {

@@ -38,8 +38,8 @@ type Accepted struct {
 }
 
 // Accept ends a table's open losses, or with a code those of one finding, and
-// writes that in its history. The next audit announces what has become of the table.
-func (s *Store) Accept(ctx context.Context, table, code string, a Acceptance, schedule Schedule) (Accepted, error) {
+// writes that in its history. decide sees the result, and may add an alert to store with it.
+func (s *Store) Accept(ctx context.Context, table, code string, a Acceptance, schedule Schedule, decide func(*State, time.Time)) (Accepted, error) {
 	if err := checkReason(a.Reason); err != nil {
 		return Accepted{}, err
 	}
@@ -66,6 +66,7 @@ func (s *Store) Accept(ctx context.Context, table, code string, a Acceptance, sc
 		a.Codes = entryOf(ended).Codes
 		state.Losses, state.Acceptance = loss.Fit(all), &a
 		state.merge()
+		decide(state, a.At)
 		return nil
 	}})
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"hudi-sentinel/internal/alert"
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/kv"
 	"hudi-sentinel/internal/report"
@@ -15,7 +16,7 @@ import (
 func (r *rig) accept(table string) {
 	r.t.Helper()
 	r.now = r.now.Add(time.Second)
-	if _, err := r.Store.Accept(r.t.Context(), table, "", health.Acceptance{At: r.now, By: "on-call", Reason: "reloaded"}, r.Schedule); err != nil {
+	if _, err := r.Store.Accept(r.t.Context(), table, "", health.Acceptance{At: r.now, By: "on-call", Reason: "reloaded"}, r.Schedule, alert.DecideAccepted); err != nil {
 		r.t.Fatal(err)
 	}
 }

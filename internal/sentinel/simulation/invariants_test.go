@@ -84,7 +84,7 @@ func (w *world) committed(items []kv.Item) {
 		t.unconfirmable = append(t.unconfirmable, state.Merged.AuditTimestamp)
 	}
 	if state.Merged.Status != before.Merged.Status || !slices.Equal(state.Merged.AbandonedInstants, before.Merged.AbandonedInstants) ||
-		confirmed(state) != confirmed(before) || state.Failures() != before.Failures() {
+		confirmed(state) != confirmed(before) || state.Failures() != before.Failures() || len(loss.Open(state.Losses)) > len(loss.Open(before.Losses)) {
 		t.changes++
 	}
 }

@@ -219,7 +219,7 @@ func (w *world) accept(t *table) {
 		return
 	}
 	word := health.Acceptance{At: time.Now(), By: "on-call", Reason: "known"}
-	if _, err := health.NewStore(observedStore{w.health, w}).Accept(context.Background(), t.Location(), "", word, health.Schedule{}); err != nil {
+	if _, err := health.NewStore(observedStore{w.health, w}).Accept(context.Background(), t.Location(), "", word, health.Schedule{}, alert.DecideAccepted); err != nil {
 		w.fail("%v", err)
 	}
 	for _, l := range open {
