@@ -54,6 +54,8 @@ _SPARK_DEFAULTS = {
     "spark.hadoop.fs.s3a.secret.key": S3_KEY,
     "spark.hadoop.fs.s3a.directory.marker.retention": "keep",  # The default from Hadoop 3.4.
     "spark.hadoop.fs.s3a.audit.enabled": "false",
+    # Streams that Hudi leaves open would use up the default of 96 in a long run.
+    "spark.hadoop.fs.s3a.connection.maximum": "5000",
     "spark.hadoop.fs.s3a.fast.upload.buffer": "array",
 }
 
