@@ -20,9 +20,13 @@ Report = dict[str, Any]
 
 
 def run(command: str, table: Table, *flags: str | Path) -> str:
+    """Run a command that reads the table."""
+    return call(command, table.location, "--endpoint-url", f"http://{toolchain.S3_ADDRESS}", *flags)
+
+
+def call(command: str, *flags: str | Path) -> str:
     """Run a command, and return its output whatever its verdict."""
-    location = (table.location, "--endpoint-url", f"http://{toolchain.S3_ADDRESS}")
-    arguments = [str(BINARY), command, *location, "--format", "json", *map(str, flags)]
+    arguments = [str(BINARY), command, "--format", "json", *map(str, flags)]
     done = subprocess.run(arguments, capture_output=True, text=True, check=False)
     with (toolchain.WORK / "commands.log").open("a") as log:
         log.write(f"$ {' '.join(arguments)}\n{done.stderr}exit {done.returncode}\n")

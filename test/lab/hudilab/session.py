@@ -46,7 +46,7 @@ SHAPES: dict[str, Options] = {
 }
 
 # Has a writer clean and archive all that it can.
-_TIDY = {
+TIDY = {
     **KEEP_ONE,
     "hoodie.clean.automatic": "true",
     "hoodie.keep.min.commits": "2",
@@ -177,7 +177,7 @@ class Session:
 
     def carry_on(self, table: Table, rows: list[tuple[int, str, int]]) -> None:
         """Have Hudi compact, write, clean and archive, and expect these rows and a healthy table."""
-        hudi, table = self.hudi, table.using(_TIDY)
+        hudi, table = self.hudi, table.using(TIDY)
         if table.indexes():
             expect("metadata mismatches", hudi.metadata_mismatches(table), [])
         files, commits = table.data_files(), hudi.commits(table)
