@@ -82,6 +82,12 @@ func (c *counted) insert(previous version, rows int64) version {
 }
 
 func (c *counted) appendLog(slice version, updates, deletes int64) version {
+	log, commit := c.beginLog(slice, updates, deletes)
+	commit()
+	return log
+}
+
+func (c *counted) beginLog(slice version, updates, deletes int64) (log version, commit func()) {
 	instant := c.beginWrite()
 	name := fmt.Sprintf("%s.log.%d", slice.instant, len(c.keys(`\.log\.`))+1)
 	if c.props.Version >= hudi.Version1x {
@@ -89,9 +95,10 @@ func (c *counted) appendLog(slice version, updates, deletes int64) version {
 	}
 	key := "lima/." + group + "_" + name + "_0-1-1"
 	c.put(key, dataBlock(instant))
-	c.record(archivetest.Instant{Time: instant, Action: timeline.ActionDeltaCommit},
-		timeline.WriteStat{FileID: group, Path: key, Size: int64(len(dataBlock(instant))), Previous: slice.instant, Writes: updates, Updates: updates, Deletes: deletes})
-	return version{key, instant, updates}
+	return version{key, instant, updates}, func() {
+		c.record(archivetest.Instant{Time: instant, Action: timeline.ActionDeltaCommit},
+			timeline.WriteStat{FileID: group, Path: key, Size: int64(len(dataBlock(instant))), Previous: slice.instant, Writes: updates, Updates: updates, Deletes: deletes})
+	}
 }
 
 func (c *counted) compact(previous version, stat timeline.WriteStat) version {
@@ -347,6 +354,50 @@ func TestAClusteringOwesItsInput(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAClusteringSkipsAPlannedLogThatIsCommittedAfterIt(t *testing.T) {
+	tb := newCounted(t, 6, hudi.MergeOnRead)
+	base := tb.insert(version{}, 100)
+	log, commit := tb.beginLog(base, 7, 0)
+	tb.cluster(100, base, log)
+	commit()
+	for range 3 {
+		tb.expectLost(tb.full(), 7)
+		tb.moveOn()
+	}
+}
+
+func TestACopyThatStoresALogsCommitAfterItsClusteringLostNothing(t *testing.T) {
+	tb := newCounted(t, 6, hudi.MergeOnRead)
+	base := tb.insert(version{}, 100)
+	log := tb.appendLog(base, 7, 0)
+	tb.cluster(100, base, log)
+	for _, key := range slices.Concat(tb.keys(`^\.hoodie/\d`), tb.keys(log.instant+`\.deltacommit$`)) {
+		tb.wait(time.Second).put(key, tb.read(key))
+	}
+	tb.expectHealthy()
+}
+
+func TestALogOnTheSliceBeforeADeletedBaseFileIsNotLostWithIt(t *testing.T) {
+	eachVersion(t, hudi.MergeOnRead, func(t *testing.T, tb *counted) {
+		first := tb.insert(version{}, 100)
+		tb.Delete(tb.insert(first, 3).key)
+		tb.appendLog(first, 1, 0)
+		tb.compact(first, timeline.WriteStat{Writes: 100, Updates: 1, LogsRead: 1, RecordsRead: 1})
+		tb.expectLost(tb.full(), 3)
+	})
+}
+
+func TestALogOnTheSliceBeforeAnAcceptedBaseFileIsNoNewLoss(t *testing.T) {
+	eachVersion(t, hudi.MergeOnRead, func(t *testing.T, tb *counted) {
+		first := tb.insert(version{}, 100)
+		tb.Delete(tb.insert(first, 3).key)
+		tb.remembered(atFull)
+		tb.accept()
+		tb.appendLog(first, 1, 0)
+		tb.expect(tb.remembered(atFull), report.StatusHealthy)
+	})
 }
 
 func TestRowsThatAnOverwriteGaveUpAreNoLoss(t *testing.T) {

@@ -3,6 +3,7 @@ package account
 import (
 	"path"
 	"slices"
+	"time"
 
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/ledger"
@@ -60,7 +61,23 @@ func (a *accountant) judgeInput(instant string, g *group, slice timeline.SliceRe
 	const afterAll = "~"
 	planned := slice.Keys()
 	rows, holders = changes(slices.DeleteFunc(slices.Clone(g.logsIn(base, afterAll)), func(log write) bool {
-		return slices.Contains(planned, log.key) || log.Instant > instant && alsoInOutput[log.Instant]
+		return slices.Contains(planned, log.key) && !a.outlasted(log, instant) || log.Instant > instant && alsoInOutput[log.Instant]
 	}))
 	a.gap(instant, g.id, SkippedLogs, rows, holders...)
+}
+
+// outlasted reports whether a log was committed only after a clustering had ended. Before table
+// version 8 a plan names a pending write's log too, and the clustering then skips its blocks.
+// Ends are reckoned from the instants' names, because a copy of a table stores its files in any order.
+func (a *accountant) outlasted(log write, clustering string) bool {
+	const roundingErrors = 3 * time.Second
+	end := func(instant string) (time.Time, bool) {
+		start, dated := timeline.Date(instant, time.UTC)
+		took := a.ledger.Commits[instant].Took
+		return start.Add(took), dated && took > 0
+	}
+	written, known := end(log.Instant)
+	clustered, alsoKnown := end(clustering)
+	// Where storage can append, earlier commits to the same log were read.
+	return a.ledger.Properties.Version < hudi.Version1x && !log.Repeated && known && alsoKnown && written.Sub(clustered) > roundingErrors
 }

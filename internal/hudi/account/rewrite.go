@@ -95,6 +95,10 @@ func (a *accountant) rowsAreExact(g *group, position int) bool {
 // compaction reads any, and it says how many files and records it read.
 func (a *accountant) judgeLogs(g *group, base write, from string) {
 	logs := g.logsIn(from, base.Instant)
+	if a.Excused(base.key) || g.compactedAgain(from, base.Instant) {
+		// Once this file was gone, later writes went to the slice before it, and Hudi reads them there.
+		logs = slices.DeleteFunc(slices.Clone(logs), func(log write) bool { return log.Instant > base.Instant })
+	}
 	rows, holders := changes(logs)
 	if !base.service {
 		a.gap(base.Instant, g.id, SkippedLogs, rows, holders...)
@@ -116,4 +120,10 @@ func (a *accountant) judgeLogs(g *group, base write, from string) {
 		unread = max(unread, atLeast)
 	}
 	a.gap(base.Instant, g.id, SkippedLogs, unread, holders...)
+}
+
+// compactedAgain reports whether the version after one is a compaction of an older slice.
+func (g *group) compactedAgain(slice, version string) bool {
+	position, _ := g.version(version)
+	return position+1 < len(g.bases) && g.bases[position+1].service && g.bases[position+1].Previous == slice
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/storage"
@@ -16,6 +17,8 @@ type Write struct {
 	Commit  *timeline.Commit
 	// Plan is that of a replacecommit, where the archive has it.
 	Plan *timeline.ReplacePlan
+	// Took is the time from its request to its completion, where layout 1 has both.
+	Took time.Duration
 }
 
 // Writes visits those instants that it finds as completed writes within
@@ -43,7 +46,7 @@ func Writes(ctx context.Context, store storage.Store, dir string, layout int, in
 	_, err = a.contents(ctx, opts, want, func() bool { return len(found) == len(instants) }, func(e entry, c content) {
 		if commit := cmp.Or(c.Replace, c.Commit); commit != nil {
 			found[e.time] = true
-			visit(Write{e.time, commit, c.Plan})
+			visit(Write{e.time, commit, c.Plan, c.took})
 		}
 	})
 	return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/storage"
@@ -15,7 +16,7 @@ type entry struct {
 	action               timeline.Action
 	replaced             map[string][]string // file ids by partition
 	targets              []timeline.Ref      // of a rollback or restore
-	requested            bool                // layout 1's record of a replacecommit's plan, which is in no digest
+	requested            bool                // layout 1's record of a write's request, which is in no digest
 }
 
 // content is the metadata of one instant. Its tags are layout 1's field names.
@@ -24,6 +25,9 @@ type content struct {
 	Replace *timeline.Commit      `avro:"hoodieReplaceCommitMetadata"`
 	Clean   *timeline.Clean       `avro:"hoodieCleanMetadata"`
 	Plan    *timeline.ReplacePlan `avro:"hoodieRequestedReplaceMetadata"`
+	// Stored is when this state's file was, in the writer's zone. Hudi records it from 0.14.
+	Stored *string `avro:"stateTransitionTime"`
+	took   time.Duration
 }
 
 // file is one file of the archive.

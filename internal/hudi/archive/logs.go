@@ -84,7 +84,7 @@ func (a *logArchive) entries(ctx context.Context, f file, _ string) ([]entry, er
 func (a *logArchive) contents(ctx context.Context, f file, want func(entry) bool, visit func(entry, content)) error {
 	var schema *avro.Schema
 	var parsed string
-	plans := map[string]*timeline.ReplacePlan{} // each comes just before its commit
+	requests := map[string]content{} // each comes just before its commit
 	return a.scan(ctx, f, func(e entry, schemaText string, data []byte) (err error) {
 		if !want(e) {
 			return nil
@@ -101,15 +101,30 @@ func (a *logArchive) contents(ctx context.Context, f file, want func(entry) bool
 			return fmt.Errorf("%w: instant %s: %w", hudi.ErrCorrupt, e.time, err)
 		}
 		if e.requested {
-			plans[e.time] = record.Plan
-		} else if record.Plan = plans[e.time]; record != (content{}) {
+			requests[e.time] = record
+		} else if cmp.Or(record.Commit, record.Replace) != nil || record.Clean != nil {
+			request := requests[e.time]
+			record.Plan, record.took = request.Plan, between(request.Stored, record.Stored)
 			visit(e, record)
 		}
 		return nil
 	})
 }
 
-// scan visits the record of each completed instant, and of each requested replacecommit.
+// between is zero unless both times are known.
+func between(from, until *string) time.Duration {
+	if from == nil || until == nil {
+		return 0
+	}
+	start, started := timeline.Date(*from, time.UTC)
+	end, ended := timeline.Date(*until, time.UTC)
+	if !started || !ended {
+		return 0
+	}
+	return end.Sub(start)
+}
+
+// scan visits the record of each completed instant, and of each requested write.
 func (a *logArchive) scan(ctx context.Context, f file, visit func(e entry, schema string, data []byte) error) error {
 	if err := a.budget.spend(f.Size); err != nil {
 		return fmt.Errorf("%s: %w", f.Key, err)
@@ -156,7 +171,7 @@ func parseEntry(schema *avroscan.Schema, data string) (e entry, completed bool, 
 			}
 		})
 	})
-	e.requested = state == "REQUESTED" && e.action == timeline.ActionReplaceCommit
+	e.requested = state == "REQUESTED" && e.action.WritesData()
 	// The oldest releases archived only completed instants, and gave no state.
 	return e, state == "COMPLETED" || state == "", err
 }

@@ -19,6 +19,7 @@ func (l *Ledger) AddArchived(ctx context.Context, store storage.Store, opts arch
 		summary := l.foldFiles(w.Instant, false, w.Commit)
 		// Hudi archives a commit whose file was empty as one that wrote nothing.
 		summary.NamesFiles = len(w.Commit.Stats) > 0
+		summary.Took = w.Took
 		l.Commits[w.Instant] = summary
 		l.foldClustering(w.Instant, w.Commit, w.Plan)
 	})

@@ -13,7 +13,9 @@ import (
 var externalKeys = []string{"delta-version", "XTABLE_METADATA", "ONETABLE_METADATA"}
 
 func (l *Ledger) foldCommit(instant timeline.Instant, commit *timeline.Commit) {
-	l.Commits[instant.Time] = l.foldFiles(instant.Time, instant.Planned != instant.Action, commit)
+	summary := l.foldFiles(instant.Time, instant.Planned != instant.Action, commit)
+	summary.Took = instant.CompletedFile.ModTime.Sub(instant.Started())
+	l.Commits[instant.Time] = summary
 	for partition, fileIDs := range commit.Replaced {
 		for _, fileID := range fileIDs {
 			var id GroupID // another format's file id may start with folders

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"strings"
 	"sync"
+	"time"
 
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/archive"
@@ -44,6 +45,8 @@ type Commit struct {
 	NamesFiles bool
 	// Errors counts, by partition, the records that it failed to write.
 	Errors map[string]int64
+	// Took is the time from its request to its completion, by storage's clock, or zero if that is unknown.
+	Took time.Duration
 }
 
 // Clustering is what a completed clustering read and wrote.

@@ -55,7 +55,7 @@ const (
 		{"name": "hoodieRollbackMetadata", "type": ["null", ` + rollbackSchema + `]},
 		{"name": "hoodieRequestedReplaceMetadata", "type": ["null", ` + planSchema + `]},
 		{"name": "commitTime", "type": "string"}, {"name": "actionType", "type": "string"}, {"name": "actionState", "type": "string"},
-		{"name": "hoodieReplaceCommitMetadata", "type": ["null", "Commit"]}]}`
+		{"name": "hoodieReplaceCommitMetadata", "type": ["null", "Commit"]}, {"name": "stateTransitionTime", "type": ["null", "string"]}]}`
 )
 
 var (
@@ -148,10 +148,13 @@ func Log(instants []Instant) []byte {
 		if instant.Clustered != nil {
 			record["actionState"], record["hoodieRequestedReplaceMetadata"] = "REQUESTED", instant.plan()
 		}
+		if instant.CompletionTime != "" {
+			record["actionState"], record["stateTransitionTime"] = "REQUESTED", instant.Time
+		}
 		pending, err := entries.Encode(record)
 		must(err)
 		delete(record, "hoodieRequestedReplaceMetadata")
-		record["actionState"] = "COMPLETED"
+		record["actionState"], record["stateTransitionTime"] = "COMPLETED", instant.CompletionTime
 		switch {
 		case instant.Action == timeline.ActionRollback:
 			record["hoodieRollbackMetadata"] = instant.rollback()
