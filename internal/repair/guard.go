@@ -76,8 +76,12 @@ func admit(r report.Report, s config.Settings) *Refusal {
 
 // checkStoredPlans looks at the metadata table's plans too, because every repair writes there.
 func checkStoredPlans(ctx context.Context, table Table, v *view) *Refusal {
-	foreign, damage, err := storedplan.Outside(ctx, table.Settings.Location, v.data, v.metadata)
-	if err = cmp.Or(err, damage); err != nil {
+	var (
+		foreign     []storedplan.Foreign
+		damage, err error
+	)
+	crash := survive(func() { foreign, damage, err = storedplan.Outside(ctx, table.Settings.Location, v.data, v.metadata) })
+	if err = cmp.Or(crash, err, damage); err != nil {
 		return refuse(RuleUnreadable, "A stored plan could not be checked: %v.", err)
 	}
 	if len(foreign) > 0 {

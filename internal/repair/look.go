@@ -15,6 +15,7 @@ import (
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/loss"
+	"hudi-sentinel/internal/parallel"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/storage"
 )
@@ -54,7 +55,22 @@ type sample struct {
 }
 
 // look reads the table with no cache and no memo.
-func (t Table) look(ctx context.Context, watched []string) (*view, error) {
+func (t Table) look(ctx context.Context, watched []string) (v *view, err error) {
+	if crash := survive(func() { v, err = t.read(ctx, watched) }); crash != nil {
+		return nil, crash
+	}
+	return v, err
+}
+
+// survive turns a panic into an error, so that a repair still ends with an outcome and frees its lease.
+func survive(read func()) error {
+	if crash := parallel.Catch(read); crash != nil {
+		return fmt.Errorf("a bug in hudi-sentinel crashed the reading (%w)", crash)
+	}
+	return nil
+}
+
+func (t Table) read(ctx context.Context, watched []string) (*view, error) {
 	if deadline, ok := ctx.Deadline(); ok {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithDeadline(ctx, deadline.Add(-timeToAnswer))
