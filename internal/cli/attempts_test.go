@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -75,8 +77,17 @@ func TestTwoServersNeverShareRepairAttempts(t *testing.T) {
 		}
 	}
 	mu.Lock()
-	defer mu.Unlock()
-	if len(started) != 2 || started[0] == started[1] {
-		t.Errorf("started %q, want one execution for each server", started)
+	names := slices.Clone(started)
+	mu.Unlock()
+	if len(names) != 2 || names[0] == names[1] {
+		t.Fatalf("started %q, want one execution for each server", names)
+	}
+	file := filepath.Join(t.TempDir(), "sentinel.yaml")
+	if err := os.WriteFile(file, []byte("rollback_state_machine_arn: 'arn:aws:states:us-east-1:123456789012:stateMachine:mine'"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for i, server := range servers {
+		runHere(t.Context(), "repair", "s3://lake/orders", "--endpoint-url", server.URL, "--apply", "--writer-timezone", "UTC", "--state", state, "--config", file).
+			expect(t, 3, names[i]+" is still open")
 	}
 }

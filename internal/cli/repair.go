@@ -192,7 +192,11 @@ func (a *app) repairHistory(ctx context.Context, settings config.Settings) error
 	if err != nil {
 		return err
 	}
-	outcomes, err := repair.Records{Items: items}.Outcomes(ctx, settings.Location.String())
+	state, err := health.NewStore(items).LoadAt(ctx, settings.Location, settings.EndpointURL)
+	if err != nil {
+		return err
+	}
+	outcomes, err := repair.Records{Items: items}.Outcomes(ctx, state.Location)
 	if err != nil {
 		return err
 	}
