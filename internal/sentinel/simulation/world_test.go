@@ -193,6 +193,8 @@ func (w *world) change() {
 		w.log("%s loses a row", t.Location())
 	case n > 12:
 		w.accept(t)
+	case n < 11 && t.mend == nil && slices.ContainsFunc(t.state.Losses, func(l loss.Loss) bool { return l.Accepted && l.Kind == loss.Files }):
+		// No audit has seen the accepted file back, so to the store its going again would be no news.
 	case n < 11 && t.mend == nil:
 		t.mend = t.Damage()
 		w.log("%s loses a file", t.Location())
