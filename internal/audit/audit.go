@@ -40,6 +40,8 @@ type Request struct {
 	Progress func(objects int64)
 	// OnFile is told the class of every file in a full audit.
 	OnFile func(File)
+	// Verify, if set, makes a full audit read the live files' contents.
+	Verify *Verify
 }
 
 // File is one object of the table, outside .hoodie.

@@ -24,6 +24,7 @@ func (r *reader) takeCensus(ctx context.Context) error {
 		Metadata: f.Metadata, MaxMetadataBytes: r.MaxMemoryBytes / 2,
 		Stuck: map[string]bool{}, LogWriters: r.logWriters,
 		Flink: r.writtenByFlink(ctx), WasLost: loss.LostFiles(r.Losses).Has, EndsReadUntil: r.Memo.Settled,
+		KeepLive: r.Verify != nil,
 	}
 	input.Clean, input.Unhindered, input.Due = check.PlanCleans(f)
 	if err := r.readIndexes(ctx); err != nil {
@@ -54,6 +55,9 @@ func (r *reader) takeCensus(ctx context.Context) error {
 	}
 	if len(files.Nested) > 0 {
 		r.note("Another table lies inside this one and was left out: %s.", files.Nested[0])
+	}
+	if r.Verify != nil {
+		return r.readContents(ctx)
 	}
 	return nil
 }

@@ -37,7 +37,7 @@ func (f *Facts) draft(findings []report.Finding, losses []loss.Loss) report.Repo
 // lacksData reports whether committed files or rows are gone, so that old versions and failed writes may hold their only copy.
 func (f *Facts) lacksData() bool {
 	return slices.ContainsFunc(f.standing.Findings, func(other report.Finding) bool {
-		return other.Code == report.CodeMissingFile || other.Loss && other.Severity == report.SeverityCritical
+		return other.Code == report.CodeMissingFile || other.Code == report.CodeCorruptFile || other.Loss && other.Severity == report.SeverityCritical
 	})
 }
 

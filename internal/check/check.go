@@ -35,7 +35,7 @@ func All() []Check {
 	return []Check{
 		propertiesDamaged, archivedFile, corruptInstant,
 		abandonedWrite, undecidedWrite, serviceStalled, rollbackStalled, rollbackLoop, staleLock,
-		missingFile, rowsLost, writeErrors, orphanFiles, duplicateBucket, layoutMismatch,
+		missingFile, corruptFile, rowsLost, writeErrors, orphanFiles, duplicateBucket, layoutMismatch,
 		metadataLag, metadataDrift, metadataCompactionStalled,
 		savepointOld, cleanOverdue, storageBloat, archivalStalled, compactionBacklog,
 		staleTable, clockSkew, tableChanged, smallFiles, leftoverMarkers,

@@ -12,6 +12,7 @@ import (
 	"hudi-sentinel/internal/hudi/ledger"
 	"hudi-sentinel/internal/hudi/liveness"
 	"hudi-sentinel/internal/hudi/metadata"
+	"hudi-sentinel/internal/hudi/probe"
 	"hudi-sentinel/internal/hudi/storedplan"
 	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/loss"
@@ -68,6 +69,8 @@ type Facts struct {
 
 	// Files is nil, and so is all below it, unless a full audit finished.
 	Files *census.Census
+	// Contents is empty unless the audit was asked to read them.
+	Contents probe.Result
 	// MetadataPropertiesErr says why the metadata table's own hoodie.properties is unusable.
 	MetadataPropertiesErr error
 	Indexes               metadata.Indexes

@@ -39,30 +39,32 @@ Exit codes:
   hudi-sentinel audit s3://lake/orders --endpoint-url http://127.0.0.1:9000
   hudi-sentinel audit ./orders --list-files`,
 		Annotations: screen.WithPrometheus,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx := cmd.Context()
-			if err := b.Check(); err != nil {
-				return err
-			}
-			cfg, err := a.LoadConfig(cmd)
-			if err != nil {
-				return err
-			}
-			tables, complete, err := a.BatchTables(cmd, cfg, args)
-			if err != nil {
-				return err
-			}
-			if listFiles {
-				return a.listFiles(ctx, &b, tables)
-			}
-			return usage.FailedUnless(complete, a.AuditAll(ctx, &b, cfg, tables, len(args) > 0))
-		},
+		RunE:        func(cmd *cobra.Command, args []string) error { return a.audit(cmd, &b, args, listFiles) },
 	}
 	b.AddFlags(cmd)
 	cmd.Flags().BoolVar(&listFiles, "list-files", false, "print each data file and its class as JSON, instead of the report")
 	a.AddAsOfFlag(cmd)
 	usage.AddSettingFlags(cmd, config.GroupAccess, config.GroupThresholds, config.GroupWriter)
 	return cmd
+}
+
+func (a *app) audit(cmd *cobra.Command, b *session.Batch, args []string, listFiles bool) error {
+	ctx := cmd.Context()
+	if err := b.Check(); err != nil {
+		return err
+	}
+	cfg, err := a.LoadConfig(cmd)
+	if err != nil {
+		return err
+	}
+	tables, complete, err := a.BatchTables(cmd, cfg, args)
+	if err != nil {
+		return err
+	}
+	if listFiles {
+		return a.listFiles(ctx, b, tables)
+	}
+	return usage.FailedUnless(complete, a.AuditAll(ctx, b, cfg, tables, len(args) > 0))
 }
 
 // listFiles prints a line for each data file. The exit code is the audit's, so a

@@ -83,6 +83,7 @@ Exit codes:
 	)
 	root.AddCommand(
 		newAuditCommand(a),
+		newVerifyCommand(a),
 		newRunCommand(a),
 		newExplainCommand(a),
 		newDiscoverCommand(a),

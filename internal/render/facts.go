@@ -35,6 +35,10 @@ func (s Standing) Facts() []Fact {
 	if r.Retention != nil {
 		facts = append(facts, Fact{"Retention", retention(*r.Retention)})
 	}
+	if v := r.Verified; v != nil && v.Files > 0 {
+		facts = append(facts, Fact{"Contents", fmt.Sprintf("read %s of %s (%s of %s), with %s",
+			Number(v.Files), Count(v.LiveFiles, "live file"), Bytes(v.Bytes), Bytes(v.LiveBytes), Count(v.Rows, "row"))})
+	}
 	return facts
 }
 

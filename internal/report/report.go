@@ -61,13 +61,24 @@ type Report struct {
 
 // StorageFigures are the fields that need a listing of the data files.
 type StorageFigures struct {
-	CleanSLABreached        *bool    `json:"clean_sla_breached"`
-	UncleanedFilesCount     *int     `json:"uncleaned_files_count"`
-	UncleanedStorageMB      *float64 `json:"uncleaned_storage_mb"`
-	BloatRatioPercent       *float64 `json:"bloat_ratio_percent"`
-	AffectedPartitions      []string `json:"affected_partitions"`
-	AffectedPartitionsCount *int     `json:"affected_partitions_count"`
-	Storage                 *Storage `json:"storage"`
+	CleanSLABreached        *bool     `json:"clean_sla_breached"`
+	UncleanedFilesCount     *int      `json:"uncleaned_files_count"`
+	UncleanedStorageMB      *float64  `json:"uncleaned_storage_mb"`
+	BloatRatioPercent       *float64  `json:"bloat_ratio_percent"`
+	AffectedPartitions      []string  `json:"affected_partitions"`
+	AffectedPartitionsCount *int      `json:"affected_partitions_count"`
+	Storage                 *Storage  `json:"storage"`
+	Verified                *Verified `json:"verified"`
+}
+
+// Verified is how much of the live data had its contents read.
+type Verified struct {
+	Files int   `json:"files"`
+	Bytes int64 `json:"bytes"`
+	// Rows counts the rows of base files and the records of logs.
+	Rows      int64 `json:"rows"`
+	LiveFiles int   `json:"live_files"`
+	LiveBytes int64 `json:"live_bytes"`
 }
 
 // New returns a report that claims nothing yet: it reads UNKNOWN.
@@ -122,7 +133,7 @@ type Finding struct {
 
 	// Loss is true if the finding stays until the data is back or a person accepts it.
 	Loss bool `json:"loss,omitempty"`
-	// Rows and Partitions are those of a loss, as far as they are known.
+	// Rows and Partitions are those of a loss or of corrupt files, as far as they are known.
 	Rows       int64    `json:"rows,omitempty"`
 	Partitions []string `json:"partitions,omitempty"`
 }

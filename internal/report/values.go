@@ -133,6 +133,7 @@ const (
 	CodePropertiesDamaged         = "properties-damaged"
 	CodeCorruptInstant            = "corrupt-instant"
 	CodeMissingFile               = "missing-file"
+	CodeCorruptFile               = "corrupt-file"
 	CodeRowsLost                  = "rows-lost"
 	CodeWriteErrors               = "write-errors"
 	CodeOrphanFiles               = "orphan-files"

@@ -72,6 +72,7 @@ func (p *Pipeline) read(ctx context.Context, job Job, before health.State) (outc
 			MaxMemoryBytes: p.MaxMemoryBytes,
 			Progress:       job.Progress,
 			OnFile:         job.OnFile,
+			Verify:         job.Verify,
 		})
 	})
 	if crash != nil { // it will crash again, and must not stay healthy

@@ -21,14 +21,18 @@ type Progress struct {
 	drawn   int // columns now on the screen
 	started time.Time
 	objects []int64 // listed so far, by table
-	done    int
-	stopped chan struct{}
+	// read and toRead are the bytes of contents, by table, and reading is when the first were read.
+	read, toRead []int64
+	reading      time.Time
+	done         int
+	stopped      chan struct{}
 }
 
 // StartProgress begins to show the progress of that many audits. Work that ends
 // before the first redraw shows none.
 func (s *Screen) StartProgress(tables int) *Progress {
 	p := &Progress{out: s.Stderr, started: time.Now(), objects: make([]int64, tables), stopped: make(chan struct{})}
+	p.read, p.toRead = make([]int64, tables), make([]int64, tables)
 	if p.width, _ = s.terminalWidth(s.Stderr); p.width > 0 {
 		go p.keepDrawing()
 	}
@@ -54,15 +58,21 @@ func (p *Progress) draw(now time.Time) {
 	if p.width == 0 {
 		return
 	}
-	var objects int64
-	for _, listed := range p.objects {
-		objects += listed
+	var objects, read, toRead int64
+	for table, listed := range p.objects {
+		objects, read, toRead = objects+listed, read+p.read[table], toRead+p.toRead[table]
 	}
 	line := "Auditing: "
 	if len(p.objects) > 1 {
 		line += render.Number(p.done) + " of " + render.Count(len(p.objects), "table") + ", "
 	}
-	line = clip(line+render.Count(objects, "object")+" listed, "+render.Duration(now.Sub(p.started)), p.width-1)
+	if read > 0 {
+		left := time.Duration(float64(now.Sub(p.reading)) * float64(toRead-read) / float64(read))
+		line += render.Bytes(read) + " of " + render.Bytes(toRead) + " read, about " + render.Duration(left) + " left"
+	} else {
+		line += render.Count(objects, "object") + " listed, " + render.Duration(now.Sub(p.started))
+	}
+	line = clip(line, p.width-1)
 	fmt.Fprintf(p.out, "\r%-*s", p.drawn, line)
 	p.drawn = max(p.drawn, len(line))
 }
@@ -73,6 +83,17 @@ func (p *Progress) Listed(table int) func(objects int64) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.objects[table] = objects
+	}
+}
+
+// Verified returns the callback with which one table's audit reports the contents that it has read.
+func (p *Progress) Verified(table int) func(done, total int64) {
+	return func(done, total int64) {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.read[table], p.toRead[table] = done, total; p.reading.IsZero() {
+			p.reading = time.Now()
+		}
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"hudi-sentinel/internal/audit"
 	"hudi-sentinel/internal/cli/screen"
 	"hudi-sentinel/internal/cli/usage"
 	"hudi-sentinel/internal/config"
@@ -29,7 +30,9 @@ const (
 // Batch is what audit and run share: how to go through many tables, print their
 // reports and choose the exit code.
 type Batch struct {
-	Depth    report.Depth
+	Depth report.Depth
+	// Verify is set if contents are to be read too.
+	Verify   *audit.Verify
 	failOn   report.Severity
 	parallel int
 	memoryMB int64
@@ -197,6 +200,9 @@ func (s *Session) AuditAll(ctx context.Context, b *Batch, cfg *config.Config, ta
 	return s.RunBatch(ctx, b, tables, shown, func(i int) Outcome {
 		job := b.Job(tables[i])
 		job.Progress = shown.Listed(i)
+		if b.Verify != nil {
+			job.Verify = &audit.Verify{Part: b.Verify.Part, Parts: b.Verify.Parts, Progress: shown.Verified(i)}
+		}
 		r := service.Audit(ctx, job)
 		if typed {
 			s.SuggestTables(ctx, cfg, tables[i].Location, &r)

@@ -61,6 +61,8 @@ type Input struct {
 	WasLost func(key string) bool
 	// EndsReadUntil is a time before which an earlier audit has read the end of every such file.
 	EndsReadUntil time.Time
+	// KeepLive asks for Census.LiveFiles.
+	KeepLive bool
 	// OnFile, if set, is told the class of every file.
 	OnFile func(storage.Object, Class)
 }
@@ -79,6 +81,8 @@ type Census struct {
 
 	// Lost are all the files that readers need and that are absent or cut short. Missing is a sample of them.
 	Lost []LostFile
+	// LiveFiles are all that a snapshot query reads, if they were asked for.
+	LiveFiles []storage.Object
 	// Back are the files that were lost, and are on storage and whole.
 	Back []string
 	// Unowned holds, sorted, the instant of every file in Orphans.Hidden.

@@ -74,9 +74,12 @@ func (l *Ledger) foldStat(instant, partition string, stat timeline.WriteStat) {
 		written = known
 	}
 	written.Rows, written.Inserts, written.Deletes = known.Rows+stat.Writes, known.Inserts+stat.Inserts, known.Deletes+stat.Deletes
-	written.Changes, written.Repeated = known.Changes+stat.Inserts+stat.Updates+stat.Deletes, seen
+	written.Changes, written.Repeated = known.Changes+stat.Inserts+stat.Updates+stat.Deletes, known.Size > sizeNotGiven
 	l.Written[key] = written
 }
+
+// sizeNotGiven is the least size of a log that a commit names without a stat of its own.
+const sizeNotGiven = 1
 
 // Flink merges the stats of one checkpoint's flushes, and only this list names the earlier logs.
 func (l *Ledger) foldEarlierLogs(instant, partition string, names []string) {
@@ -86,7 +89,7 @@ func (l *Ledger) foldEarlierLogs(instant, partition string, names []string) {
 		}
 		key := hudi.Join(partition, path.Base(name))
 		if _, known := l.Written[key]; !known {
-			l.Written[key] = Written{Instant: instant, Size: 1} // at least
+			l.Written[key] = Written{Instant: instant, Size: sizeNotGiven}
 		}
 	}
 }

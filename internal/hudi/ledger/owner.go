@@ -111,6 +111,14 @@ func (l *Ledger) OtherFormat() string {
 	}
 }
 
+// TakesForCommitted reports whether Hudi's readers apply the log blocks of an instant.
+func (l *Ledger) TakesForCommitted(instant string) bool {
+	if write, active := l.Timeline.Write(instant); active {
+		return write.Done()
+	}
+	return instant < l.Timeline.Start() && (l.ArchivedAsCommitted(instant) || !l.WasRolledBack(instant))
+}
+
 // Visible reports whether Hudi's readers accept a slice with this base instant.
 func (l *Ledger) Visible(instant string) bool {
 	if instant < l.Timeline.Start() {
