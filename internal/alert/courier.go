@@ -22,7 +22,9 @@ const (
 type Courier struct {
 	Store     *health.Store
 	Publisher Publisher
-	Now       func() time.Time
+	// Flags point the commands in an alert at this store.
+	Flags string
+	Now   func() time.Time
 	// Sleep waits for another courier.
 	Sleep func(context.Context, time.Duration) error
 }
@@ -51,7 +53,7 @@ func (c Courier) Deliver(ctx context.Context, location string) ([]Message, error
 					if len(s.Outbox) == 0 {
 						return nil
 					}
-					return new(tableMessage(*s, s.Outbox[0]))
+					return new(tableMessage(*s, s.Outbox[0], c.Flags))
 				},
 			}), nil
 		})

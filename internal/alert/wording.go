@@ -11,7 +11,7 @@ import (
 )
 
 // tableMessage words a transition of the table in s.
-func tableMessage(s health.State, t health.Transition) Message {
+func tableMessage(s health.State, t health.Transition, flags string) Message {
 	r := t.Report
 	subject := fmt.Sprintf("[%s] %s is %s", t.Kind, r.TableName, r.Status)
 	if cause := causeOf(r); cause != "" {
@@ -25,7 +25,7 @@ func tableMessage(s health.State, t health.Transition) Message {
 		text = append(text, render.Count(t.Omitted, "earlier alert")+" could not be delivered; `hudi-sentinel history` has the changes.")
 	}
 	var body strings.Builder
-	_ = render.Text(&body, r, render.TextOptions{}) // A strings.Builder cannot fail.
+	_ = render.Standing{Report: r, Flags: flags}.Text(&body, render.TextOptions{}) // A strings.Builder cannot fail.
 	text = append(append(text, ""), strings.Split(strings.TrimSuffix(body.String(), "\n"), "\n")...)
 
 	m := Message{

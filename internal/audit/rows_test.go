@@ -3,6 +3,7 @@ package audit_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -550,4 +551,91 @@ func TestAWriteThatSortsBeforeTheVersionItBuiltOnIsLost(t *testing.T) {
 	if r := tb.wait(day).full(); r.Findings[0].Code != report.CodeRowsLost || r.Findings[0].Count != 7 {
 		t.Errorf("got %+v", r.Findings)
 	}
+}
+
+func TestANewestCommitThatVanishesStaysLost(t *testing.T) {
+	eachVersion(t, hudi.CopyOnWrite, func(t *testing.T, tb *counted) {
+		first := tb.insert(version{}, 100)
+		victim := tb.insert(first, 1)
+		tb.expect(tb.remembered(atFull), report.StatusHealthy)
+		tb.remove("^" + tb.props.TimelineDir() + victim.instant)
+		tb.insert(first, 5)
+		tb.says(tb.expect(tb.remembered(atTimeline), report.StatusDamaged, "missing-file critical").Findings[0], victim.instant, "had completed")
+		tb.says(tb.remembered(atFull).Findings[1], "may hold the only copy")
+		tb.Delete(victim.key)
+		tb.expect(tb.remembered(atFull), report.StatusDamaged, "missing-file critical")
+		tb.accept()
+		tb.expect(tb.remembered(atFull), report.StatusHealthy)
+	})
+}
+
+func TestANewestCommitThatLosesItsCompletedFileIsLostUntilThatIsBack(t *testing.T) {
+	eachVersion(t, hudi.CopyOnWrite, func(t *testing.T, tb *counted) {
+		victim := tb.insert(tb.insert(version{}, 100), 1)
+		key := tb.lastCommit().CompletedFile.Key
+		content := tb.read(key)
+		tb.remembered(atFull)
+		tb.Delete(key)
+		tb.expect(tb.remembered(atTimeline), report.StatusDamaged, "missing-file critical")
+		tb.put(key, content)
+		tb.expect(tb.remembered(atFull), report.StatusHealthy)
+
+		tb.Delete(key)
+		tb.remembered(atTimeline)
+		tb.rollBack(victim.instant) // as the next writer does
+		tb.Delete(victim.key)
+		tb.expect(tb.remembered(atFull), report.StatusDamaged, "missing-file critical")
+	})
+}
+
+func TestACommitThatIsRolledBackOrArchivedHasNotVanished(t *testing.T) {
+	eachVersion(t, hudi.CopyOnWrite, func(t *testing.T, tb *counted) {
+		first := tb.insert(version{}, 100)
+		undone := tb.insert(first, 1)
+		tb.remembered(atFull)
+		tb.rollBack(undone.instant)
+		tb.Delete(undone.key)
+		archived := tb.insert(first, 5) // a timeline audit reads no rollback from before the last commit
+		tb.expect(tb.remembered(atTimeline), report.StatusHealthy)
+
+		tb.insert(tb.insert(archived, 1), 1)
+		tb.remove("^" + tb.props.TimelineDir() + archived.instant) // and archival has yet to delete the first
+		tb.expect(tb.remembered(atTimeline), report.StatusHealthy)
+	})
+}
+
+func TestAnAcceptedFileStaysAcceptedWhicheverCommitNamesIt(t *testing.T) {
+	eachVersion(t, hudi.MergeOnRead, func(t *testing.T, tb *counted) {
+		base := tb.insert(version{}, 100)
+		tb.moveOn()
+		tb.remove("^" + tb.props.ArchiveDir())
+		tb.Delete(base.key)
+		for range 4 {
+			instant := tb.beginWrite()
+			key := fmt.Sprintf("lima/.%s_%s.log.%d_0-1-1", group, base.instant, len(tb.active))
+			if tb.props.Version >= hudi.Version1x {
+				key = "lima/." + group + "_" + instant + ".log.1_0-1-1"
+			}
+			tb.put(key, dataBlock(instant))
+			tb.record(archivetest.Instant{Time: instant, Action: timeline.ActionDeltaCommit}, timeline.WriteStat{
+				FileID: group, Path: key, Size: int64(len(dataBlock(instant))), Previous: base.instant, BaseFile: path.Base(base.key), Writes: 1, Updates: 1,
+			})
+		}
+		for range 8 {
+			equal(t, "files lost", tb.expect(tb.remembered(atFull), report.StatusDamaged, "missing-file critical").Findings[0].Count, 1)
+		}
+		tb.losses[0].First, tb.losses[0].Last = tb.active[1].Time, tb.active[1].Time
+		tb.accept()
+		tb.expect(tb.remembered(atFull), report.StatusHealthy)
+	})
+}
+
+func TestAnAcceptedFileLeadsToTheRebuild(t *testing.T) {
+	tb := load(t, "long-cow-v6")
+	tb.Delete(tb.liveBase())
+	tb.says(tb.remembered(atFull).Findings[1], "a rebuild would hide the loss")
+	tb.losses, _ = loss.Accept(tb.losses, "")
+	drift := tb.expect(tb.remembered(atFull), report.StatusDamaged, "metadata-drift critical").Findings[0]
+	tb.says(drift, "--operation rebuild-metadata")
+	equal(t, "still warns of the loss", strings.Contains(drift.Remedy, "hide the loss"), false)
 }

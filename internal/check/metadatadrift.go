@@ -68,7 +68,7 @@ func findMetadataDrift(f *Facts) []report.Finding {
 			finding.Remedy = rebuild
 		case drift.PhantomLogs.Files+drift.Absorbed.Files == finding.Count:
 			finding.Remedy = "Nothing was lost, but the next compaction or update of those file groups can fail. " + rebuild
-		case drift.AbsentLive.Files > 0:
+		case drift.AbsentLive.Files > f.Files.Missing.Files: // those are accepted by now
 			finding.Remedy = "No commit that the audit read wrote the absent files. If you know that one did, put them back: a rebuild would hide the loss. " + rebuild
 		}
 		if f.Files.Missing.Files > 0 && drift.UnlistedLive.Files == 0 {

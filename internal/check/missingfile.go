@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/ledger"
@@ -99,6 +100,10 @@ func findLostFiles(f *Facts) []loss.Loss {
 	}
 	byCommit := map[string]loss.Loss{}
 	for _, file := range f.Files.Lost {
+		// A log's name may give only its slice, so which commit is blamed depends on how much of the archive was read.
+		if at := slices.IndexFunc(f.Losses, func(known loss.Loss) bool { return known.Prints.Has(file.Key) }); at >= 0 {
+			file.Instant = f.Losses[at].First
+		}
 		lost, seen := byCommit[file.Instant]
 		if !seen {
 			lost = loss.In(loss.Files, file.Instant)
@@ -125,9 +130,11 @@ func findLostFiles(f *Facts) []loss.Loss {
 func findLostCommits(f *Facts) []loss.Loss {
 	var losses []loss.Loss
 	lose := func(commit, evidence string) {
-		lost := loss.In(loss.Commit, commit)
-		lost.Paths, lost.Evidence = []string{f.Properties.TimelineDir()}, []string{evidence}
-		losses = append(losses, lost)
+		if !slices.ContainsFunc(losses, func(l loss.Loss) bool { return l.First == commit }) {
+			lost := loss.In(loss.Commit, commit)
+			lost.Paths, lost.Evidence = []string{f.Properties.TimelineDir()}, []string{evidence}
+			losses = append(losses, lost)
+		}
 	}
 	if f.Files != nil {
 		for _, commit := range f.lostCommits() {
@@ -142,9 +149,45 @@ func findLostCommits(f *Facts) []loss.Loss {
 	for _, earlier := range f.Previous.Pending {
 		_, active := f.Latest.Timeline.Write(earlier.Instant)
 		undone := !active && (earlier.Instant > f.Ledger.Timeline.Start() || f.Ledger.WasRolledBack(earlier.Instant))
-		if earlier.OnceCompleted && undone && restore.Time < earlier.Instant && !slices.ContainsFunc(losses, func(l loss.Loss) bool { return l.First == earlier.Instant }) {
+		if earlier.OnceCompleted && undone && restore.Time < earlier.Instant {
 			lose(earlier.Instant, earlier.Instant+" had lost its completed file, and has since been rolled back or removed")
 		}
 	}
+	for _, commit := range f.vanishedCommits() {
+		lose(commit, "the last audit saw "+commit+" completed, and no rollback names it")
+	}
 	return losses
+}
+
+// vanishedCommits are the newest commits of the last audit that have lost their completed files, with nothing to explain it.
+// Nothing has built on them, so only that audit can tell their files from a failed write's.
+func (f *Facts) vanishedCommits() (vanished []string) {
+	active := f.Ledger.Timeline
+	if active.Start() == "" || f.Ledger.External {
+		return nil
+	}
+	commits := active.Commits()
+	for _, seen := range slices.Backward(f.Previous.Timeline) {
+		if seen.State != string(timeline.Completed) || !timeline.Action(seen.Action).WritesData() {
+			continue
+		}
+		// Archival deletes a batch in any order, but keeps more new commits than it leaves old ones meanwhile.
+		older, _ := slices.BinarySearchFunc(commits, seen.Instant, func(i timeline.Instant, time string) int { return strings.Compare(i.Time, time) })
+		if write, found := active.Write(seen.Instant); found && write.Done() || seen.Instant < active.Start() || older < len(commits)-older {
+			break
+		}
+		if !f.Ledger.ArchivedAsCommitted(seen.Instant) && !f.mayBeUndone(seen.Instant) {
+			vanished = append(vanished, seen.Instant)
+		}
+	}
+	return vanished
+}
+
+// mayBeUndone reports whether a restore or rollback, read or not, can explain that a commit is gone.
+func (f *Facts) mayBeUndone(commit string) bool {
+	return f.Ledger.WasRolledBack(commit) || slices.ContainsFunc(f.Ledger.Timeline.Instants, func(undo timeline.Instant) bool {
+		targets := f.Ledger.Undoes[undo.Time]
+		named := len(targets) == 0 || slices.ContainsFunc(targets, func(target timeline.Ref) bool { return target.Time == commit })
+		return undo.Time > commit && (undo.Action == timeline.ActionRestore || undo.Action == timeline.ActionRollback && named)
+	})
 }

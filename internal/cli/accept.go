@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -11,6 +12,7 @@ import (
 	"hudi-sentinel/internal/cli/usage"
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/render"
+	"hudi-sentinel/internal/storage"
 )
 
 func newAcceptCommand(a *app) *cobra.Command {
@@ -52,6 +54,9 @@ again. Name each table: there are no patterns.`,
 			word.At, word.By = a.Now(), cmp.Or(word.By, session.UserName())
 			var failures []error
 			for _, table := range tables {
+				if table, err = onServer(cmd, store, table); err != nil {
+					return err
+				}
 				accepted, err := store.Accept(ctx, table, code, word, health.Schedule{KeepHistory: deployment.History}, alert.DecideAccepted)
 				if err != nil {
 					failures = append(failures, a.ExplainLookup(ctx, store, table, err))
@@ -69,8 +74,22 @@ again. Name each table: there are no patterns.`,
 	flags.StringVar(&word.Reason, "reason", "", "`WHY` the loss no longer counts")
 	flags.StringVar(&code, "code", "", "accept only the losses of the finding `CODE`")
 	flags.StringVar(&word.By, "by", "", "`WHO` accepted it (default: your login name)")
+	usage.AddSettingFlags(cmd) // a printed command carries those of its audit
 	usage.CompleteFlag(cmd, "code", func(*cobra.Command) []string { return usage.FindingCodes() })
 	return cmd
+}
+
+// onServer returns the key of a location's record on the server that --endpoint-url names, and any other table as it is.
+func onServer(cmd *cobra.Command, store *health.Store, table string) (string, error) {
+	endpoint := cmd.Flag("endpoint-url")
+	if location, notALocation := storage.ParseLocation(table); notALocation == nil && !location.IsLocal() && endpoint.Changed {
+		state, err := store.LoadAt(cmd.Context(), location, endpoint.Value.String())
+		if err == nil && !state.Exists() {
+			err = fmt.Errorf("%w for %s on %s", health.ErrNoRecord, location, endpoint.Value)
+		}
+		return state.Location, err
+	}
+	return table, nil
 }
 
 func (a *app) printAccepted(accepted health.Accepted) error {

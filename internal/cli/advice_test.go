@@ -60,7 +60,7 @@ func (p follower) accept(finding report.Finding, args []string) {
 	state := "--state=" + filepath.Join(p.t.TempDir(), "state.db")
 	p.run("run", p.dir, state)
 	var after report.Report
-	p.decode(&after, append(args, state)...)
+	p.decode(&after, slices.Concat(args, p.flags, []string{state, "--endpoint-url=http://127.0.0.1:1"})...)
 	if after.TableName == "" || slices.ContainsFunc(after.Findings, func(f report.Finding) bool { return f.Loss && f.Code == finding.Code }) {
 		p.t.Errorf("after %q the record says %+v", args, after.Findings)
 	}

@@ -119,6 +119,8 @@ func (f followUp) reason(timelineRecovered bool) (reason string, spaced bool) {
 		return "a commit lost rows after the full audit of " + s.Full.Started().Format(time.RFC3339Nano), false
 	case !storageFindingsOpen(s.Full):
 		return "", false
+	case s.Acceptance != nil && s.Acceptance.At.After(s.Full.Started()) && slices.ContainsFunc(s.Full.Report.Findings, heldByALoss):
+		return "a loss was accepted at " + s.Acceptance.At.Format(time.RFC3339Nano), false
 	}
 	for _, action := range []string{"restore", "rollback", "clean"} {
 		instant := completedSince(*s.Timeline.Report, *s.Full.Report, action)
@@ -134,6 +136,11 @@ func (f followUp) reason(timelineRecovered bool) (reason string, spaced bool) {
 func (f followUp) awaitsWayBack(l loss.Loss) bool {
 	known := slices.ContainsFunc(f.state.Full.Report.Findings, func(found report.Finding) bool { return found.Code == report.CodeRowsLost })
 	return l.Kind == loss.Rows && !l.Accepted && !known && l.Since.After(f.state.Full.Started())
+}
+
+// heldByALoss is true of a finding whose remedy an open loss may have withheld.
+func heldByALoss(f report.Finding) bool {
+	return !f.Loss && f.Depth == report.DepthFull && f.Severity != report.SeverityInfo
 }
 
 // spacing keeps a table that cleans after every commit, and stays bloated, from

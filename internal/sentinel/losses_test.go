@@ -105,3 +105,33 @@ func TestTheMemoIsOnlyACache(t *testing.T) {
 		r.accept("orders")
 	}
 }
+
+func TestAnAlertsCommandNamesTheStackThatHoldsTheLoss(t *testing.T) {
+	r := newRig(t)
+	r.Stack = "prod"
+	orders := r.table("orders")
+	orders.Damage()
+	want := "`hudi-sentinel accept " + orders.Location() + " --reason 'why' --stack prod`"
+	if text := strings.Join(r.run(orders.Settings, full).Alerts[0].Text, "\n"); !strings.Contains(text, want) {
+		t.Errorf("the alert does not say %s:\n%s", want, text)
+	}
+}
+
+func TestAnAcceptanceQueuesAFullAuditOnlyForRemediesThatTheLossWithheld(t *testing.T) {
+	for strays, want := range []int{0, 1} {
+		r := newRig(t)
+		orders := r.table("orders")
+		orders.Damage()
+		if strays > 0 {
+			orders.Put("stray-0_0-1-1_"+r.now.Add(-time.Second).Format("20060102150405")+"000.parquet", []byte("rows of no write"), r.now)
+		}
+		r.run(orders.Settings, full)
+		r.accept("orders")
+		for _, want := range []int{want, 0} {
+			r.run(orders.Settings, timeline)
+			if audits := r.drain(); audits != want {
+				t.Errorf("with %d stray files, %d full audits were queued, want %d", strays, audits, want)
+			}
+		}
+	}
+}

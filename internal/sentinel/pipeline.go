@@ -34,6 +34,9 @@ type Pipeline struct {
 	// by a full audit at once, and any other waits for the next full run.
 	Enqueue func(context.Context, Job) error
 
+	// Stack, if any, is named in the commands that an alert prints.
+	Stack string
+
 	Schedule       health.Schedule
 	Cache          *filecache.Cache
 	MaxMemoryBytes int64

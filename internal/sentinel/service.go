@@ -24,7 +24,7 @@ import (
 // Service is a Pipeline with the fleet around it. Make one with New. It is safe
 // for concurrent use.
 type Service struct {
-	// New fills in the pipeline's Store, Schedule and Cache.
+	// New fills in the pipeline's Store, Stack, Schedule and Cache.
 	Pipeline
 	// Items is the store. Audit, Find and Nearby work without one.
 	Items kv.Backend
@@ -38,7 +38,7 @@ type Service struct {
 
 // New completes a service from the parts that a front end supplies.
 func New(s Service) *Service {
-	s.Store = health.NewStore(s.Items)
+	s.Store, s.Stack = health.NewStore(s.Items), s.Deployment.StackName
 	s.Schedule = health.Schedule{
 		TimelineInterval: s.Deployment.TimelineInterval,
 		FullInterval:     s.Deployment.FullInterval,

@@ -7,6 +7,7 @@ import (
 
 	"hudi-sentinel/internal/alert"
 	"hudi-sentinel/internal/health"
+	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/repair"
 	"hudi-sentinel/internal/report"
 )
@@ -43,7 +44,11 @@ func (p *Pipeline) announce(ctx context.Context, job Job, state health.State, re
 }
 
 func (p *Pipeline) courier() alert.Courier {
-	return alert.Courier{Store: p.Store, Publisher: p.Publisher, Now: p.now, Sleep: p.sleep}
+	courier := alert.Courier{Store: p.Store, Publisher: p.Publisher, Now: p.now, Sleep: p.sleep}
+	if p.Stack != "" {
+		courier.Flags = " --stack " + render.ShellQuote(p.Stack)
+	}
+	return courier
 }
 
 func (p *Pipeline) queueFull(ctx context.Context, job Job, state health.State, result *Result) error {

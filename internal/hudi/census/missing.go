@@ -1,6 +1,7 @@
 package census
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -75,7 +76,8 @@ func (w *walker) newestWritten() map[string]ledger.Written {
 		needed[key] = written
 		if base := hudi.Join(id.Partition, written.BaseFile); written.BaseFile != "" {
 			if _, named := w.Before.Written[base]; !named {
-				needed[base] = ledger.Written{Instant: written.Instant}
+				_, baseFile := ledger.Identify(base)
+				needed[base] = ledger.Written{Instant: cmp.Or(baseFile.Instant, written.Instant)}
 			}
 		}
 	}

@@ -34,7 +34,7 @@ const (
 			{"name": "prevCommit", "type": "string"}, {"name": "numWrites", "type": "long"}, {"name": "numInserts", "type": "long"},
 			{"name": "numUpdateWrites", "type": "long"}, {"name": "numDeletes", "type": "long"}, {"name": "totalWriteErrors", "type": "long"},
 			{"name": "totalLogFilesCompacted", "type": "long"}, {"name": "totalLogRecords", "type": "long"},
-			{"name": "logFiles", "type": {"type": "array", "items": "string"}}]}}}},
+			{"name": "baseFile", "type": "string"}, {"name": "logFiles", "type": {"type": "array", "items": "string"}}]}}}},
 		{"name": "operationType", "type": "string"},
 		{"name": "partitionToReplaceFileIds", "type": {"type": "map", "values": {"type": "array", "items": "string"}}}]}`
 	planSchema = `{"type": "record", "name": "Plan", "fields": [{"name": "clusteringPlan", "type": {"type": "record", "name": "Clustering", "fields": [
