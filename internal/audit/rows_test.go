@@ -639,3 +639,21 @@ func TestAnAcceptedFileLeadsToTheRebuild(t *testing.T) {
 	tb.says(drift, "--operation rebuild-metadata")
 	equal(t, "still warns of the loss", strings.Contains(drift.Remedy, "hide the loss"), false)
 }
+
+func TestACommitThatNothingBuiltOnIsLostIfAnAuditSawIt(t *testing.T) {
+	eachVersion(t, hudi.CopyOnWrite, func(t *testing.T, tb *counted) {
+		var appended []version
+		for n := range 5 {
+			appended = append(appended, tb.rewrite(fmt.Sprint("append-", n), version{}, timeline.WriteStat{Writes: 1, Inserts: 1}))
+		}
+		tb.expect(tb.remembered(atFull), report.StatusHealthy)
+		tb.remove("^" + tb.props.TimelineDir() + appended[1].instant)
+		for range 2 {
+			r := tb.expect(tb.remembered(atFull), report.StatusDamaged, "missing-file critical", "orphan-files warning <missing-file")
+			tb.says(r.Findings[0], appended[1].instant, "saw")
+			tb.neverAdvises(r, "hudi-sentinel sweep")
+		}
+		tb.previous, tb.losses = nil, nil
+		tb.expect(tb.full(), report.StatusDegraded, "orphan-files warning")
+	})
+}

@@ -70,10 +70,14 @@ func findLostBookkeeping(f *Facts) []report.Finding {
 	return findings
 }
 
-// lostCommits are the writes whose files seem orphans, although a later instant took them for committed.
+// lostCommits are the writes whose files seem orphans, although a later instant took them for committed, or the last audit saw them complete.
 func (f *Facts) lostCommits() []string {
 	return slices.DeleteFunc(slices.Clone(f.Files.Unowned), func(instant string) bool {
-		return f.Ledger.BuiltOn[instant] == "" || f.Ledger.WasRolledBack(instant)
+		seen := f.Previous != nil && slices.ContainsFunc(f.Previous.Timeline, func(i report.Instant) bool {
+			return i.Instant == instant && i.State == string(timeline.Completed) && timeline.Action(i.Action).WritesData()
+		})
+		known := slices.ContainsFunc(f.Losses, func(l loss.Loss) bool { return l.Kind == loss.Commit && l.First == instant })
+		return f.Ledger.WasRolledBack(instant) || f.Ledger.BuiltOn[instant] == "" && !known && (!seen || f.mayBeUndone(instant))
 	})
 }
 
@@ -138,7 +142,11 @@ func findLostCommits(f *Facts) []loss.Loss {
 	}
 	if f.Files != nil {
 		for _, commit := range f.lostCommits() {
-			lose(commit, f.Ledger.BuiltOn[commit]+" built on "+commit+", and no rollback names it")
+			proof := "an earlier audit saw " + commit + " completed"
+			if later := f.Ledger.BuiltOn[commit]; later != "" {
+				proof = later + " built on " + commit
+			}
+			lose(commit, proof+", and no rollback names it")
 		}
 	}
 	if f.Previous == nil {

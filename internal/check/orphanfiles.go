@@ -64,7 +64,7 @@ func findOrphans(f *Facts) []report.Finding {
 	}
 	hidden := add(report.SeverityWarning, orphans.Hidden, "No write owns %s. Readers ignore them only until archival passes them.", f.sweepAdvice(orphans.Hidden, findTheirCommit), countdown(orphans.Hidden))
 	if len(f.lostCommits()) > 0 {
-		hidden.CausedBy, hidden.Remedy = report.CodeMissingFile, "Put the lost commit back, and audit again."
+		hidden.CausedBy, hidden.Remedy = report.CodeMissingFile, "Leave them, since they may hold the only copy of committed rows. Put the lost commit back, and audit again."
 	}
 	add(report.SeverityWarning, orphans.Lingering, "The cleaner passed over %s of replaced file groups. They come back as duplicates once their replacecommit is archived.",
 		f.unlessUnsafeToClean("Run one clean of every partition before then, with "+f.fullCleanSetting()+"."), countdown(orphans.Lingering))

@@ -35,15 +35,20 @@ func Fit(known []Loss) []Loss {
 }
 
 // folded joins neighbours of one kind, oldest first, until the account is short
-// enough. With alike, it joins no accepted loss to an open one.
+// enough. It spares a kind that keeps to its share of the room, and with alike
+// it joins no accepted loss to an open one.
 func folded(all []Loss, alike bool) []Loss {
-	surplus := len(all) - MaxLosses
+	surplus, count := len(all)-MaxLosses, map[Kind]int{}
+	for _, l := range all {
+		count[l.Kind]++
+	}
 	var kept []Loss
 	for _, l := range all {
-		last := len(kept) - 1
-		if surplus > 0 && last >= 0 && kept[last].Kind == l.Kind && (!alike || kept[last].Accepted == l.Accepted) {
+		last, crowded := len(kept)-1, surplus > 0 && count[l.Kind] > MaxLosses/len(kinds)
+		if crowded && last >= 0 && kept[last].Kind == l.Kind && (!alike || kept[last].Accepted == l.Accepted) {
 			kept[last] = kept[last].plus(l)
 			surplus--
+			count[l.Kind]--
 		} else {
 			kept = append(kept, l)
 		}

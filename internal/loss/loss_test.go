@@ -120,3 +120,13 @@ func TestAnAccountOfAnyLengthFitsAndLosesNoRow(t *testing.T) {
 		}
 	}
 }
+
+func TestAFloodOfOneKindFoldsNoOther(t *testing.T) {
+	seen := []loss.Loss{rows(1, 10), rows(9, 10)}
+	for n := range 2 * loss.MaxLosses {
+		seen = append(seen, loss.In(loss.WriteErrors, commit(n)))
+	}
+	if got := stated(after(accepted(after(nil, nil, seen...)), nil, rows(5, 1))); !cmp.Equal(got, []int{1}) {
+		t.Errorf("a new loss between two accepted ones is stated as %v", got)
+	}
+}

@@ -51,8 +51,7 @@ func (w *world) committed(items []kv.Item) {
 		w.fail("%s: an older audit overwrote a newer one", location)
 	}
 	for _, was := range loss.Open(before.Losses) {
-		still := slices.ContainsFunc(state.Losses, func(l loss.Loss) bool { return l.Kind == was.Kind && l.First == was.First })
-		if !still && was.Kind == loss.Rows {
+		if !holds(state.Losses, was) && was.Kind == loss.Rows {
 			w.fail("%s: the rows that %s lost were forgotten", location, was.First)
 		}
 	}
@@ -83,10 +82,15 @@ func (w *world) committed(items []kv.Item) {
 	if !confirmed(state) && (state.Full.Failures > 1 || time.Since(t.suspected) > 29*time.Minute) {
 		t.unconfirmable = append(t.unconfirmable, state.Merged.AuditTimestamp)
 	}
+	newLoss := slices.ContainsFunc(loss.Open(state.Losses), func(l loss.Loss) bool { return !holds(loss.Open(before.Losses), l) })
 	if state.Merged.Status != before.Merged.Status || !slices.Equal(state.Merged.AbandonedInstants, before.Merged.AbandonedInstants) ||
-		confirmed(state) != confirmed(before) || state.Failures() != before.Failures() || len(loss.Open(state.Losses)) > len(loss.Open(before.Losses)) {
+		confirmed(state) != confirmed(before) || state.Failures() != before.Failures() || newLoss {
 		t.changes++
 	}
+}
+
+func holds(account []loss.Loss, wanted loss.Loss) bool {
+	return slices.ContainsFunc(account, func(l loss.Loss) bool { return l.Kind == wanted.Kind && l.First == wanted.First })
 }
 
 // confirmed reports whether a full audit agrees on every abandoned write.
