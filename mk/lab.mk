@@ -18,6 +18,7 @@ LAB_SLICE := --releases 0.15.0 1.2.0 \
 	--only 'crashes/(0.15.0/upsert-mor|1.2.0/rollback-cow)-metadata' \
 	--only 'rollbacks/0.15.0/(log-never-stored|some-markers-lost)' \
 	--only 'job/1.2.0/(not-a-failed-write|clean-only-cleans|lock-held)' \
+	--only 'losses/1.2.0/faults-mor' \
 	--only 'metadata/1.2.0/(sound|file-deleted)-cow-metadata'
 
 .PHONY: test-job lab lab-slice fixtures recordings
