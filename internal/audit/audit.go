@@ -34,7 +34,7 @@ type Request struct {
 	Memo   Memo
 	// Cache may be shared between tables.
 	Cache *filecache.Cache
-	// MaxMemoryBytes bounds what a full audit holds of the listing and the metadata table.
+	// MaxMemoryBytes bounds a full audit's listing. The metadata table may take half as much again, and the timeline is not counted.
 	MaxMemoryBytes int64
 	// Progress is told how many objects a full audit has listed.
 	Progress func(objects int64)

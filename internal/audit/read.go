@@ -65,11 +65,11 @@ func (r *reader) read(ctx context.Context) error {
 		return err
 	}
 	// The files must be listed after the timeline is, but need not wait for its contents.
-	group, groupCtx := parallel.NewGroup(ctx, 1)
+	group, groupCtx := parallel.NewGroup(ctx, 2)
 	group.Go(func() error { return r.readTimeline(groupCtx, active) })
 	var filesErr error // still leaves the timeline to be judged
 	if r.Depth == report.DepthFull {
-		filesErr = r.listFiles(groupCtx)
+		group.Go(func() error { filesErr = r.listFiles(groupCtx); return nil })
 	}
 	if err := group.Wait(); err != nil {
 		return err

@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,15 +22,19 @@ const maxArchiveBytes = 128 << 20
 
 // listFiles reads all that only a full audit needs. It runs beside readTimeline, and touches nothing of that one's.
 func (r *reader) listFiles(ctx context.Context) error {
-	group, _ := parallel.NewGroup(ctx, 2)
+	group, _ := parallel.NewGroup(ctx, 3)
 	group.Go(func() error { return r.readArchive(ctx) })
 	group.Go(func() error { return r.listMarkerDirs(ctx) })
-	var err error
-	r.objects, err = inventory.Take(ctx, r.witness.Store, inventory.Options{Skip: []string{hudi.MetaDir}, MaxBytes: r.MaxMemoryBytes, Progress: r.Progress})
-	if err != nil {
-		err = fmt.Errorf("the listing of data files stopped after %s: %w", render.Count(r.objects.Len(), "object"), err)
+	var listErr error
+	group.Go(func() error {
+		r.objects, listErr = inventory.Take(ctx, r.witness.Store, inventory.Options{Skip: []string{hudi.MetaDir}, MaxBytes: r.MaxMemoryBytes, Progress: r.Progress})
+		return listErr
+	})
+	err := group.Wait()
+	if listErr != nil {
+		return fmt.Errorf("the listing of data files stopped after %s: %w", render.Count(r.objects.Len(), "object"), listErr)
 	}
-	return cmp.Or(err, group.Wait())
+	return err
 }
 
 // listMarkerDirs goes by objects, because a versioned bucket can list a folder long after its last one was deleted.
