@@ -123,7 +123,13 @@ func TestAWeekOfAudits(t *testing.T) {
 	b.expect(fitsTheWidth, "true")
 	b.expect(rowsAreWhole, "true")
 	// The full stop after a long command gets no line of its own.
-	b.expect(`{ const c = document.querySelector("#table-clicks .next code:last-child"); c.parentNode.getBoundingClientRect().bottom - c.getBoundingClientRect().bottom < 10 }`, "true")
+	b.expect(`{
+		const command = [...document.querySelectorAll("#table-clicks .next code")].find(c => c.textContent.startsWith("hudi-sentinel"));
+		const stop = new Range();
+		stop.setStart(command.nextSibling, 0);
+		stop.setEnd(command.nextSibling, 1);
+		stop.toString() === "." && stop.getBoundingClientRect().top < command.getBoundingClientRect().bottom
+	}`, "true")
 	b.screenshot("phone")
 	if len(b.Complaints) > 0 || len(b.Requests) != 1 {
 		t.Errorf("complaints %q, requests %q", b.Complaints, b.Requests)
