@@ -2,6 +2,9 @@
 
 lint: lint-go lint-template lint-python ## Lint the Go, the template and the Python
 
+# The linter's shared cache would answer with the results and paths of another checkout.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.lint-cache
+
 # Files behind a build tag are linted too: .golangci.yml lists the same tags.
 lint-go: $(GOLANGCI_LINT)
 	@unformatted=$$(gofmt -l $$(go list -tags e2e,lab,bench -f '{{.Dir}}' ./...) | sort -u); \
