@@ -18,7 +18,8 @@ import (
 	"hudi-sentinel/internal/kv/dynamo"
 	"hudi-sentinel/internal/lake"
 	"hudi-sentinel/internal/lake/s3lake"
-	"hudi-sentinel/internal/repair"
+	"hudi-sentinel/internal/repair/dispatch"
+	"hudi-sentinel/internal/repair/workflow"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/sentinel"
 	"hudi-sentinel/internal/storage"
@@ -27,15 +28,15 @@ import (
 
 func main() {
 	log := slog.New(slog.NewJSONHandler(os.Stdout, nil))
-	workflow, err := wire(context.Background(), log)
+	steps, err := wire(context.Background(), log)
 	if err != nil {
 		log.Error("cannot start", "error", err)
 		os.Exit(1)
 	}
-	lambda.Start(workflow.Handle)
+	lambda.Start(steps.Handle)
 }
 
-func wire(ctx context.Context, log *slog.Logger) (*repair.Workflow, error) {
+func wire(ctx context.Context, log *slog.Logger) (*workflow.Workflow, error) {
 	d, err := config.DeploymentFromEnv(os.Getenv)
 	if err != nil {
 		return nil, err
@@ -49,9 +50,9 @@ func wire(ctx context.Context, log *slog.Logger) (*repair.Workflow, error) {
 	}
 	drivers := lake.Drivers{storage.S3: s3lake.New().Open}
 	configuration, audits := config.NewLive(d, os.Getenv, drivers.Open), queue.New(aws, d.ScheduleQueueURL)
-	announcer := repair.Announcer{Publisher: sns.New(aws, d.TopicARN), Stack: d.StackName, Region: aws.Region}
-	return &repair.Workflow{
-		Records: repair.Records{Items: dynamo.New(aws, d.HealthTable), Announce: announcer.Outcome, MaxAttempts: d.MaxRepairAttempts},
+	announcer := dispatch.Announcer{Publisher: sns.New(aws, d.TopicARN), Stack: d.StackName, Region: aws.Region}
+	return &workflow.Workflow{
+		Records: dispatch.Records{Items: dynamo.New(aws, d.HealthTable), Announce: announcer.Outcome, MaxAttempts: d.MaxRepairAttempts},
 		Settings: func(ctx context.Context, location storage.Location) (config.Settings, bool, error) {
 			cfg, err := configuration.Get(ctx)
 			if err != nil {

@@ -9,10 +9,11 @@ import (
 	"hudi-sentinel/internal/cli/usage"
 	"hudi-sentinel/internal/repair"
 	"hudi-sentinel/internal/repair/cloud"
+	"hudi-sentinel/internal/repair/dispatch"
 )
 
 func newApproveCommand(a *app) *cobra.Command {
-	decision := &repair.Decision{Approved: true}
+	decision := &dispatch.Decision{Approved: true}
 	cmd := newAnswerCommand(a, "approve", decision)
 	cmd.Short = "Let a waiting repair go ahead"
 	cmd.Long = `Approves the repair that an alert asked about. The workflow audits the table
@@ -25,14 +26,14 @@ Where storage cannot show that a rollback is safe, as with an undecided write,
 }
 
 func newRejectCommand(a *app) *cobra.Command {
-	cmd := newAnswerCommand(a, "reject", &repair.Decision{})
+	cmd := newAnswerCommand(a, "reject", &dispatch.Decision{})
 	cmd.Short = "Stop a waiting repair"
 	cmd.Long = `Rejects the repair that an alert asked about. It does not start by itself again;
 "repair --apply" still starts it.`
 	return cmd
 }
 
-func newAnswerCommand(a *app, verb string, decision *repair.Decision) *cobra.Command {
+func newAnswerCommand(a *app, verb string, decision *dispatch.Decision) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     verb + " EXECUTION",
 		GroupID: groupMend,
@@ -54,7 +55,7 @@ func newAnswerCommand(a *app, verb string, decision *repair.Decision) *cobra.Com
 			// The console shows an ARN, which ends in the name.
 			name := usage.Trim(args[0][strings.LastIndex(args[0], ":")+1:])
 			decision.By = session.UserName()
-			request, err := repair.Answer(ctx, items, cloud.NewExecutions(cfg), name, *decision, a.Now())
+			request, err := dispatch.Answer(ctx, items, cloud.NewExecutions(cfg), name, *decision, a.Now())
 			if err != nil {
 				return err
 			}

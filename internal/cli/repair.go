@@ -15,6 +15,8 @@ import (
 	"hudi-sentinel/internal/loss"
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/repair"
+	"hudi-sentinel/internal/repair/dispatch"
+	"hudi-sentinel/internal/repair/spark"
 	"hudi-sentinel/internal/sentinel"
 )
 
@@ -24,7 +26,7 @@ type repairOptions struct {
 	only      []string
 	apply     bool
 	history   bool
-	local     repair.Local
+	local     spark.Local
 }
 
 func newRepairCommand(a *app) *cobra.Command {
@@ -62,7 +64,7 @@ when the repair is refused, fails or cannot be verified.`,
 		},
 	}
 	flags := cmd.Flags()
-	usage.AddChoiceFlag(cmd, &o.operation, "operation", "the repair", repair.Rollback, repair.Clean, repair.RebuildMetadata)
+	usage.AddChoiceFlag(cmd, &o.operation, "operation", "the repair", repair.Operations()...)
 	flags.StringArrayVar(&o.instants, "instant", nil, "roll back only the write at this `TIME`, even if undecided; repeatable")
 	flags.StringArrayVar(&o.only, "only", nil, "roll back only the write at this `TIME`, and only if that is safe; repeatable")
 	flags.BoolVar(&o.apply, "apply", false, "carry out the plan")
@@ -196,7 +198,7 @@ func (a *app) repairHistory(ctx context.Context, settings config.Settings) error
 	if err != nil {
 		return err
 	}
-	outcomes, err := repair.Records{Items: items}.Outcomes(ctx, state.Location)
+	outcomes, err := dispatch.Records{Items: items}.Outcomes(ctx, state.Location)
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ import (
 	"hudi-sentinel/internal/fleet"
 	"hudi-sentinel/internal/kv"
 	"hudi-sentinel/internal/lake"
-	"hudi-sentinel/internal/repair"
+	"hudi-sentinel/internal/repair/dispatch"
 	"hudi-sentinel/internal/sentinel"
 	"hudi-sentinel/internal/trigger"
 )
@@ -32,7 +32,7 @@ type Dependencies struct {
 
 	Backend   kv.Backend
 	Publisher alert.Publisher
-	Starter   repair.Starter
+	Starter   dispatch.Starter
 	// Send puts messages on the schedule's queue.
 	Send       func(ctx context.Context, bodies []string) error
 	WebhookKey func(context.Context) (string, error)

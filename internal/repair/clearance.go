@@ -32,7 +32,8 @@ type Refusal struct {
 	Reason string
 }
 
-func refuse(rule, format string, args ...any) *Refusal {
+// Refuse words a refusal.
+func Refuse(rule, format string, args ...any) *Refusal {
 	return &Refusal{Rule: rule, Reason: fmt.Sprintf(format, args...)}
 }
 
@@ -47,7 +48,7 @@ func (r *Refusal) result() Result {
 type Clearance struct {
 	Operation Operation `json:"operation"`
 	TableName string    `json:"table_name"`
-	// Instants may be rolled back; Named are those that rest on a person's word.
+	// Instants may be acted on; Named are those that rest on a person's word.
 	Instants []string `json:"instants"`
 	Named    []string `json:"named_instants"`
 	// ProvenDead is true if an expired heartbeat shows that every writer died.

@@ -1,6 +1,7 @@
 package repair
 
 import (
+	"context"
 	"encoding/json"
 	"maps"
 	"regexp"
@@ -13,8 +14,8 @@ import (
 	"hudi-sentinel/internal/storage"
 )
 
-// withheld stands in a command for a value that is not known, or that an alert must not carry.
-const withheld = "FILL-THIS-IN"
+// Withheld stands in a command for a value that is not known, or that an alert must not carry.
+const Withheld = "FILL-THIS-IN"
 
 var secretName = regexp.MustCompile(`(?i)secret|password|passwd|token|credential|access[._-]?key`)
 
@@ -26,11 +27,6 @@ func Command(op Operation, instants, named []string, s config.Settings) string {
 	add := func(flag, value string) {
 		if value != "" {
 			words = append(words, flag, value)
-		}
-	}
-	number := func(flag string, value, usual float64) {
-		if value != usual {
-			add(flag, strconv.FormatFloat(value, 'f', -1, 64))
 		}
 	}
 	if op != Rollback {
@@ -45,21 +41,25 @@ func Command(op Operation, instants, named []string, s config.Settings) string {
 	}
 	add("--writer", s.Writer)
 	add("--writer-timezone", s.WriterTimezone)
-	number("--inflight-timeout-hours", s.InflightTimeoutHours, config.Defaults().InflightTimeoutHours)
-	if op == Clean {
-		number("--retain-commits", float64(s.RetainCommits), 0)
-		number("--retain-hours", s.RetainHours, 0)
-		number("--max-retained-versions", float64(s.MaxRetainedVersions), 0)
-	}
+	_, own := op.kind().flags(s)
+	words = slices.Concat(words, numberFlag("--inflight-timeout-hours", s.InflightTimeoutHours, config.Defaults().InflightTimeoutHours), own)
 	add("--hoodie-properties", publicProperties(s.HoodieProperties))
 	add("--aws-region", s.AWSRegion)
 	add("--endpoint-url", s.EndpointURL)
 	add("--credentials-secret-arn", s.CredentialsSecretARN)
 	add("--role-arn", s.RoleARN)
 	if s.ExternalID != "" {
-		add("--external-id", withheld)
+		add("--external-id", Withheld)
 	}
-	return shellLine(words)
+	return ShellLine(words)
+}
+
+// numberFlag is empty for the usual value.
+func numberFlag(flag string, value, usual float64) []string {
+	if value == usual {
+		return nil
+	}
+	return []string{flag, strconv.FormatFloat(value, 'f', -1, 64)}
 }
 
 func publicProperties(properties map[string]string) string {
@@ -69,17 +69,39 @@ func publicProperties(properties map[string]string) string {
 	public := maps.Clone(properties)
 	for name := range public {
 		if secretName.MatchString(name) {
-			public[name] = withheld
+			public[name] = Withheld
 		}
 	}
 	text, _ := json.Marshal(public) // strings always encode
 	return string(text)
 }
 
-func shellLine(words []string) string {
+// ShellLine quotes a command's words.
+func ShellLine(words []string) string {
 	quoted := slices.Clone(words)
 	for i, word := range words {
 		quoted[i] = render.ShellQuote(word)
 	}
 	return strings.Join(quoted, " ")
+}
+
+// ByHand is the outcome that gives a person the command. They can supply a
+// missing time zone, so that alone refuses nothing.
+func ByHand(ctx context.Context, table Table, plan Plan, why string) Outcome {
+	unset := table.Settings.WriterTimezone == ""
+	if unset {
+		table.Settings.WriterTimezone = Withheld
+	}
+	cleared, refusal := Guard(ctx, table, plan)
+	if refusal != nil {
+		return plan.Refused(refusal, table.Now())
+	}
+	o := plan.Outcome(Manual, why+" Nothing was repaired. "+firstFew(cleared.Evidence), table.Now()).About(*cleared)
+	if unset && cleared.LocalTime {
+		o.Reason += " The command needs the time zone of the writer's JVM, since writer_timezone is not set."
+	} else if unset {
+		table.Settings.WriterTimezone = ""
+	}
+	o.Command = Command(cleared.Operation, cleared.Instants, cleared.Named, table.Settings)
+	return o
 }

@@ -39,6 +39,7 @@ type Table struct {
 
 // view is a finished full audit, with the timelines as they were right after it.
 type view struct {
+	settings config.Settings
 	report   report.Report
 	data     *timeline.Timeline
 	metadata *timeline.Timeline
@@ -77,7 +78,7 @@ func (t Table) read(ctx context.Context, watched []string) (*view, error) {
 		defer cancel()
 	}
 	properties, propertiesErr := hudi.ReadProperties(ctx, t.Store)
-	v := &view{leftovers: map[string]sample{}}
+	v := &view{settings: t.Settings, leftovers: map[string]sample{}}
 	request := audit.Request{Store: t.Store, Settings: t.Settings, Depth: report.DepthFull, Losses: t.Losses, Now: t.Now, MaxMemoryBytes: t.MaxMemoryBytes}
 	if propertiesErr == nil && len(watched) > 0 {
 		request.OnFile = v.watch(watched, properties.Version)

@@ -51,10 +51,11 @@ type Outcome struct {
 	Routing
 }
 
-func (o Outcome) key() string { return cmp.Or(o.Record, o.Location) }
+// Key is its plan's.
+func (o Outcome) Key() string { return cmp.Or(o.Record, o.Location) }
 
-// outcome starts the outcome of a plan.
-func (p Plan) outcome(result Result, reason string, now time.Time) Outcome {
+// Outcome starts the outcome of a plan.
+func (p Plan) Outcome(result Result, reason string, now time.Time) Outcome {
 	return Outcome{
 		SchemaVersion: SchemaVersion,
 		Result:        result,
@@ -72,15 +73,15 @@ func (p Plan) outcome(result Result, reason string, now time.Time) Outcome {
 
 // Refused is the outcome of a plan that the guard did not pass.
 func (p Plan) Refused(r *Refusal, now time.Time) Outcome {
-	o := p.outcome(r.result(), r.Reason, now)
+	o := p.Outcome(r.result(), r.Reason, now)
 	o.Refusal = r.Rule
 	return o
 }
 
-// about narrows an outcome to what the guard passed.
-func (o Outcome) about(cleared Clearance) Outcome {
+// About narrows an outcome to what the guard passed.
+func (o Outcome) About(cleared Clearance) Outcome {
 	o.TableName = cleared.TableName
-	o.Instants, o.Skipped = cleared.Instants, without(o.Instants, cleared.Instants)
+	o.Instants, o.Skipped = cleared.Instants, Without(o.Instants, cleared.Instants)
 	return o
 }
 
@@ -91,9 +92,9 @@ type Verdict struct {
 	Harm   bool
 }
 
-// verified is the outcome of a job that ran.
-func (p Plan) verified(cleared Clearance, v Verdict, now time.Time) Outcome {
-	o := p.outcome(v.Result, v.Reason, now).about(cleared)
+// Verified is the outcome of a job that ran.
+func (p Plan) Verified(cleared Clearance, v Verdict, now time.Time) Outcome {
+	o := p.Outcome(v.Result, v.Reason, now).About(cleared)
 	o.Harm = v.Harm
 	if v.Result == Refused {
 		o.Refusal = RuleJob

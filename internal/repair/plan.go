@@ -1,5 +1,5 @@
-// Package repair plans, guards, starts and verifies repairs. It never changes a
-// table: Hudi's own client does, in a Spark job.
+// Package repair plans, guards and verifies repairs, with one file for each kind.
+// It never changes a table: Hudi's own client does, in a Spark job.
 package repair
 
 import (
@@ -18,26 +18,8 @@ import (
 // SchemaVersion is the version of a plan, an outcome and the stored items.
 const SchemaVersion = 1
 
-// MaxInstants bounds one rollback. Further writes wait for the next one.
+// MaxInstants bounds the targets of one repair. Further ones wait for the next one.
 const MaxInstants = 50
-
-// Operation is a kind of repair.
-type Operation string
-
-// Operations.
-const (
-	Rollback        Operation = "rollback"
-	Clean           Operation = "clean"
-	RebuildMetadata Operation = "rebuild-metadata"
-)
-
-// ParseOperation checks the name of an operation.
-func ParseOperation(name string) (Operation, error) {
-	if op := Operation(name); op == Rollback || op == Clean || op == RebuildMetadata {
-		return op, nil
-	}
-	return "", fmt.Errorf("unknown operation %q: use rollback, clean or rebuild-metadata", name)
-}
 
 // Plan is the workflow's input. It is a request and no more: it holds no
 // settings, and the guard believes none of it without reading the table.
@@ -77,8 +59,15 @@ func (p Plan) Of(record string) Plan {
 	return p
 }
 
-// key tells the plan's table from every other, on any server.
-func (p Plan) key() string { return cmp.Or(p.Record, p.Location) }
+// Key tells the plan's table from every other, on any server.
+func (p Plan) Key() string { return cmp.Or(p.Record, p.Location) }
+
+// Narrowed returns the plan for some of its instants.
+func (p Plan) Narrowed(instants []string) Plan {
+	p.TargetInstants = instants
+	p.Reason = p.Operation.kind().targets().reason(p)
+	return p
+}
 
 var instantPattern = regexp.MustCompile(`^[0-9]{14,20}$`)
 
@@ -90,9 +79,9 @@ func CheckInstant(instant string) error {
 	return nil
 }
 
-// normalize checks a plan from outside, and completes one that has only
+// Normalize checks a plan from outside, and completes one that has only
 // storage_bucket, table_prefix and target_instants.
-func (p *Plan) normalize() (storage.Location, error) {
+func (p *Plan) Normalize() (storage.Location, error) {
 	if p.SchemaVersion > SchemaVersion {
 		return storage.Location{}, fmt.Errorf("the plan has schema_version %d and this release reads up to %d", p.SchemaVersion, SchemaVersion)
 	}
@@ -119,10 +108,10 @@ func (p *Plan) normalize() (storage.Location, error) {
 
 func (p *Plan) checkInstants() error {
 	switch n := len(p.TargetInstants); {
-	case p.Operation != Rollback && n > 0:
+	case !p.Operation.TakesInstants() && n > 0:
 		return fmt.Errorf("%s takes no target_instants", p.Operation)
-	case p.Operation == Rollback && (n == 0 || n > MaxInstants):
-		return fmt.Errorf("a rollback takes 1 to %d target_instants, not %d", MaxInstants, n)
+	case p.Operation.TakesInstants() && (n == 0 || n > MaxInstants):
+		return fmt.Errorf("a %s takes 1 to %d target_instants, not %d", p.Operation.Noun(), MaxInstants, n)
 	}
 	for _, instant := range p.TargetInstants {
 		if err := CheckInstant(instant); err != nil {
@@ -162,7 +151,7 @@ func readLocation(text string) (storage.Location, error) {
 // attempt alone, so that starting the same attempt twice runs it once.
 func (p Plan) ExecutionName() string {
 	instants := sortedSet(p.TargetInstants)
-	sum := sha256.Sum256([]byte(p.key() + "\x00" + strings.Join(instants, ",")))
+	sum := sha256.Sum256([]byte(p.Key() + "\x00" + strings.Join(instants, ",")))
 	folder := p.Location[strings.LastIndex(p.Location, "/")+1:]
 	return fmt.Sprintf("%s-%.32s-%x-%d", p.Operation, notNameSafe.ReplaceAllString(folder, "_"), sum[:10], p.Attempt)
 }

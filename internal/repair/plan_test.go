@@ -1,10 +1,13 @@
-package repair
+package repair_test
 
 import (
 	"encoding/json"
 	"regexp"
 	"strings"
 	"testing"
+
+	"hudi-sentinel/internal/repair"
+	"hudi-sentinel/internal/repair/repairtest"
 
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/report"
@@ -19,7 +22,7 @@ func TestPlanFor(t *testing.T) {
 	}
 	pending := func(action string, verdict report.Verdict) func(*report.Report, *config.Settings) {
 		return func(r *report.Report, _ *config.Settings) {
-			r.Pending = append(r.Pending, report.Pending{Instant: writeB, Action: action, Verdict: verdict})
+			r.Pending = append(r.Pending, report.Pending{Instant: repairtest.WriteB, Action: action, Verdict: verdict})
 		}
 	}
 	type edits []func(*report.Report, *config.Settings)
@@ -28,9 +31,9 @@ func TestPlanFor(t *testing.T) {
 		edits edits
 		want  string
 	}{
-		"an abandoned write":          {nil, "rollback " + writeA},
-		"beside an undecided write":   {edits{pending("commit", report.VerdictUndecided)}, "rollback " + writeA},
-		"its rollback stalled":        {edits{pending("rollback", report.VerdictStalled)}, "rollback " + writeA},
+		"an abandoned write":          {nil, "rollback " + repairtest.WriteA},
+		"beside an undecided write":   {edits{pending("commit", report.VerdictUndecided)}, "rollback " + repairtest.WriteA},
+		"its rollback stalled":        {edits{pending("rollback", report.VerdictStalled)}, "rollback " + repairtest.WriteA},
 		"its rollback is running":     {edits{pending("rollback", report.VerdictActive)}, ""},
 		"not opted in":                {edits{func(_ *report.Report, s *config.Settings) { s.TriggerRollbackFlow = false }}, ""},
 		"not yet safe":                {edits{func(r *report.Report, _ *config.Settings) { r.Pending[0].RollbackSafe = false }}, ""},
@@ -48,14 +51,14 @@ func TestPlanFor(t *testing.T) {
 			r := report.Report{
 				Status:   report.StatusAbandonedWrite,
 				Identity: &report.Identity{Owner: "hudi"},
-				Pending:  []report.Pending{{Instant: writeA, Action: "commit", Verdict: report.VerdictAbandoned, RollbackSafe: true}},
+				Pending:  []report.Pending{{Instant: repairtest.WriteA, Action: "commit", Verdict: report.VerdictAbandoned, RollbackSafe: true}},
 			}
 			s := config.Settings{Location: storage.Location{Scheme: storage.S3, Bucket: "lake", Path: "orders"}, TriggerRollbackFlow: true}
 			for _, edit := range c.edits {
 				edit(&r, &s)
 			}
 			var got string
-			if plan, ok := PlanFor(r, s); ok {
+			if plan, ok := repair.PlanFor(r, s); ok {
 				got = string(plan.Operation) + " " + strings.Join(plan.TargetInstants, ",")
 			}
 			if got != c.want {
@@ -69,12 +72,12 @@ func TestExecutionNames(t *testing.T) {
 	valid := regexp.MustCompile(`^[A-Za-z0-9_-]{1,80}$`)
 	seen := map[string]bool{}
 	for _, location := range []string{"s3://lake", "s3://lake/orders", "s3://other/orders", "s3://lake/a b/ördrar:*", "s3://lake/" + strings.Repeat("é_", 300)} {
-		for _, plan := range []Plan{
-			{Operation: Rollback, TargetInstants: []string{writeA}, Attempt: 1},
-			{Operation: Rollback, TargetInstants: []string{writeA}, Attempt: 2},
-			{Operation: Rollback, TargetInstants: []string{writeA, writeB}, Attempt: 1},
-			{Operation: Clean, Attempt: 1},
-			{Operation: RebuildMetadata, Attempt: 1000000},
+		for _, plan := range []repair.Plan{
+			{Operation: repair.Rollback, TargetInstants: []string{repairtest.WriteA}, Attempt: 1},
+			{Operation: repair.Rollback, TargetInstants: []string{repairtest.WriteA}, Attempt: 2},
+			{Operation: repair.Rollback, TargetInstants: []string{repairtest.WriteA, repairtest.WriteB}, Attempt: 1},
+			{Operation: repair.Clean, Attempt: 1},
+			{Operation: repair.RebuildMetadata, Attempt: 1000000},
 		} {
 			plan.Location = location
 			name := plan.ExecutionName()
@@ -85,13 +88,13 @@ func TestExecutionNames(t *testing.T) {
 		}
 	}
 	// Releases must agree, or an upgrade would start a running repair again.
-	if got, want := rollbackOf(writeB, writeA).ExecutionName(), "rollback-orders-1ca84b0cc31cc43be411-0"; got != want {
+	if got, want := repairtest.RollbackOf(repairtest.WriteB, repairtest.WriteA).ExecutionName(), "rollback-orders-1ca84b0cc31cc43be411-0"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
 
 func TestPlansFromOutside(t *testing.T) {
-	const one = `"target_instants":["` + writeA + `"]`
+	const one = `"target_instants":["` + repairtest.WriteA + `"]`
 	for input, want := range map[string]string{
 		`{"storage_bucket":"lake","table_prefix":"/a/orders/",` + one + `}`:                 "s3://lake/a/orders",
 		`{"location":"s3a://lake/orders/",` + one + `}`:                                     "s3://lake/orders",
@@ -104,11 +107,11 @@ func TestPlansFromOutside(t *testing.T) {
 		`{"location":"s3://lake/a","operation":"drop"}`:              "unknown operation",
 		`{"schema_version":2,"location":"s3://lake/a",` + one + `}`:  "schema_version 2",
 	} {
-		var plan Plan
+		var plan repair.Plan
 		if err := json.Unmarshal([]byte(input), &plan); err != nil {
 			t.Fatal(err)
 		}
-		_, err := plan.normalize()
+		_, err := plan.Normalize()
 		if err == nil && plan.Location != want || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %q and %v, want %q", input, plan.Location, err, want)
 		}
@@ -117,11 +120,11 @@ func TestPlansFromOutside(t *testing.T) {
 
 func TestAPlanKeepsTheSpaceThatEndsItsTablesName(t *testing.T) {
 	want := storage.Location{Scheme: storage.S3, Bucket: "lake", Path: "orders "}
-	plan := Plan{Operation: Clean, Location: want.String(), StorageBucket: want.Bucket, TablePrefix: want.Path}
-	if got, err := plan.normalize(); got != want {
+	plan := repair.Plan{Operation: repair.Clean, Location: want.String(), StorageBucket: want.Bucket, TablePrefix: want.Path}
+	if got, err := plan.Normalize(); got != want {
 		t.Errorf("the plan is for %q: %v", got, err)
 	}
-	if command := Command(Clean, nil, nil, config.Settings{Location: want}); !strings.Contains(command, " 's3://lake/orders /' ") {
+	if command := repair.Command(repair.Clean, nil, nil, config.Settings{Location: want}); !strings.Contains(command, " 's3://lake/orders /' ") {
 		t.Errorf("pasted, this repairs another table: %s", command)
 	}
 }

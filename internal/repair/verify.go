@@ -1,13 +1,13 @@
 package repair
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/report"
 )
 
@@ -60,22 +60,18 @@ type JobEnd struct {
 
 // Verify audits the table again and judges the repair from storage.
 func Verify(ctx context.Context, table Table, cleared Clearance, job JobEnd) Verdict {
+	if cleared.Operation.kind() == nil {
+		return Verdict{Result: Unverified, Reason: fmt.Sprintf("This release cannot verify the operation %q.", cleared.Operation)}
+	}
 	v, err := table.look(ctx, cleared.Instants)
 	if err != nil {
 		return Verdict{Result: Unverified, Reason: strings.TrimSpace(fmt.Sprintf("The table could not be read after the job: %v. %s", err, job.Problem))}
 	}
-	if harm := v.harm(cleared); harm != "" {
+	k := cleared.Operation.kind()
+	if harm := cmp.Or(k.harm(v, cleared), v.harm(cleared.Before)); harm != "" {
 		return Verdict{Result: Unverified, Reason: strings.TrimSpace(harm + " " + job.Problem), Harm: true}
 	}
-	var done, undone string
-	switch cleared.Operation {
-	case Rollback:
-		done, undone = v.rolledBack(cleared.Instants)
-	case Clean:
-		done, undone = v.cleaned(cleared.Before)
-	default:
-		done, undone = v.rebuilt(cleared.Before)
-	}
+	done, undone := k.verify(v, cleared)
 	switch {
 	case undone == "":
 		return Verdict{Result: Repaired, Reason: done}
@@ -89,13 +85,8 @@ func Verify(ctx context.Context, table Table, cleared Clearance, job JobEnd) Ver
 }
 
 // harm names the first thing that the table has lost, if any.
-func (v *view) harm(cleared Clearance) string {
-	before, now := cleared.Before, v.baseline()
-	for _, instant := range cleared.Instants {
-		if v.committed(instant) && v.undoneBy[instant] != "" {
-			return fmt.Sprintf("%s completed while rollback %s undid it, so its data may be gone. Write it again.", instant, v.undoneBy[instant])
-		}
-	}
+func (v *view) harm(before Baseline) string {
+	now := v.baseline()
 	for _, commit := range before.Commits {
 		// Compaction and clustering retry under one time, so an old rollback may name a sound commit.
 		undone := v.undoneBy[commit] > before.Newest
@@ -115,53 +106,4 @@ func (v *view) harm(cleared Clearance) string {
 		}
 	}
 	return ""
-}
-
-// The next three return either what was done or what was not.
-
-func (v *view) rolledBack(instants []string) (done, undone string) {
-	var proofs []string
-	for _, instant := range instants {
-		_, pending := v.data.Write(instant)
-		switch left := v.leftovers[instant]; {
-		case v.committed(instant):
-			return "", fmt.Sprintf("%s completed after all, and was not rolled back.", instant)
-		case pending:
-			return "", fmt.Sprintf("%s is still on the timeline.", instant)
-		case v.undoneBy[instant] == "":
-			return "", fmt.Sprintf("No completed rollback names %s.", instant)
-		case left.count > 0:
-			return "", fmt.Sprintf("Data files of %s remain (%d, such as %s); `hudi-sentinel sweep` can remove them.", instant, left.count, left.example)
-		}
-		proofs = append(proofs, fmt.Sprintf("Rollback %s undid %s.", v.undoneBy[instant], instant))
-	}
-	return strings.Join(proofs, " ") + " The files are gone, and the commits, table version and indexes are as before.", ""
-}
-
-func (v *view) cleaned(before Baseline) (done, undone string) {
-	for _, clean := range before.StoppedCleans {
-		if instant, ok := v.data.Find(clean, timeline.ActionClean); ok && !instant.Done() {
-			return "", fmt.Sprintf("Clean %s is still pending.", clean)
-		}
-	}
-	left, latest := v.report.Storage.Cleanable.Files, lastTime(v.data.Completed(timeline.ActionClean))
-	switch {
-	case latest <= before.Newest && !slices.Contains(before.StoppedCleans, latest):
-		return "", "No new clean has completed."
-	// A write since the baseline makes more files cleanable, so the counts no longer compare.
-	case left > 0 && left >= before.Cleanable && lastTime(v.data.Commits()) <= before.Newest:
-		return "", fmt.Sprintf("%d files are still cleanable.", left)
-	}
-	return fmt.Sprintf("Clean %s completed. Cleanable files went from %d to %d, and no commit was lost.", latest, before.Cleanable, left), ""
-}
-
-func (v *view) rebuilt(before Baseline) (done, undone string) {
-	old := slices.ContainsFunc(v.metadata.Instants, func(i timeline.Instant) bool { return !i.Modified().After(before.MetadataWritten) })
-	switch status := v.report.MetadataTableStatus; {
-	case old:
-		return "", "The old metadata table is still there."
-	case status == nil || *status != report.MetadataHealthy:
-		return "", "The new metadata table could not be shown to agree with storage."
-	}
-	return "The metadata table is new, has the same indexes, and agrees with storage.", ""
 }

@@ -14,7 +14,7 @@ import (
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/hudi/filecache"
 	"hudi-sentinel/internal/lake"
-	"hudi-sentinel/internal/repair"
+	"hudi-sentinel/internal/repair/dispatch"
 	"hudi-sentinel/internal/report"
 )
 
@@ -29,7 +29,7 @@ type Pipeline struct {
 	// Open returns a table's storage. Its error is stored as a failed audit.
 	Open lake.Opener
 	// Starter starts repairs. Without one, none starts.
-	Starter repair.Starter
+	Starter dispatch.Starter
 	// Enqueue queues a full audit. Without it, a write that looks dead is checked
 	// by a full audit at once, and any other waits for the next full run.
 	Enqueue func(context.Context, Job) error

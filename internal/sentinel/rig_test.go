@@ -14,6 +14,7 @@ import (
 	"hudi-sentinel/internal/health/healthtest"
 	"hudi-sentinel/internal/kv/kvtest"
 	"hudi-sentinel/internal/repair"
+	"hudi-sentinel/internal/repair/dispatch"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/sentinel"
 	"hudi-sentinel/internal/sentinel/laketest"
@@ -66,11 +67,11 @@ func (r *rig) Publish(_ context.Context, m alert.Message) error {
 	return r.down
 }
 
-func (r *rig) Start(_ context.Context, plan repair.Plan) (repair.Started, error) {
+func (r *rig) Start(_ context.Context, plan repair.Plan) (dispatch.Started, error) {
 	if r.down == nil {
 		r.plans = append(r.plans, plan)
 	}
-	return repair.Started{Execution: plan.ExecutionName()}, r.down
+	return dispatch.Started{Execution: plan.ExecutionName()}, r.down
 }
 
 // table adds a sound table, last written a day ago.

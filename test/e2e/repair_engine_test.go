@@ -16,6 +16,7 @@ import (
 
 	"hudi-sentinel/internal/awstest"
 	"hudi-sentinel/internal/repair"
+	"hudi-sentinel/internal/repair/dispatch"
 	"hudi-sentinel/internal/repair/repairtest"
 	"hudi-sentinel/test/e2e/harness"
 )
@@ -145,7 +146,7 @@ func (s *repairStack) fail(token *string, name, cause string) {
 // repairNotice is what the workflow's messages carry for machines.
 type repairNotice struct {
 	Repair          repair.Outcome
-	Request         repair.Request
+	Request         dispatch.Request
 	Approve, Reject string
 }
 

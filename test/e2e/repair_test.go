@@ -16,6 +16,7 @@ import (
 	"hudi-sentinel/internal/awstest"
 	"hudi-sentinel/internal/kv/dynamo"
 	"hudi-sentinel/internal/repair"
+	"hudi-sentinel/internal/repair/dispatch"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/test/e2e/harness"
 )
@@ -90,7 +91,7 @@ func TestRepairTrustsNothingInItsInput(t *testing.T) {
 
 	start(map[string]any{
 		"location": s.location, "requested_by": "someone", "rollback_approval": "never", "trigger_rollback_flow": true,
-		"decision": repair.Decision{Approved: true, Instants: []string{s.failed}},
+		"decision": dispatch.Decision{Approved: true, Instants: []string{s.failed}},
 	})
 	s.succeed(s.paste(s.awaitNotice("repair-approval").Reject))
 	s.awaitEnd(2, executionSucceeded, 0)
@@ -114,7 +115,7 @@ func TestRepairApprovalExpires(t *testing.T) {
 	// The emulator ignores TimeoutSecondsPath, so the test raises the timeout.
 	item, err := dynamo.New(s.Config, s.Outputs["HealthTableName"]).Get(t.Context(), "repair#approval#"+notice.Request.Execution)
 	s.must(err)
-	var stored repair.Request
+	var stored dispatch.Request
 	s.must(json.Unmarshal(item.Body, &stored))
 	s.fail(&stored.Token, "States.Timeout", "")
 

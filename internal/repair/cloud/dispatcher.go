@@ -9,15 +9,15 @@ import (
 	"hudi-sentinel/internal/alert"
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/kv"
-	"hudi-sentinel/internal/repair"
+	"hudi-sentinel/internal/repair/dispatch"
 )
 
 // NewDispatcher returns a deployment's Starter, which remembers attempts in
 // items. A nil publisher leaves announcements to the next audit.
-func NewDispatcher(cfg aws.Config, d config.Deployment, items kv.Backend, publisher alert.Publisher) *repair.Dispatcher {
-	records := repair.Records{Items: items, MaxAttempts: d.MaxRepairAttempts}
+func NewDispatcher(cfg aws.Config, d config.Deployment, items kv.Backend, publisher alert.Publisher) *dispatch.Dispatcher {
+	records := dispatch.Records{Items: items, MaxAttempts: d.MaxRepairAttempts}
 	if publisher != nil {
-		records.Announce = repair.Announcer{Publisher: publisher}.Outcome
+		records.Announce = dispatch.Announcer{Publisher: publisher}.Outcome
 	}
-	return &repair.Dispatcher{Records: records, Executions: NewExecutions(cfg), StateMachine: d.RepairStateMachineARN, Now: time.Now}
+	return &dispatch.Dispatcher{Records: records, Executions: NewExecutions(cfg), StateMachine: d.RepairStateMachineARN, Now: time.Now}
 }

@@ -12,16 +12,16 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sfn"
 	"github.com/aws/aws-sdk-go-v2/service/sfn/types"
 
-	"hudi-sentinel/internal/repair"
+	"hudi-sentinel/internal/repair/dispatch"
 )
 
-// Executions is repair.Executions on Step Functions.
+// Executions is dispatch.Executions on Step Functions.
 type Executions struct{ client *sfn.Client }
 
 // NewExecutions returns a client for Standard state machines.
 func NewExecutions(cfg aws.Config) *Executions { return &Executions{client: sfn.NewFromConfig(cfg)} }
 
-// Start implements repair.Executions.
+// Start implements dispatch.Executions.
 func (e *Executions) Start(ctx context.Context, stateMachine, name string, input []byte) error {
 	_, err := e.client.StartExecution(ctx, &sfn.StartExecutionInput{
 		StateMachineArn: &stateMachine,
@@ -34,8 +34,8 @@ func (e *Executions) Start(ctx context.Context, stateMachine, name string, input
 	return err
 }
 
-// State implements repair.Executions.
-func (e *Executions) State(ctx context.Context, stateMachine, name string) (repair.ExecutionState, error) {
+// State implements dispatch.Executions.
+func (e *Executions) State(ctx context.Context, stateMachine, name string) (dispatch.ExecutionState, error) {
 	execution, err := executionARN(stateMachine, name)
 	if err != nil {
 		return "", err
@@ -45,20 +45,20 @@ func (e *Executions) State(ctx context.Context, stateMachine, name string) (repa
 		IncludedData: types.IncludedDataMetadataOnly,
 	}, regionOf(stateMachine))
 	if _, missing := errors.AsType[*types.ExecutionDoesNotExist](err); missing {
-		return repair.ExecutionMissing, nil
+		return dispatch.ExecutionMissing, nil
 	}
 	if err != nil {
 		return "", err
 	}
 	switch out.Status {
 	case types.ExecutionStatusSucceeded:
-		return repair.ExecutionSucceeded, nil
+		return dispatch.ExecutionSucceeded, nil
 	case types.ExecutionStatusFailed, types.ExecutionStatusTimedOut:
-		return repair.ExecutionFailed, nil
+		return dispatch.ExecutionFailed, nil
 	case types.ExecutionStatusAborted:
-		return repair.ExecutionAborted, nil
+		return dispatch.ExecutionAborted, nil
 	default:
-		return repair.ExecutionRunning, nil
+		return dispatch.ExecutionRunning, nil
 	}
 }
 
@@ -82,9 +82,9 @@ func executionARN(stateMachine, name string) (string, error) {
 	return parsed.String(), nil
 }
 
-// Resume implements repair.Resumer. A rejection is an answer too, so it is sent
+// Resume implements dispatch.Resumer. A rejection is an answer too, so it is sent
 // as a success.
-func (e *Executions) Resume(ctx context.Context, token string, decision repair.Decision) error {
+func (e *Executions) Resume(ctx context.Context, token string, decision dispatch.Decision) error {
 	output, err := json.Marshal(decision)
 	if err != nil {
 		return err
@@ -92,7 +92,7 @@ func (e *Executions) Resume(ctx context.Context, token string, decision repair.D
 	_, err = e.client.SendTaskSuccess(ctx, &sfn.SendTaskSuccessInput{TaskToken: &token, Output: aws.String(string(output))})
 	_, closed := errors.AsType[*types.TaskTimedOut](err)
 	if _, gone := errors.AsType[*types.TaskDoesNotExist](err); gone || closed {
-		return repair.ErrAnswered
+		return dispatch.ErrAnswered
 	}
 	return err
 }

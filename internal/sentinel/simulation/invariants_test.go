@@ -11,7 +11,7 @@ import (
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/kv"
 	"hudi-sentinel/internal/loss"
-	"hudi-sentinel/internal/repair"
+	"hudi-sentinel/internal/repair/dispatch"
 	"hudi-sentinel/internal/report"
 )
 
@@ -169,7 +169,7 @@ func (w *world) started(e *execution) {
 // nothing back.
 func (w *world) taken(t *table, instant string, evenIfFailed bool) bool {
 	return slices.ContainsFunc(w.executions, func(e *execution) bool {
-		return e.plan.Location == t.Location() && slices.Contains(e.plan.TargetInstants, instant) && (evenIfFailed || e.state != repair.ExecutionFailed)
+		return e.plan.Location == t.Location() && slices.Contains(e.plan.TargetInstants, instant) && (evenIfFailed || e.state != dispatch.ExecutionFailed)
 	})
 }
 
@@ -225,7 +225,9 @@ func (w *world) checkTruth() {
 		if heard != want && !t.denied {
 			w.fail("%s was last announced as %s, and is %s", t.Location(), heard, want)
 		}
-		running := slices.ContainsFunc(w.executions, func(e *execution) bool { return e.plan.Location == t.Location() && e.state == repair.ExecutionRunning })
+		running := slices.ContainsFunc(w.executions, func(e *execution) bool {
+			return e.plan.Location == t.Location() && e.state == dispatch.ExecutionRunning
+		})
 		if want == report.StatusAbandonedWrite && !running {
 			w.fail("%s: nothing rolls back %v", t.Location(), t.dead)
 		}

@@ -11,6 +11,7 @@ import (
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/kv"
 	"hudi-sentinel/internal/repair"
+	"hudi-sentinel/internal/repair/dispatch"
 	"hudi-sentinel/internal/sentinel"
 	"hudi-sentinel/internal/storage"
 )
@@ -39,8 +40,8 @@ func (w *world) pipeline(run *invocation) *sentinel.Pipeline {
 	return &sentinel.Pipeline{
 		Store:     health.NewStore(healthTable{c}),
 		Publisher: topic{c},
-		Starter: &repair.Dispatcher{
-			Records:      repair.Records{Items: healthTable{c}, Announce: repair.Announcer{Publisher: topic{c}}.Outcome},
+		Starter: &dispatch.Dispatcher{
+			Records:      dispatch.Records{Items: healthTable{c}, Announce: dispatch.Announcer{Publisher: topic{c}}.Outcome},
 			Executions:   workflows{c},
 			StateMachine: "machine",
 			Now:          time.Now,
@@ -121,7 +122,7 @@ func (t topic) Publish(ctx context.Context, m alert.Message) error {
 type execution struct {
 	name  string
 	plan  repair.Plan
-	state repair.ExecutionState
+	state dispatch.ExecutionState
 }
 
 type workflows struct{ client }
@@ -140,18 +141,18 @@ func (f workflows) Start(ctx context.Context, _, name string, input []byte) erro
 		if f.find(name) != nil {
 			return nil
 		}
-		e := &execution{name: name, state: repair.ExecutionRunning}
+		e := &execution{name: name, state: dispatch.ExecutionRunning}
 		err := json.Unmarshal(input, &e.plan)
 		f.started(e)
 		return err
 	})
 }
 
-func (f workflows) State(ctx context.Context, _, name string) (repair.ExecutionState, error) {
-	return ask(ctx, f.client, stepFunctions, "describe "+name, func() (repair.ExecutionState, error) {
+func (f workflows) State(ctx context.Context, _, name string) (dispatch.ExecutionState, error) {
+	return ask(ctx, f.client, stepFunctions, "describe "+name, func() (dispatch.ExecutionState, error) {
 		if e := f.find(name); e != nil {
 			return e.state, nil
 		}
-		return repair.ExecutionMissing, nil
+		return dispatch.ExecutionMissing, nil
 	})
 }

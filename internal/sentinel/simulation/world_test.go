@@ -14,7 +14,7 @@ import (
 	"hudi-sentinel/internal/kv"
 	"hudi-sentinel/internal/kv/kvtest"
 	"hudi-sentinel/internal/loss"
-	"hudi-sentinel/internal/repair"
+	"hudi-sentinel/internal/repair/dispatch"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/sentinel"
 	"hudi-sentinel/internal/sentinel/laketest"
@@ -207,7 +207,7 @@ func (w *world) change() {
 		w.log("%s denied: %v", t.Location(), t.denied)
 	}
 	for _, e := range w.executions {
-		if e.state == repair.ExecutionRunning && w.chance(0.6) {
+		if e.state == dispatch.ExecutionRunning && w.chance(0.6) {
 			w.end(e)
 		}
 	}
@@ -250,8 +250,8 @@ func (s observedStore) Commit(ctx context.Context, now time.Time, items ...kv.It
 }
 
 func (w *world) end(e *execution) {
-	if e.state = repair.ExecutionFailed; e.plan.Attempt > 1 || w.chance(0.7) {
-		e.state = repair.ExecutionSucceeded
+	if e.state = dispatch.ExecutionFailed; e.plan.Attempt > 1 || w.chance(0.7) {
+		e.state = dispatch.ExecutionSucceeded
 		t := w.tableAt(e.plan.Location)
 		for _, instant := range e.plan.TargetInstants {
 			t.Erase(instant)

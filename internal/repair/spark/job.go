@@ -1,27 +1,29 @@
-package repair
+// Package spark runs the repair job, on an engine or on this machine.
+package spark
 
 import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"hudi-sentinel/internal/repair"
 
 	"hudi-sentinel/internal/config"
 )
 
 const kryo = "spark.serializer=org.apache.spark.serializer.KryoSerializer"
 
-// jobArguments are the Spark job's flags, by name.
-type jobArguments map[string]string
+// Arguments are the Spark job's flags, by name.
+type Arguments map[string]string
 
-// argumentsFor takes what to do from the guard, and how from the settings.
-func argumentsFor(cleared Clearance, s config.Settings, tablePath string, deadline time.Time) jobArguments {
-	args := jobArguments{
+// ArgumentsFor takes what to do from the guard, and how from the settings.
+func ArgumentsFor(cleared repair.Clearance, s config.Settings, tablePath string, deadline time.Time) Arguments {
+	args := Arguments{
 		"--operation":        string(cleared.Operation),
 		"--table-path":       tablePath,
 		"--instants":         strings.Join(cleared.Instants, ","),
@@ -31,9 +33,7 @@ func argumentsFor(cleared Clearance, s config.Settings, tablePath string, deadli
 	if !deadline.IsZero() {
 		args["--deadline"] = strconv.FormatInt(deadline.Unix(), 10)
 	}
-	if cleared.Operation == Clean {
-		args["--retention"] = retention(s)
-	}
+	maps.Copy(args, cleared.Operation.JobFlags(s))
 	if len(s.HoodieProperties) > 0 {
 		properties, _ := json.Marshal(s.HoodieProperties) // strings always encode
 		args["--hoodie-properties"] = string(properties)
@@ -42,7 +42,8 @@ func argumentsFor(cleared Clearance, s config.Settings, tablePath string, deadli
 	return args
 }
 
-func (a jobArguments) list() []string {
+// List returns the flags with their values, in order.
+func (a Arguments) List() []string {
 	var list []string
 	for _, name := range slices.Sorted(maps.Keys(a)) {
 		list = append(list, name, a[name])
@@ -50,22 +51,8 @@ func (a jobArguments) list() []string {
 	return list
 }
 
-// retention is the job's argument for the retention that the user set, or "".
-// Hudi takes whole hours, and rounding up only keeps more.
-func retention(s config.Settings) string {
-	switch {
-	case s.RetainCommits > 0:
-		return fmt.Sprintf("commits=%d", s.RetainCommits)
-	case s.RetainHours > 0:
-		return fmt.Sprintf("hours=%.0f", math.Ceil(s.RetainHours))
-	case s.MaxRetainedVersions > 0:
-		return fmt.Sprintf("versions=%d", s.MaxRetainedVersions)
-	}
-	return ""
-}
-
-// emrRun is the part of EMR Serverless's StartJobRun that varies.
-type emrRun struct {
+// EMRRun is the part of EMR Serverless's StartJobRun that varies.
+type EMRRun struct {
 	Name            string   `json:"name"`
 	ClientToken     string   `json:"client_token"`
 	EntryPoint      string   `json:"entry_point"`
@@ -73,12 +60,13 @@ type emrRun struct {
 	SparkParameters string   `json:"spark_parameters"`
 }
 
-func newEMRRun(execution, script string, args jobArguments) *emrRun {
-	return &emrRun{
+// NewEMRRun returns the request for one execution's job.
+func NewEMRRun(execution, script string, args Arguments) *EMRRun {
+	return &EMRRun{
 		Name:        fmt.Sprintf("%.64s", execution),
 		ClientToken: fmt.Sprintf("%x", sha256.Sum256([]byte(execution+args["--deadline"]))),
 		EntryPoint:  script,
-		Arguments:   args.list(),
+		Arguments:   args.List(),
 		// The DynamoDB lock provider is in the second jar.
 		SparkParameters: "--conf spark.jars=/usr/lib/hudi/hudi-spark-bundle.jar,/usr/lib/hudi/hudi-aws-bundle.jar --conf " + kryo,
 	}

@@ -1,4 +1,4 @@
-package repair
+package dispatch
 
 import (
 	"context"
@@ -11,19 +11,17 @@ import (
 	"testing"
 	"time"
 
-	"hudi-sentinel/internal/kv/kvtest"
-)
+	"hudi-sentinel/internal/repair"
+	"hudi-sentinel/internal/repair/repairtest"
 
-const (
-	writeA = "20260301100000000"
-	writeB = "20260301110000000"
+	"hudi-sentinel/internal/kv/kvtest"
 )
 
 // service is a workflow service that remembers what it started.
 type service struct {
 	mu     sync.Mutex
 	states map[string]ExecutionState
-	plans  []Plan
+	plans  []repair.Plan
 	// before and after fail a start on either side of its effect.
 	before, after error
 }
@@ -34,7 +32,7 @@ func (s *service) Start(_ context.Context, _, name string, input []byte) error {
 	if s.before != nil || s.states[name] != "" {
 		return s.before
 	}
-	var plan Plan
+	var plan repair.Plan
 	if err := json.Unmarshal(input, &plan); err != nil {
 		return err
 	}
@@ -51,19 +49,19 @@ func (s *service) State(_ context.Context, _, name string) (ExecutionState, erro
 	return s.states[name], nil
 }
 
-type dispatch struct {
+type rig struct {
 	*Dispatcher
 	*service
 	t         *testing.T
 	now       time.Time
-	announced []Outcome
+	announced []repair.Outcome
 	mute      error
 }
 
-func newDispatch(t *testing.T) *dispatch {
-	d := &dispatch{t: t, now: time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC), service: &service{states: map[string]ExecutionState{}}}
+func newRig(t *testing.T) *rig {
+	d := &rig{t: t, now: time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC), service: &service{states: map[string]ExecutionState{}}}
 	d.Dispatcher = &Dispatcher{
-		Records: Records{Items: kvtest.NewMemory(), Announce: func(_ context.Context, o Outcome) error {
+		Records: Records{Items: kvtest.NewMemory(), Announce: func(_ context.Context, o repair.Outcome) error {
 			if d.mute == nil {
 				d.announced = append(d.announced, o)
 			}
@@ -76,12 +74,8 @@ func newDispatch(t *testing.T) *dispatch {
 	return d
 }
 
-func rollbackOf(instants ...string) Plan {
-	return Plan{Operation: Rollback, Location: "s3://lake/orders", TargetInstants: instants}
-}
-
 // audit is an audit that wants a plan carried out; it reports whether an execution began.
-func (d *dispatch) audit(plan Plan) bool {
+func (d *rig) audit(plan repair.Plan) bool {
 	d.t.Helper()
 	before := len(d.plans)
 	if _, err := d.Dispatcher.Start(d.t.Context(), plan); err != nil {
@@ -90,12 +84,12 @@ func (d *dispatch) audit(plan Plan) bool {
 	return len(d.plans) > before
 }
 
-func (d *dispatch) last() Plan { return d.plans[len(d.plans)-1] }
+func (d *rig) last() repair.Plan { return d.plans[len(d.plans)-1] }
 
 // end closes the newest execution as the stack's workflow does.
-func (d *dispatch) end(result Result, edit ...func(*Outcome)) {
+func (d *rig) end(result repair.Result, edit ...func(*repair.Outcome)) {
 	d.t.Helper()
-	o := d.last().outcome(result, "", d.now)
+	o := d.last().Outcome(result, "", d.now)
 	o.Execution = d.last().ExecutionName()
 	for _, f := range edit {
 		f(&o)
@@ -111,7 +105,7 @@ func (d *dispatch) end(result Result, edit ...func(*Outcome)) {
 }
 
 // run audits every quarter of an hour, and calls end for each execution that begins.
-func (d *dispatch) run(plan Plan, days int, end func()) {
+func (d *rig) run(plan repair.Plan, days int, end func()) {
 	for range days * 96 {
 		if d.audit(plan) {
 			end()
@@ -120,21 +114,23 @@ func (d *dispatch) run(plan Plan, days int, end func()) {
 	}
 }
 
-func (d *dispatch) want(executions, announcements int) {
+func (d *rig) want(executions, announcements int) {
 	d.t.Helper()
 	if len(d.plans) != executions || len(d.announced) != announcements {
 		d.t.Fatalf("%d executions and %d announcements, want %d and %d", len(d.plans), len(d.announced), executions, announcements)
 	}
 }
 
-func refusedBy(rule string) func(*Outcome) { return func(o *Outcome) { o.Refusal = rule } }
+func refusedBy(rule string) func(*repair.Outcome) {
+	return func(o *repair.Outcome) { o.Refusal = rule }
+}
 
 func TestConcurrentAuditsWithDifferentInstantsStartOneExecution(t *testing.T) {
-	d := newDispatch(t)
+	d := newRig(t)
 	var audits sync.WaitGroup
 	for i := range 24 {
 		audits.Go(func() {
-			if _, err := d.Dispatcher.Start(t.Context(), rollbackOf([]string{writeA, writeB}[:1+i%2]...)); err != nil {
+			if _, err := d.Dispatcher.Start(t.Context(), repairtest.RollbackOf([]string{repairtest.WriteA, repairtest.WriteB}[:1+i%2]...)); err != nil {
 				t.Error(err)
 			}
 		})
@@ -144,17 +140,17 @@ func TestConcurrentAuditsWithDifferentInstantsStartOneExecution(t *testing.T) {
 }
 
 func TestAWriteIsNotRolledBackAgainInAnotherSet(t *testing.T) {
-	for _, result := range []Result{Repaired, Manual, Rejected} {
+	for _, result := range []repair.Result{repair.Repaired, repair.Manual, repair.Rejected} {
 		t.Run(string(result), func(t *testing.T) {
-			d := newDispatch(t)
-			d.audit(rollbackOf(writeA))
-			if d.audit(rollbackOf(writeA, writeB)) {
+			d := newRig(t)
+			d.audit(repairtest.RollbackOf(repairtest.WriteA))
+			if d.audit(repairtest.RollbackOf(repairtest.WriteA, repairtest.WriteB)) {
 				t.Fatal("a second execution began beside the first")
 			}
 			d.end(result)
-			d.run(rollbackOf(writeA, writeB), 3, func() { d.end(result) })
+			d.run(repairtest.RollbackOf(repairtest.WriteA, repairtest.WriteB), 3, func() { d.end(result) })
 			d.want(2, 2)
-			if !slices.Equal(d.last().TargetInstants, []string{writeB}) || strings.Contains(d.last().Reason, writeA) {
+			if !slices.Equal(d.last().TargetInstants, []string{repairtest.WriteB}) || strings.Contains(d.last().Reason, repairtest.WriteA) {
 				t.Errorf("the second plan is %+v, want only the new write", d.last())
 			}
 		})
@@ -162,17 +158,17 @@ func TestAWriteIsNotRolledBackAgainInAnotherSet(t *testing.T) {
 }
 
 func TestFailuresAreBoundedThenLeftToAPersonOnce(t *testing.T) {
-	for _, result := range []Result{Failed, Unverified, Expired} {
+	for _, result := range []repair.Result{repair.Failed, repair.Unverified, repair.Expired} {
 		t.Run(string(result), func(t *testing.T) {
-			d := newDispatch(t)
-			d.run(rollbackOf(writeA), 10, func() { d.end(result) })
+			d := newRig(t)
+			d.run(repairtest.RollbackOf(repairtest.WriteA), 10, func() { d.end(result) })
 			d.want(3, 3)
 			for i, o := range d.announced {
 				if o.Attempt != i+1 || o.LeftToPerson != (i == 2) || o.RetryAfter.IsZero() != (i == 2) {
 					t.Errorf("announcement %d is %+v", i, o)
 				}
 			}
-			asked := rollbackOf(writeA)
+			asked := repairtest.RollbackOf(repairtest.WriteA)
 			asked.RequestedBy = "someone"
 			if !d.audit(asked) || d.last().Attempt != 4 {
 				t.Errorf("a person could not start attempt 4: %+v", d.last())
@@ -182,30 +178,30 @@ func TestFailuresAreBoundedThenLeftToAPersonOnce(t *testing.T) {
 }
 
 func TestTheEventsOfAFailedAttemptDoNotStartTheNext(t *testing.T) {
-	d := newDispatch(t)
-	d.audit(rollbackOf(writeA))
-	d.end(Failed)
+	d := newRig(t)
+	d.audit(repairtest.RollbackOf(repairtest.WriteA))
+	d.end(repair.Failed)
 	d.now = d.now.Add(firstRetry - time.Second)
-	if d.audit(rollbackOf(writeA)) {
+	if d.audit(repairtest.RollbackOf(repairtest.WriteA)) {
 		t.Error("the retry did not wait")
 	}
 }
 
 func TestARefusalIsAnnouncedOnceAndNeverBlocksForGood(t *testing.T) {
-	d := newDispatch(t)
-	d.run(rollbackOf(writeA), 30, func() { d.end(Refused, refusedBy(RuleTimezone)) })
+	d := newRig(t)
+	d.run(repairtest.RollbackOf(repairtest.WriteA), 30, func() { d.end(repair.Refused, refusedBy(repair.RuleTimezone)) })
 	if n := len(d.plans); n < 30 || n > 40 || len(d.announced) != 1 {
 		t.Fatalf("%d executions and %d announcements in 30 days, want about one a day and one in all", n, len(d.announced))
 	}
-	d.run(rollbackOf(writeA), 2, func() { d.end(Repaired) })
-	if len(d.announced) != 2 || d.announced[1].Result != Repaired {
+	d.run(repairtest.RollbackOf(repairtest.WriteA), 2, func() { d.end(repair.Repaired) })
+	if len(d.announced) != 2 || d.announced[1].Result != repair.Repaired {
 		t.Errorf("once the cause had passed: %+v", d.announced)
 	}
 }
 
 func TestRefusalsByTheJobAreBounded(t *testing.T) {
-	d := newDispatch(t)
-	d.run(rollbackOf(writeA), 30, func() { d.end(Refused, refusedBy(RuleJob)) })
+	d := newRig(t)
+	d.run(repairtest.RollbackOf(repairtest.WriteA), 30, func() { d.end(repair.Refused, refusedBy(repair.RuleJob)) })
 	d.want(maxJobRefusals, 2)
 	if !d.announced[1].LeftToPerson {
 		t.Error("the last refusal was not left to a person")
@@ -213,18 +209,18 @@ func TestRefusalsByTheJobAreBounded(t *testing.T) {
 }
 
 func TestAWriteThatTheGuardSkippedGetsItsOwnTurn(t *testing.T) {
-	d := newDispatch(t)
-	d.audit(rollbackOf(writeA, writeB))
-	d.end(Repaired, func(o *Outcome) { *o = o.about(Clearance{Instants: []string{writeA}}) })
-	d.run(rollbackOf(writeB), 1, func() { d.end(Repaired) })
+	d := newRig(t)
+	d.audit(repairtest.RollbackOf(repairtest.WriteA, repairtest.WriteB))
+	d.end(repair.Repaired, func(o *repair.Outcome) { *o = o.About(repair.Clearance{Instants: []string{repairtest.WriteA}}) })
+	d.run(repairtest.RollbackOf(repairtest.WriteB), 1, func() { d.end(repair.Repaired) })
 	d.want(2, 2)
 }
 
 func TestHarmStopsTheTablesAutomaticRepairs(t *testing.T) {
-	d := newDispatch(t)
-	d.audit(rollbackOf(writeA))
-	d.end(Unverified, func(o *Outcome) { o.Harm = true })
-	d.run(rollbackOf(writeA, writeB), 6, func() { t.Fatal("a repair followed one that did harm") })
+	d := newRig(t)
+	d.audit(repairtest.RollbackOf(repairtest.WriteA))
+	d.end(repair.Unverified, func(o *repair.Outcome) { o.Harm = true })
+	d.run(repairtest.RollbackOf(repairtest.WriteA, repairtest.WriteB), 6, func() { t.Fatal("a repair followed one that did harm") })
 	if !d.announced[0].LeftToPerson {
 		t.Error("harm was not left to a person")
 	}
@@ -237,13 +233,13 @@ func TestAStartThatFailedIsTakenUpUnderTheSameName(t *testing.T) {
 		"after":  func(s *service) { s.after = lost },
 	} {
 		t.Run(name, func(t *testing.T) {
-			d := newDispatch(t)
+			d := newRig(t)
 			fault(d.service)
-			if _, err := d.Dispatcher.Start(t.Context(), rollbackOf(writeA)); !errors.Is(err, lost) {
+			if _, err := d.Dispatcher.Start(t.Context(), repairtest.RollbackOf(repairtest.WriteA)); !errors.Is(err, lost) {
 				t.Fatalf("got %v", err)
 			}
 			d.before, d.after = nil, nil
-			d.run(rollbackOf(writeA, writeB), 1, func() {})
+			d.run(repairtest.RollbackOf(repairtest.WriteA, repairtest.WriteB), 1, func() {})
 			d.want(1, 0)
 			if d.last().Attempt != 1 {
 				t.Errorf("attempt %d", d.last().Attempt)
@@ -253,15 +249,15 @@ func TestAStartThatFailedIsTakenUpUnderTheSameName(t *testing.T) {
 }
 
 func TestAStaleClaimNeverStarts(t *testing.T) {
-	d := newDispatch(t)
+	d := newRig(t)
 	d.before = errors.New("denied")
-	if _, err := d.Dispatcher.Start(t.Context(), rollbackOf(writeA)); err == nil {
+	if _, err := d.Dispatcher.Start(t.Context(), repairtest.RollbackOf(repairtest.WriteA)); err == nil {
 		t.Fatal("no error")
 	}
 	d.before = nil
-	d.run(rollbackOf(writeB), 1, func() {})
+	d.run(repairtest.RollbackOf(repairtest.WriteB), 1, func() {})
 	d.want(1, 0)
-	if !slices.Equal(d.last().TargetInstants, []string{writeB}) {
+	if !slices.Equal(d.last().TargetInstants, []string{repairtest.WriteB}) {
 		t.Errorf("started %v, which the newest audit does not ask for", d.last().TargetInstants)
 	}
 }
@@ -275,8 +271,8 @@ func TestAUsersOwnStateMachine(t *testing.T) {
 		ExecutionFailed:    {3, 3},
 	} {
 		t.Run(string(state), func(t *testing.T) {
-			d := newDispatch(t)
-			plan := rollbackOf(writeA)
+			d := newRig(t)
+			plan := repairtest.RollbackOf(repairtest.WriteA)
 			plan.StateMachine = "their own"
 			d.run(plan, 5, func() { d.states[d.last().ExecutionName()] = state })
 			d.want(want[0], want[1])
@@ -285,41 +281,41 @@ func TestAUsersOwnStateMachine(t *testing.T) {
 }
 
 func TestAnAnnouncementThatFailedIsSentLater(t *testing.T) {
-	d := newDispatch(t)
-	d.audit(rollbackOf(writeA))
+	d := newRig(t)
+	d.audit(repairtest.RollbackOf(repairtest.WriteA))
 	d.states[d.last().ExecutionName()], d.mute = ExecutionAborted, errors.New("throttled")
-	if _, err := d.Dispatcher.Start(t.Context(), rollbackOf(writeA)); !errors.Is(err, d.mute) {
+	if _, err := d.Dispatcher.Start(t.Context(), repairtest.RollbackOf(repairtest.WriteA)); !errors.Is(err, d.mute) {
 		t.Fatalf("got %v", err)
 	}
 	d.mute = nil
-	d.run(rollbackOf(writeA), 1, func() {})
+	d.run(repairtest.RollbackOf(repairtest.WriteA), 1, func() {})
 	d.want(1, 1)
 }
 
 func TestCleans(t *testing.T) {
-	d := newDispatch(t)
-	plan := Plan{Operation: Clean, Location: "s3://lake/orders"}
-	d.run(plan, 3, func() { d.end(Failed) })
+	d := newRig(t)
+	plan := repair.Plan{Operation: repair.Clean, Location: "s3://lake/orders"}
+	d.run(plan, 3, func() { d.end(repair.Failed) })
 	d.want(3, 3)
 
 	// The writer cleaned in the end, and later fell behind again.
-	plan.LatestCleanInstant = writeA
-	d.run(plan, 1, func() { d.end(Repaired) })
+	plan.LatestCleanInstant = repairtest.WriteA
+	d.run(plan, 1, func() { d.end(repair.Repaired) })
 	d.want(3+4, 3+4)
 }
 
 func TestTheLedgerFitsAnItem(t *testing.T) {
-	d := newDispatch(t)
+	d := newRig(t)
 	for i := range 25 {
 		var instants []string
-		for j := range MaxInstants + 10 {
+		for j := range repair.MaxInstants + 10 {
 			instants = append(instants, fmt.Sprintf("2026%08d%08d", i, j))
 		}
-		d.audit(rollbackOf(instants...))
-		if n := len(d.last().TargetInstants); n != MaxInstants {
+		d.audit(repairtest.RollbackOf(instants...))
+		if n := len(d.last().TargetInstants); n != repair.MaxInstants {
 			t.Fatalf("%d instants in one plan", n)
 		}
-		d.end(Failed, func(o *Outcome) { o.Reason, o.Command = strings.Repeat("r", 2000), strings.Repeat("c", 3000) })
+		d.end(repair.Failed, func(o *repair.Outcome) { o.Reason, o.Command = strings.Repeat("r", 2000), strings.Repeat("c", 3000) })
 		d.now = d.now.Add(time.Minute)
 	}
 	item, _ := d.Items.Get(t.Context(), ledgerKey("s3://lake/orders"))

@@ -1,8 +1,10 @@
-package repair
+package dispatch
 
 import (
 	"context"
 	"time"
+
+	"hudi-sentinel/internal/repair"
 
 	"hudi-sentinel/internal/kv"
 )
@@ -13,9 +15,9 @@ type stamp struct {
 }
 
 var (
-	ledgerFormat  = kv.Format[ledger]{Version: SchemaVersion, Encoding: kv.Document, Stamp: func(l *ledger) *int { return &l.SchemaVersion }}
-	leasesFormat  = kv.Format[leases]{Version: SchemaVersion, Encoding: kv.Document, Stamp: func(l *leases) *int { return &l.SchemaVersion }}
-	requestFormat = kv.Format[Request]{Version: SchemaVersion, Encoding: kv.Document, Stamp: func(r *Request) *int { return &r.SchemaVersion }}
+	ledgerFormat  = kv.Format[ledger]{Version: repair.SchemaVersion, Encoding: kv.Document, Stamp: func(l *ledger) *int { return &l.SchemaVersion }}
+	leasesFormat  = kv.Format[leases]{Version: repair.SchemaVersion, Encoding: kv.Document, Stamp: func(l *leases) *int { return &l.SchemaVersion }}
+	requestFormat = kv.Format[Request]{Version: repair.SchemaVersion, Encoding: kv.Document, Stamp: func(r *Request) *int { return &r.SchemaVersion }}
 )
 
 // update stores a document if change returns true. It leaves the deleting of

@@ -1,4 +1,4 @@
-package repair
+package spark
 
 import (
 	"bufio"
@@ -17,6 +17,9 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"hudi-sentinel/internal/repair"
+	"hudi-sentinel/internal/repair/dispatch"
 
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/kv"
@@ -66,25 +69,25 @@ var credentialSetting = regexp.MustCompile(`\.(aws\.credentials\.provider|access
 
 // Run guards and carries out an operation; see Prepare for named. An error means
 // that no job started.
-func (l Local) Run(ctx context.Context, table Table, op Operation, named []string, others ...string) (Outcome, error) {
+func (l Local) Run(ctx context.Context, table repair.Table, op repair.Operation, named []string, others ...string) (repair.Outcome, error) {
 	location := table.Settings.Location.String()
 	var deadline time.Time
 	if l.Leases != nil {
 		holder := "by-hand-" + rand.Text()
-		deadline = table.Now().Add(jobDeadline)
+		deadline = table.Now().Add(dispatch.JobDeadline)
 		// The fleet's cap protects the stack's engine, which this job does not use.
-		busy, err := acquire(ctx, l.Leases, location, holder, math.MaxInt, table.Now())
+		busy, err := dispatch.Acquire(ctx, l.Leases, location, holder, math.MaxInt, table.Now())
 		if err != nil {
-			return Outcome{}, err
+			return repair.Outcome{}, err
 		}
 		if busy != "" {
-			return Plan{Operation: op, Location: location}.Refused(refuse(RuleBusy, "Another repair is under way: %s.", busy), table.Now()), nil
+			return repair.Plan{Operation: op, Location: location}.Refused(repair.Refuse(repair.RuleBusy, "Another repair is under way: %s.", busy), table.Now()), nil
 		}
-		defer func() { _ = release(context.WithoutCancel(ctx), l.Leases, location, holder) }() // else it expires
+		defer func() { _ = dispatch.Release(context.WithoutCancel(ctx), l.Leases, location, holder) }() // else it expires
 	}
-	preview, err := Prepare(ctx, table, op, named, others...)
+	preview, err := repair.Prepare(ctx, table, op, named, others...)
 	if err != nil {
-		return Outcome{}, err
+		return repair.Outcome{}, err
 	}
 	plan, cleared := preview.Plan, preview.Cleared
 	if preview.Refusal != nil {
@@ -95,25 +98,25 @@ func (l Local) Run(ctx context.Context, table Table, op Operation, named []strin
 	}
 	job, err := l.submit(ctx, *cleared, table.Settings, deadline)
 	if err != nil {
-		return Outcome{}, err
+		return repair.Outcome{}, err
 	}
 	if ctx.Err() != nil {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), verifyGrace)
 		defer cancel()
 	}
-	return plan.verified(*cleared, Verify(ctx, table, *cleared, job), table.Now()), nil
+	return plan.Verified(*cleared, repair.Verify(ctx, table, *cleared, job), table.Now()), nil
 }
 
-func (l Local) submit(ctx context.Context, cleared Clearance, s config.Settings, deadline time.Time) (JobEnd, error) {
+func (l Local) submit(ctx context.Context, cleared repair.Clearance, s config.Settings, deadline time.Time) (repair.JobEnd, error) {
 	dir, err := os.MkdirTemp("", "hudi-sentinel-")
 	if err != nil {
-		return JobEnd{}, err
+		return repair.JobEnd{}, err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	script := filepath.Join(dir, "hudi_repair.py")
 	if err := os.WriteFile(script, statemachine.Job, 0o600); err != nil {
-		return JobEnd{}, err
+		return repair.JobEnd{}, err
 	}
 
 	cmd := exec.CommandContext(ctx, l.SparkSubmit, l.arguments(script, cleared, s, deadline)...)
@@ -123,7 +126,7 @@ func (l Local) submit(ctx context.Context, cleared Clearance, s config.Settings,
 	output, sink := io.Pipe()
 	cmd.Stdout, cmd.Stderr = sink, sink
 	if err := cmd.Start(); err != nil {
-		return JobEnd{}, fmt.Errorf("start spark-submit: %w", err)
+		return repair.JobEnd{}, fmt.Errorf("start spark-submit: %w", err)
 	}
 	answered := make(chan jobAnswer)
 	go func() {
@@ -138,14 +141,14 @@ func (l Local) submit(ctx context.Context, cleared Clearance, s config.Settings,
 	reason := strings.TrimSuffix(answer.Reason, ".")
 	switch {
 	case answer.Outcome == "refused":
-		return JobEnd{Refused: true, Problem: "The job's own checks refused: " + reason + "."}, nil
+		return repair.JobEnd{Refused: true, Problem: "The job's own checks refused: " + reason + "."}, nil
 	case answer.Outcome == "failed", err != nil && !errors.Is(err, exec.ErrWaitDelay):
-		return JobEnd{Problem: "The job failed: " + cmp.Or(reason, fmt.Sprintf("spark-submit ended with %v", err)) + "."}, nil
+		return repair.JobEnd{Problem: "The job failed: " + cmp.Or(reason, fmt.Sprintf("spark-submit ended with %v", err)) + "."}, nil
 	}
-	return JobEnd{}, nil
+	return repair.JobEnd{}, nil
 }
 
-func (l Local) arguments(script string, cleared Clearance, s config.Settings, deadline time.Time) []string {
+func (l Local) arguments(script string, cleared repair.Clearance, s config.Settings, deadline time.Time) []string {
 	conf := []string{kryo}
 	if s.Location.IsS3() {
 		if l.S3Endpoint != "" {
@@ -162,7 +165,7 @@ func (l Local) arguments(script string, cleared Clearance, s config.Settings, de
 	for _, setting := range append(conf, l.SparkConf...) {
 		args = append(args, "--conf", setting)
 	}
-	return append(append(args, script), argumentsFor(cleared, s, s.Location.HadoopURI(), deadline).list()...)
+	return append(append(args, script), ArgumentsFor(cleared, s, s.Location.HadoopURI(), deadline).List()...)
 }
 
 // jobAnswer is the line that the job prints last.

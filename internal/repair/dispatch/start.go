@@ -1,4 +1,6 @@
-package repair
+// Package dispatch decides when a repair may start, and remembers it: attempts,
+// leases, requests for approval and the outcomes to announce.
+package dispatch
 
 import (
 	"cmp"
@@ -7,12 +9,14 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"hudi-sentinel/internal/repair"
 )
 
 // Starter starts the workflow for a plan without waiting for it. Every audit
 // that has a plan calls it: it decides whether an attempt is due.
 type Starter interface {
-	Start(ctx context.Context, plan Plan) (Started, error)
+	Start(ctx context.Context, plan repair.Plan) (Started, error)
 }
 
 // Started is the answer of a Starter.
@@ -56,14 +60,14 @@ type Dispatcher struct {
 }
 
 // Start implements Starter.
-func (d *Dispatcher) Start(ctx context.Context, plan Plan) (Started, error) {
+func (d *Dispatcher) Start(ctx context.Context, plan repair.Plan) (Started, error) {
 	if plan.StateMachine == "" {
 		plan.StateMachine = d.StateMachine
 	}
 	if plan.StateMachine == "" {
 		return Started{}, fmt.Errorf("no state machine is configured to %s %s", plan.Operation, plan.Location)
 	}
-	l, err := d.ledger(ctx, plan.key())
+	l, err := d.ledger(ctx, plan.Key())
 	if err == nil && l.Open != nil {
 		l, err = d.review(ctx, l, plan)
 	}
@@ -80,7 +84,7 @@ func (d *Dispatcher) Start(ctx context.Context, plan Plan) (Started, error) {
 
 // Request is Start for a person. It skips attempts that ran under their name
 // already, which the ledger does not know of if they were started through another store.
-func (d *Dispatcher) Request(ctx context.Context, plan Plan, person string) (Started, error) {
+func (d *Dispatcher) Request(ctx context.Context, plan repair.Plan, person string) (Started, error) {
 	plan.RequestedBy = cmp.Or(person, "a person")
 	for plan.Attempt = 1; ; plan.Attempt++ {
 		state, err := d.Executions.State(ctx, cmp.Or(plan.StateMachine, d.StateMachine), plan.ExecutionName())
@@ -97,7 +101,7 @@ func (d *Dispatcher) Request(ctx context.Context, plan Plan, person string) (Sta
 
 // review closes an open claim whose execution ended without recording its
 // outcome: the table's own workflow, or ours when it was stopped.
-func (d *Dispatcher) review(ctx context.Context, l *ledger, plan Plan) (*ledger, error) {
+func (d *Dispatcher) review(ctx context.Context, l *ledger, plan repair.Plan) (*ledger, error) {
 	open, now := *l.Open, d.Now()
 	if !open.Started && open.serves(plan) {
 		return l, nil
@@ -106,12 +110,12 @@ func (d *Dispatcher) review(ctx context.Context, l *ledger, plan Plan) (*ledger,
 	if err != nil {
 		return nil, fmt.Errorf("look up execution %s: %w", open.Name, err)
 	}
-	var o Outcome
+	var o repair.Outcome
 	switch {
 	case state == ExecutionRunning, state == ExecutionMissing && now.Sub(open.Claimed) < claimGrace:
 		return l, nil
 	case state == ExecutionMissing && !open.Started:
-		return d.change(ctx, plan.key(), func(l *ledger) bool {
+		return d.change(ctx, plan.Key(), func(l *ledger) bool {
 			same := l.Open != nil && l.Open.Name == open.Name && !l.Open.Started && l.Open.Claimed.Equal(open.Claimed)
 			if same {
 				l.Open = nil
@@ -119,21 +123,21 @@ func (d *Dispatcher) review(ctx context.Context, l *ledger, plan Plan) (*ledger,
 			return same
 		})
 	case state == ExecutionFailed:
-		o = open.Plan.outcome(Failed, "The execution failed or timed out; its history has the cause.", now)
+		o = open.Plan.Outcome(repair.Failed, "The execution failed or timed out; its history has the cause.", now)
 	case state == ExecutionAborted:
-		o = open.Plan.outcome(Rejected, "Somebody stopped the execution.", now)
+		o = open.Plan.Outcome(repair.Rejected, "Somebody stopped the execution.", now)
 	default:
-		o = open.Plan.outcome(HandedOff, "The state machine ended without a verified repair.", now)
+		o = open.Plan.Outcome(repair.HandedOff, "The state machine ended without a verified repair.", now)
 	}
 	o.Execution, o.Routing = open.Name, plan.Routing
 	// The end of an incident that is over already is not news.
-	return d.settle(ctx, o, o.Result != HandedOff && open.overlaps(plan))
+	return d.settle(ctx, o, o.Result != repair.HandedOff && open.overlaps(plan))
 }
 
 // launch claims the next attempt, or takes up a claim that never started.
-func (d *Dispatcher) launch(ctx context.Context, plan Plan) (Started, error) {
+func (d *Dispatcher) launch(ctx context.Context, plan repair.Plan) (Started, error) {
 	var mine bool
-	l, err := d.change(ctx, plan.key(), func(l *ledger) bool {
+	l, err := d.change(ctx, plan.Key(), func(l *ledger) bool {
 		if l.Open == nil {
 			mine = l.claim(plan, plan.StateMachine, d.Now())
 		} else if mine = !l.Open.Started && l.Open.serves(plan); mine {
@@ -155,7 +159,7 @@ func (d *Dispatcher) launch(ctx context.Context, plan Plan) (Started, error) {
 	if err != nil {
 		return Started{}, fmt.Errorf("start execution %s: %w", open.Name, err)
 	}
-	_, err = d.change(ctx, plan.key(), func(l *ledger) bool {
+	_, err = d.change(ctx, plan.Key(), func(l *ledger) bool {
 		same := l.Open != nil && l.Open.Name == open.Name
 		if same {
 			l.Open.Started = true
@@ -167,12 +171,12 @@ func (d *Dispatcher) launch(ctx context.Context, plan Plan) (Started, error) {
 
 // serves reports whether the newest audit still asks for all that was claimed.
 // A table's own workflow may have no guard, so a stale claim must never start.
-func (c *claim) serves(plan Plan) bool {
+func (c *claim) serves(plan repair.Plan) bool {
 	return c.StateMachine == plan.StateMachine && c.Plan.Operation == plan.Operation &&
-		len(without(c.Plan.TargetInstants, plan.TargetInstants)) == 0
+		len(repair.Without(c.Plan.TargetInstants, plan.TargetInstants)) == 0
 }
 
-func (c *claim) overlaps(plan Plan) bool {
+func (c *claim) overlaps(plan repair.Plan) bool {
 	claimed := targetKeys(c.Plan.Operation, c.Plan.TargetInstants)
-	return len(without(claimed, targetKeys(plan.Operation, plan.TargetInstants))) < len(claimed)
+	return len(repair.Without(claimed, targetKeys(plan.Operation, plan.TargetInstants))) < len(claimed)
 }

@@ -1,4 +1,4 @@
-package repair
+package dispatch
 
 import (
 	"cmp"
@@ -8,7 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"hudi-sentinel/internal/config"
+	"hudi-sentinel/internal/repair"
+
 	"hudi-sentinel/internal/kv"
 )
 
@@ -18,19 +19,19 @@ var ErrAnswered = errors.New("it was answered already, or its execution has ende
 
 // Request is a repair that waits for a person.
 type Request struct {
-	stamp
-	Execution string    `json:"execution"`
-	Operation Operation `json:"operation"`
-	TableName string    `json:"table_name"`
-	Location  string    `json:"location"`
-	Instants  []string  `json:"instants"`
+	SchemaVersion int              `json:"schema_version"`
+	Execution     string           `json:"execution"`
+	Operation     repair.Operation `json:"operation"`
+	TableName     string           `json:"table_name"`
+	Location      string           `json:"location"`
+	Instants      []string         `json:"instants"`
 	// Named are the instants that the approver must name.
 	Named    []string  `json:"named_instants"`
 	Why      string    `json:"why"`
 	Evidence []string  `json:"evidence"`
 	Asked    time.Time `json:"asked"`
 	Expires  time.Time `json:"expires"`
-	Routing
+	repair.Routing
 	// Token resumes the execution. It is stored and never announced.
 	Token string `json:"token,omitempty"`
 }
@@ -53,6 +54,19 @@ type Resumer interface {
 	Resume(ctx context.Context, token string, decision Decision) error
 }
 
+// keptRequests lets a late approver learn that the request expired.
+const keptRequests = 30 * 24 * time.Hour
+
+// Store keeps the request with the token that resumes its execution.
+func (r Request) Store(ctx context.Context, items kv.Backend, token string) error {
+	r.Token = token
+	_, err := update(ctx, requestFormat, items, requestKey(r.Execution), r.Expires.Add(keptRequests), func(stored *Request) bool {
+		*stored = r
+		return true
+	})
+	return err
+}
+
 // Answer approves or rejects an execution's request, and returns that request.
 func Answer(ctx context.Context, items kv.Backend, resumer Resumer, execution string, decision Decision, now time.Time) (Request, error) {
 	request, revision, err := requestFormat.Load(ctx, items, requestKey(execution))
@@ -61,7 +75,7 @@ func Answer(ctx context.Context, items kv.Backend, resumer Resumer, execution st
 	}
 	token := request.Token
 	request.Token = ""
-	unnamed, strays := without(request.Named, decision.Named), without(decision.Named, request.Instants)
+	unnamed, strays := repair.Without(request.Named, decision.Named), repair.Without(decision.Named, request.Instants)
 	switch {
 	case revision == 0:
 		return Request{}, fmt.Errorf("no execution named %q has asked for approval in this stack", execution)
@@ -79,36 +93,15 @@ func Answer(ctx context.Context, items kv.Backend, resumer Resumer, execution st
 	return request, nil
 }
 
-// whyApprove says why a cleared repair needs a person, or "" if it does not.
-func whyApprove(cleared Clearance, s config.Settings) string {
-	switch {
-	case cleared.Operation == RebuildMetadata:
-		return "Rebuilding a metadata table always needs approval."
-	case len(cleared.Named) > 0:
-		return "Storage cannot show that this rollback is safe, so it needs a person's word."
-	case !optedIn(cleared.Operation, s):
-		return "The table has not opted in to automatic repairs of this kind."
-	case s.RollbackApproval == config.ApprovalAlways:
-		return "The table's rollback_approval is always."
-	case cleared.Operation == Clean, s.RollbackApproval == config.ApprovalNever, cleared.ProvenDead:
-		return ""
-	default:
-		return "No expired heartbeat shows that the writer died. Make sure that it is not still running."
-	}
-}
-
-func optedIn(op Operation, s config.Settings) bool {
-	return op == Rollback && s.TriggerRollbackFlow || op == Clean && s.TriggerCleanFlow
-}
-
-// approved narrows a plan to what the approver saw and named.
-func (p Plan) approved(d Decision) Plan {
-	p.TargetInstants = without(p.TargetInstants, without(p.TargetInstants, d.Instants))
-	p.NamedInstants = without(p.NamedInstants, without(p.NamedInstants, d.Named))
+// Narrow limits a plan to what the approver saw and named.
+func (d Decision) Narrow(p repair.Plan) repair.Plan {
+	p.TargetInstants = repair.Without(p.TargetInstants, repair.Without(p.TargetInstants, d.Instants))
+	p.NamedInstants = repair.Without(p.NamedInstants, repair.Without(p.NamedInstants, d.Named))
 	return p
 }
 
-func (d Decision) rejection() string {
+// Rejection says who said no, and why.
+func (d Decision) Rejection() string {
 	text := fmt.Sprintf("Rejected by %.200s.", cmp.Or(d.By, "a person"))
 	if d.Reason != "" {
 		text += fmt.Sprintf(" Reason: %.500s", d.Reason)

@@ -1,9 +1,11 @@
-package repair
+package dispatch
 
 import (
 	"maps"
 	"slices"
 	"time"
+
+	"hudi-sentinel/internal/repair"
 )
 
 const (
@@ -13,8 +15,6 @@ const (
 	firstRetry = 15 * time.Minute
 	// slowestRetry caps the wait after refusals, whose cause may pass.
 	slowestRetry = 24 * time.Hour
-	// cleanRest keeps a clean that cannot satisfy the audit from running back to back.
-	cleanRest = 6 * time.Hour
 	// harmPause stops a table's automatic repairs after one that did harm.
 	harmPause = 7 * 24 * time.Hour
 
@@ -43,11 +43,11 @@ func ledgerKey(table string) string { return "repair#table#" + table }
 // claim is stored before its execution starts, so a crash between the two
 // starts the same execution later, never another.
 type claim struct {
-	Name         string    `json:"name"`
-	StateMachine string    `json:"state_machine"`
-	Plan         Plan      `json:"plan"`
-	Claimed      time.Time `json:"claimed"`
-	Started      bool      `json:"started"`
+	Name         string      `json:"name"`
+	StateMachine string      `json:"state_machine"`
+	Plan         repair.Plan `json:"plan"`
+	Claimed      time.Time   `json:"claimed"`
+	Started      bool        `json:"started"`
 }
 
 type target struct {
@@ -65,12 +65,12 @@ type target struct {
 
 // entry is an outcome in the outbox: it is stored first and announced after.
 type entry struct {
-	Outcome     Outcome `json:"outcome"`
-	Unannounced bool    `json:"unannounced"`
+	Outcome     repair.Outcome `json:"outcome"`
+	Unannounced bool           `json:"unannounced"`
 }
 
-func targetKeys(op Operation, instants []string) []string {
-	if op == Rollback {
+func targetKeys(op repair.Operation, instants []string) []string {
+	if op.TakesInstants() {
 		return instants
 	}
 	return []string{string(op)}
@@ -78,7 +78,7 @@ func targetKeys(op Operation, instants []string) []string {
 
 // current returns a target. A newer clean, whoever ran it, ends the incident
 // that earlier attempts were about.
-func (l *ledger) current(key string, plan Plan) target {
+func (l *ledger) current(key string, plan repair.Plan) target {
 	t := l.Targets[key]
 	if t.LatestClean < plan.LatestCleanInstant {
 		t = target{Attempts: t.Attempts, NotBefore: t.NotBefore, LatestClean: plan.LatestCleanInstant}
@@ -88,7 +88,7 @@ func (l *ledger) current(key string, plan Plan) target {
 
 // claim opens the next attempt at those of the plan's targets that are due. A
 // person's request waits for nothing.
-func (l *ledger) claim(plan Plan, stateMachine string, now time.Time) bool {
+func (l *ledger) claim(plan repair.Plan, stateMachine string, now time.Time) bool {
 	keys := slices.DeleteFunc(slices.Clone(targetKeys(plan.Operation, plan.TargetInstants)), func(key string) bool {
 		t := l.current(key, plan)
 		return plan.RequestedBy == "" && (t.Closed || now.Before(t.NotBefore) || now.Before(l.PausedUntil))
@@ -96,10 +96,9 @@ func (l *ledger) claim(plan Plan, stateMachine string, now time.Time) bool {
 	if l.Open != nil || len(keys) == 0 {
 		return false
 	}
-	keys = keys[:min(len(keys), MaxInstants)]
-	if plan.Operation == Rollback {
-		plan.TargetInstants = keys
-		plan.Reason = rollbackReason(plan)
+	keys = keys[:min(len(keys), repair.MaxInstants)]
+	if plan.Operation.TakesInstants() {
+		plan = plan.Narrowed(keys)
 	}
 	plan.Attempt = max(plan.Attempt, 1)
 	for _, key := range keys {
@@ -115,7 +114,7 @@ func (l *ledger) claim(plan Plan, stateMachine string, now time.Time) bool {
 }
 
 // settle records an execution's outcome, once, and decides what follows it.
-func (l *ledger) settle(o Outcome, maxAttempts int, announce bool) bool {
+func (l *ledger) settle(o repair.Outcome, maxAttempts int, announce bool) bool {
 	if l.outcomeOf(o.Execution) != nil {
 		return false
 	}
@@ -128,13 +127,13 @@ func (l *ledger) settle(o Outcome, maxAttempts int, announce bool) bool {
 		after := before.after(o, maxAttempts)
 		l.put(key, after, o.Finished)
 		news = news || before.Refusal != o.Refusal || before.Closed != after.Closed
-		o.LeftToPerson = o.LeftToPerson || after.Closed && o.Result != Repaired
-		if !after.Closed && o.Result != Repaired {
+		o.LeftToPerson = o.LeftToPerson || after.Closed && o.Result != repair.Repaired
+		if !after.Closed && o.Result != repair.Repaired {
 			o.RetryAfter = after.NotBefore
 		}
 	}
 	for _, key := range o.Skipped {
-		l.put(key, l.Targets[key].after(Outcome{Result: Refused, Finished: o.Finished}, maxAttempts), o.Finished)
+		l.put(key, l.Targets[key].after(repair.Outcome{Result: repair.Refused, Finished: o.Finished}, maxAttempts), o.Finished)
 	}
 	if o.Harm {
 		l.PausedUntil = o.Finished.Add(harmPause)
@@ -144,22 +143,22 @@ func (l *ledger) settle(o Outcome, maxAttempts int, announce bool) bool {
 	return true
 }
 
-func (t target) after(o Outcome, maxAttempts int) target {
-	if o.Result == Refused || o.Result == NothingToDo {
+func (t target) after(o repair.Outcome, maxAttempts int) target {
+	if o.Result == repair.Refused || o.Result == repair.NothingToDo {
 		t.NotBefore = o.Finished.Add(backoff(t.Refusals))
 		t.Refusals++
 		t.Refusal = o.Refusal
-		t.Closed = t.Closed || o.Refusal == RuleJob && t.Refusals >= maxJobRefusals
+		t.Closed = t.Closed || o.Refusal == repair.RuleJob && t.Refusals >= maxJobRefusals
 		return t
 	}
 	t.Refusals, t.Refusal = 0, ""
-	switch {
-	case o.Result == Repaired && o.Operation == Clean:
-		t.Failures, t.Closed, t.NotBefore = 0, false, o.Finished.Add(cleanRest)
-	case !o.Harm && (o.Result == Failed || o.Result == Unverified || o.Result == Expired):
+	switch sequel := o.Operation.Sequel(); {
+	case o.Result == repair.Repaired && sequel.Rest > 0:
+		t.Failures, t.Closed, t.NotBefore = 0, false, o.Finished.Add(sequel.Rest)
+	case !o.Harm && (o.Result == repair.Failed || o.Result == repair.Unverified || o.Result == repair.Expired):
 		t.NotBefore = o.Finished.Add(backoff(t.Failures))
 		t.Failures++
-		t.Closed = t.Closed || t.Failures >= maxAttempts || o.Operation == RebuildMetadata
+		t.Closed = t.Closed || t.Failures >= maxAttempts || !sequel.Retried
 	default:
 		t.Closed = true
 	}

@@ -1,4 +1,4 @@
-package repair
+package dispatch
 
 import (
 	"context"
@@ -10,13 +10,13 @@ import (
 )
 
 // A job is stopped three ways before its lease ends: by the engine after
-// jobTimeout, by the workflow after jobDeadline, which covers time in the
+// JobTimeout, by the workflow after JobDeadline, which covers time in the
 // engine's queue, and by the job itself at that same deadline. The first two
 // are also written in the state machine's definition.
 const (
-	jobTimeout    = 120 * time.Minute
-	jobDeadline   = 130 * time.Minute
-	leaseDuration = 150 * time.Minute
+	JobTimeout    = 120 * time.Minute
+	JobDeadline   = 130 * time.Minute
+	LeaseDuration = 150 * time.Minute
 )
 
 const leasesKey = "repair#leases"
@@ -33,8 +33,8 @@ type lease struct {
 	Expires time.Time `json:"expires"`
 }
 
-// acquire takes or renews a table's lease. If it cannot, it says why.
-func acquire(ctx context.Context, items kv.Backend, location, holder string, limit int, now time.Time) (string, error) {
+// Acquire takes or renews a table's lease. If it cannot, it says why.
+func Acquire(ctx context.Context, items kv.Backend, location, holder string, limit int, now time.Time) (string, error) {
 	var busy string
 	_, err := update(ctx, leasesFormat, items, leasesKey, time.Time{}, func(l *leases) bool {
 		maps.DeleteFunc(l.Held, func(_ string, held lease) bool { return !now.Before(held.Expires) })
@@ -48,15 +48,15 @@ func acquire(ctx context.Context, items kv.Backend, location, holder string, lim
 			if l.Held == nil {
 				l.Held = map[string]lease{}
 			}
-			l.Held[location] = lease{Holder: holder, Expires: now.Add(leaseDuration).UTC()}
+			l.Held[location] = lease{Holder: holder, Expires: now.Add(LeaseDuration).UTC()}
 		}
 		return busy == ""
 	})
 	return busy, err
 }
 
-// release gives up a lease, if holder still has it.
-func release(ctx context.Context, items kv.Backend, location, holder string) error {
+// Release gives up a lease, if holder still has it.
+func Release(ctx context.Context, items kv.Backend, location, holder string) error {
 	_, err := update(ctx, leasesFormat, items, leasesKey, time.Time{}, func(l *leases) bool {
 		mine := l.Held[location].Holder == holder
 		if mine {

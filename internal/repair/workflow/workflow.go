@@ -1,4 +1,5 @@
-package repair
+// Package workflow is the function behind the repair state machine.
+package workflow
 
 import (
 	"context"
@@ -6,6 +7,10 @@ import (
 	"fmt"
 	"log/slog"
 	"time"
+
+	"hudi-sentinel/internal/repair"
+	"hudi-sentinel/internal/repair/dispatch"
+	"hudi-sentinel/internal/repair/spark"
 
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/health"
@@ -16,19 +21,17 @@ const (
 	leasePoll = time.Minute
 	// maxLeaseWaits outlasts a lease that was never released.
 	maxLeaseWaits = 360
-	// keptRequests lets a late approver learn that the request expired.
-	keptRequests = 30 * 24 * time.Hour
 )
 
 // Workflow carries out the steps of statemachine/repair.asl.json.
 type Workflow struct {
-	Records
+	dispatch.Records
 	// Settings resolves a table from the deployment's own configuration. It
 	// returns false for one that is outside the scope.
 	Settings func(context.Context, storage.Location) (config.Settings, bool, error)
 	Open     func(context.Context, config.Settings) (storage.Store, error)
 	// Ask announces a request for approval.
-	Ask func(context.Context, Request) error
+	Ask func(context.Context, dispatch.Request) error
 	// Refresh queues a full audit, which updates the table's record.
 	Refresh func(context.Context, storage.Location) error
 
@@ -52,12 +55,12 @@ type Call struct {
 
 // state is the execution's data. Only Plan comes from whoever started it.
 type state struct {
-	Plan       json.RawMessage `json:"plan"`
-	Guard      guarded         `json:"guard"`
-	Decision   *Decision       `json:"decision"`
-	Unanswered *taskError      `json:"unanswered"`
-	JobError   *taskError      `json:"job_error"`
-	Error      *taskError      `json:"error"`
+	Plan       json.RawMessage    `json:"plan"`
+	Guard      guarded            `json:"guard"`
+	Decision   *dispatch.Decision `json:"decision"`
+	Unanswered *taskError         `json:"unanswered"`
+	JobError   *taskError         `json:"job_error"`
+	Error      *taskError         `json:"error"`
 }
 
 // guarded is the guard step's answer.
@@ -67,11 +70,11 @@ type guarded struct {
 	Seconds int    `json:"seconds,omitempty"` // to wait for a lease or a person
 	Waits   int    `json:"waits,omitempty"`
 
-	Outcome       *Outcome     `json:"outcome,omitempty"`
-	Request       *Request     `json:"request,omitempty"`
-	Cleared       *Clearance   `json:"cleared,omitempty"`
-	EMR           *emrRun      `json:"emr,omitempty"`
-	GlueArguments jobArguments `json:"glue_arguments,omitempty"`
+	Outcome       *repair.Outcome   `json:"outcome,omitempty"`
+	Request       *dispatch.Request `json:"request,omitempty"`
+	Cleared       *repair.Clearance `json:"cleared,omitempty"`
+	EMR           *spark.EMRRun     `json:"emr,omitempty"`
+	GlueArguments spark.Arguments   `json:"glue_arguments,omitempty"`
 }
 
 const (
@@ -101,33 +104,33 @@ func (w *Workflow) Handle(ctx context.Context, call Call) (any, error) {
 }
 
 // resolve reads the execution's input and finds the table's real settings.
-func (w *Workflow) resolve(ctx context.Context, call Call) (Plan, config.Settings, *Refusal, error) {
-	var plan Plan
+func (w *Workflow) resolve(ctx context.Context, call Call) (repair.Plan, config.Settings, *repair.Refusal, error) {
+	var plan repair.Plan
 	var location storage.Location
 	err := json.Unmarshal(call.State.Plan, &plan)
 	if err == nil {
-		location, err = plan.normalize()
+		location, err = plan.Normalize()
 	}
 	if err != nil {
-		return Plan{}, config.Settings{}, refuse(RuleBadPlan, "The input is not a plan: %.300s.", err.Error()), nil
+		return repair.Plan{}, config.Settings{}, repair.Refuse(repair.RuleBadPlan, "The input is not a plan: %.300s.", err.Error()), nil
 	}
 	settings, inScope, err := w.Settings(ctx, location)
 	if err == nil && !inScope {
-		return plan, settings, refuse(RuleOutOfScope, "%s is outside this stack's scope, or excluded from it.", location), nil
+		return plan, settings, repair.Refuse(repair.RuleOutOfScope, "%s is outside this stack's scope, or excluded from it.", location), nil
 	}
 	return plan, settings, nil, err
 }
 
-func (w *Workflow) table(ctx context.Context, settings config.Settings) (Table, error) {
+func (w *Workflow) table(ctx context.Context, settings config.Settings) (repair.Table, error) {
 	store, err := w.Open(ctx, settings)
 	if err != nil {
-		return Table{}, fmt.Errorf("open %s: %w", settings.Location, err)
+		return repair.Table{}, fmt.Errorf("open %s: %w", settings.Location, err)
 	}
 	state, err := health.NewStore(w.Items).LoadAt(ctx, settings.Location, settings.EndpointURL)
 	if err != nil {
-		return Table{}, fmt.Errorf("read the losses of %s: %w", settings.Location, err)
+		return repair.Table{}, fmt.Errorf("read the losses of %s: %w", settings.Location, err)
 	}
-	return Table{Store: store, Settings: settings, Losses: state.Losses, MaxMemoryBytes: w.MaxMemoryBytes, Now: w.Now}, nil
+	return repair.Table{Store: store, Settings: settings, Losses: state.Losses, MaxMemoryBytes: w.MaxMemoryBytes, Now: w.Now}, nil
 }
 
 func (w *Workflow) ask(ctx context.Context, call Call) error {
@@ -135,12 +138,7 @@ func (w *Workflow) ask(ctx context.Context, call Call) error {
 	if request == nil || call.Token == "" {
 		return fmt.Errorf("execution %s has no request or no task token", call.Execution)
 	}
-	_, err := update(ctx, requestFormat, w.Items, requestKey(call.Execution), request.Expires.Add(keptRequests), func(stored *Request) bool {
-		*stored = *request
-		stored.Token = call.Token
-		return true
-	})
-	if err != nil {
+	if err := request.Store(ctx, w.Items, call.Token); err != nil {
 		return err
 	}
 	return w.Ask(ctx, *request)
