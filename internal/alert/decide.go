@@ -171,7 +171,7 @@ func findingsStatus(r report.Report, whole bool) report.Status {
 
 // rank orders the statuses that findings give. Healthy and empty are 0.
 func rank(s report.Status) int {
-	return 1 + slices.Index([]report.Status{report.StatusDegraded, report.StatusCleanOverdue, report.StatusAbandonedWrite, report.StatusDamaged}, s)
+	return 1 + slices.Index([]report.Status{report.StatusDegraded, report.StatusCleanOverdue, report.StatusRaised, report.StatusAbandonedWrite, report.StatusDamaged}, s)
 }
 
 func announcedStatus(a health.Announced) report.Status {

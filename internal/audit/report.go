@@ -36,6 +36,7 @@ func (r *reader) report(err error) report.Report {
 	f := &r.facts
 	out := report.New(r.tableName(), r.Settings.Location.String(), r.Depth, f.Now)
 	out.Notes = append(out.Notes, r.notes...)
+	out.SeverityOverrides = r.Settings.SeverityOverrides()
 	if r.Previous != nil {
 		out.Identity = r.Previous.Identity
 	}

@@ -3,10 +3,12 @@ package check_test
 import (
 	"flag"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
 	"hudi-sentinel/internal/check"
+	"hudi-sentinel/internal/report"
 )
 
 var update = flag.Bool("update", false, "rewrite the reference in docs/findings.md")
@@ -34,5 +36,15 @@ func TestEveryCheckIsDocumentedOnce(t *testing.T) {
 			t.Errorf("%+v is undocumented or repeated", c)
 		}
 		seen[c.Code] = true
+	}
+}
+
+func TestTheSettingsKnowEveryCode(t *testing.T) {
+	var codes []string
+	for _, c := range check.All() {
+		codes = append(codes, c.Code)
+	}
+	if slices.Sort(codes); !slices.Equal(codes, report.Codes) {
+		t.Errorf("report.Codes must list %q", codes)
 	}
 }

@@ -22,6 +22,7 @@ var statusCodes = map[string]string{
 	string(report.StatusCleanOverdue):   report.CodeCleanOverdue,
 	string(report.StatusDamaged):        "",
 	string(report.StatusDegraded):       "",
+	string(report.StatusRaised):         "",
 	string(report.StatusUnknown):        "",
 }
 

@@ -37,6 +37,7 @@ type Settings struct {
 	AlertOnAnomalies        bool
 	AlertReminderHours      float64 // 0 means no reminders
 	FailOnCriticalAnomalies bool
+	Severity                map[string]string // by finding code; see SeverityOverrides
 
 	TriggerRollbackFlow     bool
 	TriggerCleanFlow        bool

@@ -118,6 +118,8 @@ var settings = []*setting{
 		"alert on warnings and critical verdicts; a failed audit alerts regardless"},
 	{"alert_reminder_hours", GroupAlerts, number{func(s *Settings) *float64 { return &s.AlertReminderHours }, span{max: maxHours, zero: true, word: "off"}}, "",
 		"repeat an open alert after this long"},
+	{"severity", GroupAlerts, pairs{func(s *Settings) *map[string]string { return &s.Severity }, checkSeverity}, "",
+		"finding codes, each with the severity that it gets here: info, warning or critical"},
 	{"fail_on_critical_anomalies", GroupAlerts, boolean{func(s *Settings) *bool { return &s.FailOnCriticalAnomalies }}, "",
 		"a direct invoke or webhook call fails on a critical or UNKNOWN verdict, after storing and alerting"},
 

@@ -1,6 +1,8 @@
 package render
 
 import (
+	"slices"
+
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/verdict"
 )
@@ -40,11 +42,10 @@ func NextStep(r report.Report) string {
 // leadingCause is the finding that decides the status. A failed audit outranks
 // all but critical findings.
 func leadingCause(r report.Report) (report.Finding, bool) {
-	least := report.SeverityWarning
-	if r.Failure != nil {
-		least = report.SeverityCritical
+	if r.Failure != nil && !slices.ContainsFunc(r.Findings, verdict.Grave) {
+		return report.Finding{}, false
 	}
-	if incidents := verdict.Incidents(r.Findings); len(incidents) > 0 && incidents[0].Severity().Rank() >= least.Rank() {
+	if incidents := verdict.Incidents(r.Findings); len(incidents) > 0 && incidents[0].Severity() != report.SeverityInfo {
 		return incidents[0].Cause, true
 	}
 	return report.Finding{}, false

@@ -92,6 +92,9 @@ func (t *textWriter) finding(indent int, role string, f report.Finding, inFull b
 	fmt.Fprintf(&t.out, "%*s%s%s %s\n", indent, "", role, t.Severity(f.Severity, Plain(string(f.Severity))+":"), t.Bold(Plain(f.Code)))
 	indent += 2
 	t.paragraph(indent, f.Summary)
+	if f.DefaultSeverity != "" {
+		t.paragraph(indent, "Without the setting severity, this would be "+string(f.DefaultSeverity)+".")
+	}
 	if !inFull {
 		return
 	}

@@ -18,6 +18,7 @@ import (
 	"hudi-sentinel/internal/parallel"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/storage"
+	"hudi-sentinel/internal/verdict"
 )
 
 const (
@@ -83,7 +84,7 @@ func (t Table) read(ctx context.Context, watched []string) (*view, error) {
 	if propertiesErr == nil && len(watched) > 0 {
 		request.OnFile = v.watch(watched, properties.Version)
 	}
-	v.report = audit.Run(ctx, request)
+	v.report = verdict.AsFound(audit.Run(ctx, request))
 	switch r := v.report; {
 	case r.Failure != nil:
 		return nil, errors.New(strings.TrimSuffix(r.Failure.Message, "."))

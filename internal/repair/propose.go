@@ -6,10 +6,12 @@ import (
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/report"
+	"hudi-sentinel/internal/verdict"
 )
 
 // PlanFor returns the repair that an audit may start by itself, if any.
 func PlanFor(r report.Report, s config.Settings) (Plan, bool) {
+	r = verdict.AsFound(r)
 	for _, k := range kinds {
 		if _, on := k.optIn(s); on && ownedByHudi(r) && k.due(r, s) {
 			return propose(r, s, k.operation()), true

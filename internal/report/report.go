@@ -55,6 +55,8 @@ type Report struct {
 	LastWrite *time.Time `json:"last_write"`
 	// Timeline holds the newest instants, oldest first.
 	Timeline []Instant `json:"timeline"`
+	// SeverityOverrides is the setting severity, by which the findings are graded.
+	SeverityOverrides map[string]Severity `json:"severity_overrides,omitempty"`
 	// Notes qualify the verdict without changing it.
 	Notes []string `json:"notes"`
 }
@@ -130,6 +132,8 @@ type Finding struct {
 	Hurts []Party `json:"hurts"`
 	// Depth is the least depth of audit that can raise or clear the finding.
 	Depth Depth `json:"depth"`
+	// DefaultSeverity is the check's own, if the setting severity has changed it.
+	DefaultSeverity Severity `json:"default_severity,omitempty"`
 
 	// Loss is true if the finding stays until the data is back or a person accepts it.
 	Loss bool `json:"loss,omitempty"`

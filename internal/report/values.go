@@ -8,6 +8,7 @@ const (
 	StatusDamaged        Status = "CRITICAL_TABLE_DAMAGED"
 	StatusAbandonedWrite Status = "CRITICAL_INFLIGHT_CORRUPTION"
 	StatusUnknown        Status = "UNKNOWN"
+	StatusRaised         Status = "CRITICAL_DEGRADED" // critical only by the setting severity
 	StatusCleanOverdue   Status = "WARNING_CLEAN_OVERDUE"
 	StatusDegraded       Status = "WARNING_DEGRADED"
 	StatusHealthy        Status = "HEALTHY"

@@ -23,6 +23,8 @@ func (i Incident) Severity() report.Severity {
 	return slices.MinFunc(i.Findings(), worstFirst).Severity
 }
 
+func (i Incident) isGrave() bool { return slices.ContainsFunc(i.Findings(), Grave) }
+
 // isDamage is false for all that an abandoned write explains, which a rollback mends.
 func (i Incident) isDamage() bool { return i.Cause.Code != report.CodeAbandonedWrite }
 
@@ -43,12 +45,16 @@ func Incidents(findings []report.Finding) []Incident {
 		slices.SortStableFunc(incident.Effects, worstFirst)
 		incidents = append(incidents, incident)
 	}
-	// Damage leads over an abandoned write, as it does in the status.
+	// Damage leads over an abandoned write, and both over what was raised, as in the status.
 	weight := func(i Incident) int {
-		if i.isDamage() {
-			return 2*i.Severity().Rank() + 1
+		switch rank := 3 * i.Severity().Rank(); {
+		case i.Severity() == report.SeverityCritical && !i.isGrave():
+			return rank
+		case i.isDamage():
+			return rank + 2
+		default:
+			return rank + 1
 		}
-		return 2 * i.Severity().Rank()
 	}
 	slices.SortStableFunc(incidents, func(a, b Incident) int { return cmp.Compare(weight(b), weight(a)) })
 	return incidents

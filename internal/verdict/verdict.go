@@ -12,7 +12,7 @@ import (
 // findings and failure, and puts the findings in order. An answer is no only
 // for a finding that hurts someone, and such a finding is always critical.
 func Conclude(r *report.Report) {
-	r.Findings = ordered(r.Findings)
+	r.Findings = ordered(r.Findings, r.SeverityOverrides)
 	r.Status, r.Severity, r.RemediationAction = status(r)
 	skipped := r.Depth == report.DepthFull && r.MetadataTableStatus != nil && *r.MetadataTableStatus == report.MetadataUnverified
 	r.Readable = answer(r, report.Readers, r.Storage != nil && !skipped && !restoring(r.Pending))
@@ -23,16 +23,17 @@ func Conclude(r *report.Report) {
 }
 
 func status(r *report.Report) (report.Status, report.Severity, report.Action) {
-	var damaged, abandoned, uncleaned, degraded bool
+	var damaged, abandoned, raised, uncleaned, degraded bool
 	for _, incident := range Incidents(r.Findings) {
-		critical := incident.Severity() == report.SeverityCritical
-		damaged, abandoned = damaged || critical && incident.isDamage(), abandoned || critical
+		grave := incident.isGrave()
+		damaged, abandoned = damaged || grave && incident.isDamage(), abandoned || grave
+		raised = raised || incident.Severity() == report.SeverityCritical
 		for _, finding := range incident.Findings() {
-			if finding.Severity == report.SeverityWarning {
+			if finding.Severity != report.SeverityInfo {
 				degraded = true
 				// No cleaner removes orphans.
 				bloated := finding.Code == report.CodeStorageBloat && finding.CausedBy != report.CodeOrphanFiles
-				uncleaned = uncleaned || bloated || finding.Code == report.CodeCleanOverdue
+				uncleaned = uncleaned || (bloated || finding.Code == report.CodeCleanOverdue) && OwnSeverity(finding) == report.SeverityWarning
 			}
 		}
 	}
@@ -45,6 +46,8 @@ func status(r *report.Report) (report.Status, report.Severity, report.Action) {
 		return report.StatusAbandonedWrite, report.SeverityCritical, report.ActionRollback
 	case r.Failure != nil:
 		return report.StatusUnknown, report.SeverityUnknown, report.ActionInvestigate
+	case raised:
+		return report.StatusRaised, report.SeverityCritical, report.ActionInvestigate
 	case uncleaned:
 		return report.StatusCleanOverdue, report.SeverityWarning, report.ActionClean
 	case degraded:
@@ -71,14 +74,12 @@ func restoring(pending []report.Pending) bool {
 	return slices.ContainsFunc(pending, func(p report.Pending) bool { return p.Action == "restore" })
 }
 
-// ordered lists the incidents' findings. It makes critical those that hurt
-// someone, and drops a cause that is not among them.
-func ordered(findings []report.Finding) []report.Finding {
+// ordered lists the incidents' findings. It grades each, and
+// drops a cause that is not among them.
+func ordered(findings []report.Finding, overrides map[string]report.Severity) []report.Finding {
 	findings = slices.Clone(findings)
 	for i := range findings {
-		if len(findings[i].Hurts) > 0 {
-			findings[i].Severity = report.SeverityCritical
-		}
+		regrade(&findings[i], overrides)
 		if worstOf(findings, findings[i].CausedBy) < 0 {
 			findings[i].CausedBy = ""
 		}
