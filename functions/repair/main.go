@@ -15,6 +15,7 @@ import (
 	"hudi-sentinel/internal/awsclient"
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/fleet"
+	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/kv/dynamo"
 	"hudi-sentinel/internal/lake"
 	"hudi-sentinel/internal/lake/s3lake"
@@ -50,15 +51,17 @@ func wire(ctx context.Context, log *slog.Logger) (*workflow.Workflow, error) {
 	}
 	drivers := lake.Drivers{storage.S3: s3lake.New().Open}
 	configuration, audits := config.NewLive(d, os.Getenv, drivers.Open), queue.New(aws, d.ScheduleQueueURL)
+	items := dynamo.New(aws, d.HealthTable)
 	announcer := dispatch.Announcer{Publisher: sns.New(aws, d.TopicARN), Stack: d.StackName, Region: aws.Region}
 	return &workflow.Workflow{
-		Records: dispatch.Records{Items: dynamo.New(aws, d.HealthTable), Announce: announcer.Outcome, MaxAttempts: d.MaxRepairAttempts},
+		Records: dispatch.Records{Items: items, Announce: announcer.Outcome, MaxAttempts: d.MaxRepairAttempts},
 		Settings: func(ctx context.Context, location storage.Location) (config.Settings, bool, error) {
 			cfg, err := configuration.Get(ctx)
 			if err != nil {
 				return config.Settings{}, false, err
 			}
-			return cfg.For(location), fleet.Scope(d.Scope).Check(location) == nil && !cfg.Excluded(location), nil
+			settings, err := health.NewStore(items).Settings(ctx, cfg, location)
+			return settings, fleet.Scope(d.Scope).Check(location) == nil && !cfg.Excluded(location), err
 		},
 		Open: drivers.Open,
 		Ask:  announcer.Request,

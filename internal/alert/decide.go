@@ -49,7 +49,7 @@ func FailureDue(s health.State, p Policy) bool {
 		return false
 	}
 	snoozeEnded := slices.ContainsFunc(s.Snoozes, func(z health.Snooze) bool { return z.Code == "" })
-	return p.AuditFailed || len(s.Rivals) > 0 || snoozeEnded
+	return p.AuditFailed || snoozeEnded
 }
 
 // Decide puts a transition in the state's outbox if its verdict differs from

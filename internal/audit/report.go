@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"path"
 	"slices"
 
 	"hudi-sentinel/internal/check"
@@ -34,7 +33,13 @@ func (r *reader) outcome(err error) Outcome {
 
 func (r *reader) report(err error) report.Report {
 	f := &r.facts
-	out := report.New(r.tableName(), r.Settings.Location.String(), r.Depth, f.Now)
+	remembered := ""
+	if r.Previous != nil {
+		remembered = r.Previous.TableName
+	}
+	name, qualified := Names(r.Settings, f.Properties, remembered)
+	out := report.New(name, r.Settings.Location.String(), r.Depth, f.Now)
+	out.QualifiedName = qualified
 	out.Notes = append(out.Notes, r.notes...)
 	out.SeverityOverrides = r.Settings.SeverityOverrides()
 	if r.Previous != nil {
@@ -66,16 +71,6 @@ func (r *reader) report(err error) report.Report {
 		describeStorage(&out, f)
 	}
 	return out
-}
-
-func (r *reader) tableName() string {
-	own := ""
-	if r.facts.Properties != nil {
-		own = r.facts.Properties.Name
-	} else if r.Previous != nil {
-		own = r.Previous.TableName
-	}
-	return cmp.Or(r.Settings.TableName, own, path.Base(r.Settings.Location.String()))
 }
 
 const lateInstants = 5

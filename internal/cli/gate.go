@@ -33,6 +33,8 @@ func newGateCommand(a *app) *cobra.Command {
 neither critical nor unknown. With --require only those answers count, so a
 dashboard need not wait on a dead write that readers ignore.
 
+NAME is the table's name, its database.table, or its location.
+
 Exit codes:
   0  open
   1  shut: critical, unknown, expired, missing, or a required answer is not yes
@@ -82,10 +84,6 @@ type gateVerdict struct {
 
 func (a *app) lookAtGate(ctx context.Context, store *health.Store, name string, need health.Requirements) (gateVerdict, error) {
 	record, err := session.CurrentRecord(ctx, store, name)
-	if err == nil && record.TableName != name && !record.NameGuessed {
-		// Asked by location, the gate answers as it would by name.
-		record, err = store.Current(ctx, record.TableName)
-	}
 	if errors.Is(err, health.ErrNoRecord) || errors.Is(err, health.ErrAmbiguous) {
 		return gateVerdict{TableName: name, Reason: fmt.Sprintf("%v in %s", err, a.StoreName())}, nil
 	}

@@ -84,9 +84,6 @@ func (a *app) run(cmd *cobra.Command, args []string, opts *runOptions) error {
 	if err != nil {
 		return err
 	}
-	if err := a.checkScope(service.Deployment, due.tables); err != nil {
-		return err
-	}
 
 	shown := a.StartProgress(len(due.tables))
 	service.MaxMemoryBytes = opts.MemoryPerAudit(len(due.tables))
@@ -96,7 +93,7 @@ func (a *app) run(cmd *cobra.Command, args []string, opts *runOptions) error {
 	}
 	work := func(i int) session.Outcome {
 		job := opts.Job(due.tables[i])
-		job.RequestID, job.Progress, job.CatalogEntry = round.RequestID, shown.Listed(i), due.entries[job.Settings.Location]
+		job.RequestID, job.Progress = round.RequestID, shown.Listed(i)
 		result, err := a.runJob(ctx, service, cfg, job, len(args) > 0)
 		a.tellSideEffects(shown, job, result, service.Deployment)
 		return session.Outcome{Standing: render.Standing{Report: result.Report, Owner: job.Settings.Owner, Flags: a.Carried}, Err: err}

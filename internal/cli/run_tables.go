@@ -8,13 +8,11 @@ import (
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/fleet"
 	"hudi-sentinel/internal/sentinel"
-	"hudi-sentinel/internal/storage"
 )
 
 // dueTables are the tables of one run. It is complete if nothing has failed so far.
 type dueTables struct {
 	tables   []config.Settings
-	entries  map[storage.Location]string
 	complete bool
 }
 
@@ -26,6 +24,11 @@ func (a *app) dueTables(cmd *cobra.Command, service *sentinel.Service, cfg *conf
 		if due.tables, due.complete, err = a.BatchTables(cmd, cfg, args); err != nil {
 			return due, err
 		}
+		if err := a.checkScope(service.Deployment, due.tables); err != nil {
+			return due, err
+		}
+		due.tables, err = service.Introduce(ctx, cfg, due.tables)
+		due.complete = !a.NoteError(err) && due.complete
 	}
 	if named || round.Silent && !searches {
 		if !round.Silent && a.NoteError(service.AnnounceRetired(ctx, round.RequestID)) {
@@ -38,8 +41,9 @@ func (a *app) dueTables(cmd *cobra.Command, service *sentinel.Service, cfg *conf
 	}
 	roster, rosterErr := service.Roster(ctx, cfg, round)
 	if searches {
-		due.entries = roster.Entries
-		due.tables, due.complete, err = a.FoundTables(cfg, roster)
+		if due.tables, due.complete, err = a.FoundTables(cfg, roster); err == nil {
+			err = a.checkScope(service.Deployment, due.tables)
+		}
 	}
 	due.complete = !a.NoteError(rosterErr) && due.complete
 	return due, err

@@ -76,9 +76,10 @@ func TestTwoServersNeverShareASeries(t *testing.T) {
 	for _, server := range []string{sound, crashed} {
 		run("run", "s3://lake/orders", "--endpoint-url", server, "--table-name", "orders")
 	}
+	other := "s3://lake@" + strings.TrimPrefix(crashed, "http://") + "/orders"
 	for _, args := range [][]string{{"status"}, {"status", "orders"}} {
 		run(append(args, "--format", "prometheus")...).expect(t, 0,
-			`hudi_sentinel_severity{table="orders",location="s3://lake/orders"}`,
-			`hudi_sentinel_severity{table="orders",location="s3://lake@`+strings.TrimPrefix(crashed, "http://")+`/orders"} 3`)
+			`hudi_sentinel_severity{table="lake.orders",location="s3://lake/orders"}`,
+			`hudi_sentinel_severity{table="`+other+`",location="`+other+`"} 3`)
 	}
 }

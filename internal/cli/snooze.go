@@ -2,8 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
-	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -26,7 +24,8 @@ func newSnoozeCommand(a *app) *cobra.Command {
 records who did and why. The status and the gate stay as they are, and repairs
 still start. When it ends, the next audit announces what is still wrong.
 
-Patterns, --owner and --label choose among the tables that are stored now.`,
+Patterns, --owner and --label choose among the tables that are stored now. A
+pattern with a slash matches locations.`,
 		Example: `  hudi-sentinel snooze orders --for 4h --reason 'backfill, see the ticket'
   hudi-sentinel snooze orders --for 7d --code clean-overdue --reason 'cleaner moves to Friday'
   hudi-sentinel snooze --owner payments --for 2h --reason 'cluster upgrade'
@@ -35,8 +34,6 @@ Patterns, --owner and --label choose among the tables that are stored now.`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			ctx, now := cmd.Context(), a.Now()
 			switch {
-			case len(args)+len(among.Owners)+len(among.Labels) == 0:
-				return usage.Errorf("give a table's NAME, a pattern such as '*', --owner or --label")
 			case lift:
 			case length.Duration == 0 && until.IsZero():
 				return usage.Errorf("say for how long, as in --for 4h")
@@ -53,7 +50,7 @@ Patterns, --owner and --label choose among the tables that are stored now.`,
 				return err
 			}
 			among.Patterns = args
-			tables, err := a.tablesToSnooze(ctx, store, &among)
+			tables, err := a.TablesToChange(ctx, store, &among)
 			if err != nil {
 				return err
 			}
@@ -86,24 +83,6 @@ Patterns, --owner and --label choose among the tables that are stored now.`,
 	cmd.MarkFlagsMutuallyExclusive("for", "until", "clear")
 	usage.CompleteFlag(cmd, "code", func(*cobra.Command) []string { return usage.FindingCodes() })
 	return cmd
-}
-
-func (a *app) tablesToSnooze(ctx context.Context, store *health.Store, among *session.Filter) ([]string, error) {
-	if len(among.Patterns) == 1 && !session.IsPattern(among.Patterns[0]) && len(among.Owners)+len(among.Labels) == 0 {
-		return among.Patterns, nil
-	}
-	if err := among.Check(); err != nil {
-		return nil, err
-	}
-	tables, err := a.StoredTables(ctx, store, among, a.Now())
-	if err == nil && len(tables) == 0 {
-		err = errors.New("no table's snoozes were changed")
-	}
-	var locations []string
-	for _, table := range tables {
-		locations = append(locations, table.Key)
-	}
-	return locations, err
 }
 
 func (a *app) printSnoozes(record health.Record) error {

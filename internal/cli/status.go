@@ -66,8 +66,8 @@ func (a *app) showTable(ctx context.Context, store *health.Store, name string, v
 	if err != nil {
 		return err
 	}
-	if len(record.Claims) > 1 && record.TableName == name {
-		// Several tables share the name, and each has its own health.
+	if len(record.Claims) > 1 {
+		a.Notef("%s", record.Failure.Message)
 		tables, err := a.StoredTables(ctx, store, &session.Filter{Patterns: []string{name}}, a.Now())
 		return cmp.Or(err, a.printStored(tables, true))
 	}

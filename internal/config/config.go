@@ -21,6 +21,7 @@ type Config struct {
 	locations        []storage.Location // of the listed tables, in order
 	entries          map[storage.Location]layer
 	named            map[string]storage.Location
+	catalog          map[storage.Location]string // see WithCatalog
 	exclude          Patterns
 	// name is a table_name outside any entry that no location goes with.
 	name given
@@ -34,7 +35,7 @@ type Discovery struct {
 	GlueCatalogID string // empty for the account's own catalog
 	Patterns
 
-	layer layer // the settings of every table below Root
+	layer layer // the settings of every table below Root, or in the database
 }
 
 // String names the place.
@@ -68,13 +69,13 @@ func (c *Config) For(location storage.Location) Settings {
 }
 
 // stackFor orders the sources: the file's defaults, the environment, the entries
-// of discover from the widest prefix to the narrowest, the table's entry, the flags.
+// of discover from the widest prefix to the narrowest, its Glue database's, the table's entry, the flags.
 func (c *Config) stackFor(location storage.Location) stack {
 	layers := stack{c.file, c.env}
 	for _, d := range c.prefixesAbove(location) {
 		layers = append(layers, d.layer)
 	}
-	return append(layers, c.entries[location], c.flags)
+	return append(append(layers, c.catalogLayers(location)...), c.entries[location], c.flags)
 }
 
 // Named returns the listed table that has this table_name.
@@ -117,6 +118,9 @@ func (c *Config) At(locations []storage.Location) ([]Settings, error) {
 	}
 	if c.name.raw != "" && len(tables) > 1 {
 		return nil, &Error{[]string{fmt.Sprintf("%s: table_name names one table, and there are %d", c.name.origin, len(tables))}}
+	}
+	if entry, set := (stack{c.file, c.env, c.flags}).top(keyGlueTable); set && len(tables) > 1 {
+		return nil, &Error{[]string{fmt.Sprintf("%s: glue_table names one table, and there are %d", entry.origin, len(tables))}}
 	}
 	return tables, nil
 }

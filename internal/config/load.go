@@ -67,9 +67,11 @@ func (b *builder) addDiscovery(doc document) {
 		switch glue := entry.GlueDatabase != ""; {
 		case glue == (entry.prefix != ""):
 			b.found.add(entry.origin, "an entry of discover takes either prefix or glue_database")
-		case glue && (len(entry.layer) > 0 || entry.MaxDepth > 0):
-			// An event gives only a location, so such a table would have two sets of settings.
-			b.found.add(entry.origin, "an entry with glue_database takes only glue_catalog_id, include and exclude: give settings to a prefix or a table")
+		case glue && entry.MaxDepth > 0:
+			b.found.add(entry.origin, "max_depth goes with prefix, and not with glue_database")
+		case glue && entry.layer.has("endpoint_url"):
+			// A record is found by its server, and only the record knows the table's entry.
+			b.found.add(entry.origin, "an entry with glue_database takes no endpoint_url: give it to a prefix or a table")
 		case glue:
 			b.Discovery = append(b.Discovery, entry.Discovery)
 		case entry.GlueCatalogID != "":
@@ -195,7 +197,14 @@ func (b *builder) crossCheck() {
 		b.named[name.raw] = location
 	}
 	for _, d := range b.Discovery {
-		b.stackFor(d.Root).check(" for "+quote(d.String()), b.found)
+		layers := b.stackFor(d.Root)
+		if d.GlueDatabase != "" {
+			layers = stack{b.file, b.env, d.layer, b.flags}
+		}
+		layers.check(" for "+quote(d.String()), b.found)
+	}
+	if entry, set := (stack{b.file, b.env}).top(keyGlueTable); set && (len(b.locations) > 1 || len(b.Discovery) > 0) {
+		b.found.add(entry.origin, "glue_table here would give every table one entry: move it into the table's own")
 	}
 	if len(b.locations)+len(b.Discovery) == 0 {
 		stack{b.file, b.env, b.flags}.check("", b.found)

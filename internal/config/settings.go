@@ -7,6 +7,7 @@ import "hudi-sentinel/internal/storage"
 type Settings struct {
 	Location  storage.Location
 	TableName string // empty means the table's own hoodie.table.name
+	GlueTable string // [CATALOG_ID:]DATABASE.TABLE, or empty; see Glue
 	Owner     string
 	Labels    map[string]string
 

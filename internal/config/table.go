@@ -24,6 +24,7 @@ const (
 	keyBucket         = "storage_bucket"
 	keyPrefix         = "table_prefix"
 	keyTableName      = "table_name"
+	keyGlueTable      = "glue_table"
 	keyRetainVersions = "max_retained_versions"
 	keyRetainCommits  = "retain_commits"
 	keyRetainHours    = "retain_hours"
@@ -32,7 +33,7 @@ const (
 )
 
 func namesOneTable(key string) bool {
-	return key == keyLocation || key == keyBucket || key == keyPrefix || key == keyTableName
+	return key == keyLocation || key == keyBucket || key == keyPrefix || key == keyTableName || key == keyGlueTable
 }
 
 // Upper bounds that keep durations and counts from overflowing.
@@ -64,6 +65,8 @@ var settings = []*setting{
 		"the table's prefix in storage_bucket; / for the bucket's root"},
 	{keyTableName, GroupTable, text{func(s *Settings) *string { return &s.TableName }, checkName}, "its hoodie.table.name",
 		"the table's name in records and alerts"},
+	{keyGlueTable, GroupTable, text{func(s *Settings) *string { return &s.GlueTable }, checkGlueTable}, "from discovery",
+		"the table's entry in the Glue catalog, as database.table or catalog_id:database.table; gives its qualified_name"},
 	{"owner", GroupTable, text{func(s *Settings) *string { return &s.Owner }, checkName}, "",
 		"the team that owns the table; routes its alerts"},
 	{"labels", GroupTable, pairs{func(s *Settings) *map[string]string { return &s.Labels }, checkLabel}, "",

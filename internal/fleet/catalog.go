@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/storage"
@@ -33,7 +32,7 @@ func inCatalog(ctx context.Context, catalog Catalog, source config.Discovery) Fo
 		found = failed(source, err)
 	}
 	for _, table := range tables {
-		if !chosen(source.Patterns, table.Name) {
+		if !source.Takes(source.Entry(table.Name)) {
 			continue
 		}
 		location, err := storage.ParseLocation(table.Location)
@@ -45,14 +44,9 @@ func inCatalog(ctx context.Context, catalog Catalog, source config.Discovery) Fo
 			continue
 		}
 		found.Tables = append(found.Tables, location)
-		found.noteEntry(location, entryPrefix(source)+table.Name)
+		found.noteEntry(location, source.Entry(table.Name))
 	}
 	return found
-}
-
-// entryPrefix starts a table's entry, which is [CATALOG_ID:]DATABASE.TABLE.
-func entryPrefix(source config.Discovery) string {
-	return strings.TrimPrefix(source.GlueCatalogID+":"+source.GlueDatabase+".", ":")
 }
 
 // Covers reports whether a config's search would find a table if it were still
@@ -62,15 +56,6 @@ func Covers(cfg *config.Config, table storage.Location, entry string) bool {
 		if source.GlueDatabase == "" {
 			return source.Root.Contains(table)
 		}
-		name, inDatabase := strings.CutPrefix(entry, entryPrefix(source))
-		return inDatabase && chosen(source.Patterns, name)
+		return source.Takes(entry)
 	})
-}
-
-// chosen matches a name with and without _ro or _rt, the two views under which
-// Hudi registers one merge-on-read table.
-func chosen(patterns config.Patterns, name string) bool {
-	base := strings.TrimSuffix(strings.TrimSuffix(name, "_ro"), "_rt")
-	include, exclude := config.Patterns{Include: patterns.Include}, config.Patterns{Exclude: patterns.Exclude}
-	return (include.Allow(name) || include.Allow(base)) && exclude.Allow(name) && exclude.Allow(base)
 }

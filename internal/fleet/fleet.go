@@ -29,7 +29,7 @@ func (p Problem) Unwrap() error { return p.Err }
 type Found struct {
 	Tables   []storage.Location
 	Problems []Problem
-	// Entries says what a catalog calls each table that it led to; see Covers.
+	// Entries says what a catalog calls each table that it led to; see Covers and config.Config.WithCatalog.
 	Entries map[storage.Location]string
 }
 

@@ -55,7 +55,7 @@ func (h *Handler) process(ctx context.Context, messages []trigger.Message) []err
 	if len(subjects) == 0 {
 		return errs
 	}
-	cfg, err := h.deps.Config(ctx)
+	cfg, err := h.prepare(ctx)
 	if err != nil {
 		for _, s := range subjects {
 			fail(s.demand, err)

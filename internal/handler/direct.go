@@ -10,7 +10,7 @@ import (
 
 // direct audits the table that a caller waits for.
 func (h *Handler) direct(ctx context.Context, request trigger.Request) (report.Report, error) {
-	cfg, err := h.deps.Config(ctx)
+	cfg, err := h.prepare(ctx)
 	if err != nil {
 		return report.Report{}, err
 	}
@@ -18,7 +18,10 @@ func (h *Handler) direct(ctx context.Context, request trigger.Request) (report.R
 	if err != nil {
 		return report.Report{}, err
 	}
-	settings := cfg.For(table)
+	settings, err := h.service.Store.Settings(ctx, cfg, table)
+	if err != nil {
+		return report.Report{}, err
+	}
 	result, err := h.service.RunTyped(ctx, cfg, sentinel.Job{Settings: settings, Depth: request.Depth, EventTime: request.NotBefore, RequestID: requestID(ctx)})
 	h.emitMetrics(ctx, result)
 	if result.Slip {

@@ -96,6 +96,15 @@ func (h *Handler) Handle(ctx context.Context, payload json.RawMessage) (any, err
 	return nil, fmt.Errorf("nothing handles a %T", event)
 }
 
+// prepare returns the config for audits that a round did not ask for.
+func (h *Handler) prepare(ctx context.Context) (*config.Config, error) {
+	cfg, err := h.deps.Config(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return cfg, h.service.Meet(ctx, cfg)
+}
+
 func (h *Handler) testAlert(ctx context.Context) (any, error) {
 	message := alert.TestNotice(requestID(ctx), h.deps.Now()).Message()
 	if err := h.deps.Publisher.Publish(ctx, message); err != nil {

@@ -56,8 +56,12 @@ func (h *Handler) runAll(ctx context.Context, cfg *config.Config, jobs []*job) {
 		}
 		running.Go(func() {
 			defer slots.Release(j.slots())
+			settings, err := h.service.Store.Settings(ctx, cfg, j.table)
+			if j.err = err; err != nil {
+				return
+			}
 			result, err := h.service.Run(ctx, sentinel.Job{
-				Settings: cfg.For(j.table), Depth: j.depth, EventTime: j.notBefore, Redelivered: j.redelivered, RequestID: requestID(ctx),
+				Settings: settings, Depth: j.depth, EventTime: j.notBefore, Redelivered: j.redelivered, RequestID: requestID(ctx),
 			})
 			j.err = err
 			h.emitMetrics(ctx, result)
@@ -97,7 +101,7 @@ func (h *Handler) emitMetrics(ctx context.Context, result sentinel.Result) {
 		return
 	}
 	own := *result.Audit
-	own.TableName = result.Report.TableName // a failed audit only guesses it
+	own.TableName = result.Report.TableName // a failed audit only guesses it, and another table may have it
 	err := render.EMF(h.deps.Output, own, render.EMFOptions{
 		Stack:    h.deps.Deployment.StackName,
 		PerTable: h.deps.Deployment.PerTableMetrics,

@@ -36,7 +36,7 @@ func TestTheScheduleQueuesListedDiscoveredAndRememberedTables(t *testing.T) {
 		for _, schedule := range []js{everyTable, everyTimeline} {
 			equal(w, "tables", w.mustInvoke(schedule).(Scheduled).Tables, 4)
 			equal(w, "depth", strings.Contains(w.queue[0], encode(schedule["schedule"])), true)
-			equal(w, "queued", w.queued(), "dw/listed dw/by_event dw/found/known dw/found/new")
+			equal(w, "queued", w.queued(), "dw/by_event dw/found/known dw/found/new dw/listed")
 		}
 		equal(w, "audits by the schedule itself", w.audits(), audits)
 		equal(w, "metrics", w.lines(`"ScheduleRuns":1`), 2)
@@ -156,7 +156,7 @@ func TestTheScheduleKeepsToTheScopeAndSaysWhatItLeftOut(t *testing.T) {
 		w.config = "tables: [s3://lake/new/a, s3://other/b, " + w.TempDir() + "]\ndiscover: s3://lake"
 		equal(w, "problems", len(w.mustInvoke(everyTable).(Scheduled).Problems), 4)
 		equal(w, "queued", w.queued(), "new/a")
-		equal(w, "opened", len(w.opened), 0)
+		equal(w, "opened", fmt.Sprint(w.opened), "[s3://lake/new/a]") // for its name
 		equal(w, "alerts", w.heard(), "discovery-incomplete")
 	})
 }

@@ -14,12 +14,12 @@ type Audit struct {
 	Review loss.Review
 	// EndpointURL is the setting through which the table was read.
 	EndpointURL string
-	// CatalogEntry is empty unless a catalog led to this audit.
-	CatalogEntry string
 	// NameKnown is false when Report.TableName is only the folder's name.
 	NameKnown bool
-	Owner     string
-	Labels    map[string]string
+	// NameGiven says that table_name set it, and InCatalog that Report.QualifiedName is from Glue.
+	NameGiven, InCatalog bool
+	Owner                string
+	Labels               map[string]string
 }
 
 // Schedule is how often tables are audited and how long their history is kept.
@@ -120,8 +120,14 @@ func (s *State) forgetFuture(now time.Time) {
 
 // describe takes what the newest audit says about the table itself.
 func (s *State) describe(a Audit, r report.Report) {
-	if a.NameKnown || s.Name == "" {
-		s.Name, s.NameGuessed = storedName(a.Report.TableName), !a.NameKnown
+	if name := storedName(a.Report.TableName); a.NameKnown || s.Naming.Own == "" {
+		if name != s.Naming.Own {
+			s.Naming = Naming{Own: name, Since: r.AuditTimestamp}
+		}
+		s.Naming.Given, s.NameGuessed = a.NameGiven, !a.NameKnown
+	}
+	if s.Naming.Audited = true; a.NameKnown && (r.Failure == nil || r.TableType != nil) {
+		s.Naming.Qualified, s.Naming.InCatalog = storedName(a.Report.QualifiedName), a.InCatalog
 	}
 	s.Owner, s.Labels = clip(a.Owner, maxLabelBytes), fitLabels(a.Labels)
 	if r.Identity != nil {
@@ -146,16 +152,9 @@ func (s *State) validUntil(schedule Schedule) time.Time {
 	return byTimeline
 }
 
-// trackFailure runs once the name is settled, since a conflict is a failure too.
-func (s *State) trackFailure(audited bool) {
+func (s *State) trackFailure() {
 	switch {
-	case len(s.Rivals) == 0:
-		s.Conflicts = 0
-	case audited:
-		s.Conflicts++
-	}
-	switch {
-	case s.Verdict().Failure == nil:
+	case s.Merged.Failure == nil:
 		s.FailingSince = time.Time{}
 	case s.FailingSince.IsZero():
 		s.FailingSince = later(s.Timeline.Started(), s.Full.Started())

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"hudi-sentinel/internal/kv"
 )
@@ -20,6 +19,8 @@ type Table struct {
 	// Server and CatalogEntry are the State's.
 	Server       string `json:"server,omitempty"`
 	CatalogEntry string `json:"catalog_entry,omitempty"`
+	// Introduced is false until an audit has claimed the table's names; see Store.Introduce.
+	Introduced bool `json:"introduced,omitempty"`
 }
 
 type directoryEntry struct {
@@ -46,25 +47,18 @@ func listed(state State) Table {
 	if !state.Exists() || state.Retired != nil {
 		return Table{}
 	}
-	return Table{Location: state.Location, Name: state.Name, Server: state.Server, CatalogEntry: state.CatalogEntry}
+	return Table{Location: state.Location, Name: state.Name, Server: state.Server, CatalogEntry: state.CatalogEntry, Introduced: state.Naming.Audited}
 }
 
-// relist returns the writes for a table that is new, changed or retired.
-func (s *Store) relist(ctx context.Context, before, after State, now time.Time) ([]kv.Item, error) {
-	old, err := s.backend.Get(ctx, directoryKind+"#"+after.Location)
+// relist returns the entry of a table that is new, changed or retired.
+func (s *Store) relist(ctx context.Context, state State) (kv.Item, error) {
+	old, err := s.backend.Get(ctx, directoryKind+"#"+state.Location)
 	if err != nil {
-		return nil, fmt.Errorf("read the directory entry of %s: %w", after.Location, err)
+		return kv.Item{}, fmt.Errorf("read the directory entry of %s: %w", state.Location, err)
 	}
 	item := kv.Item{Key: old.Key, Revision: old.Revision}
-	if after.Retired == nil {
-		item.Kind, item.Sort = directoryKind, digest(after.Location)
+	if state.Retired == nil {
+		item.Kind, item.Sort = directoryKind, digest(state.Location)
 	}
-	if item, err = directoryFormat.Encode(item, directoryEntry{FormatVersion, listed(after)}); err != nil {
-		return nil, err
-	}
-	if listed(before) == (Table{}) || listed(after).Name == before.Name {
-		return []kv.Item{item}, nil
-	}
-	released, err := s.release(ctx, before.Name, after, now)
-	return append(released, item), err
+	return directoryFormat.Encode(item, directoryEntry{FormatVersion, listed(state)})
 }

@@ -52,7 +52,7 @@ func WasCut(r report.Report) bool {
 
 func (c cut) apply(whole report.Report) report.Report {
 	r := whole
-	r.TableName = storedName(r.TableName)
+	r.TableName, r.QualifiedName = storedName(r.TableName), storedName(r.QualifiedName)
 	r.TableType, r.LatestCleanInstant = c.optional(r.TableType), c.optional(r.LatestCleanInstant)
 	if f := r.Failure; f != nil {
 		r.Failure = &report.Failure{Kind: f.Kind, Message: c.line(f.Message), Remedy: c.line(f.Remedy)}
@@ -166,8 +166,8 @@ func keep[T any](all []T, n int, preferred func(T) bool) []T {
 func first[T any](all []T, n int) []T { return all[:min(len(all), n)] }
 
 // mapped never returns nil, since a report's lists are never null.
-func mapped[T any](all []T, f func(T) T) []T {
-	out := make([]T, len(all))
+func mapped[T, U any](all []T, f func(T) U) []U {
+	out := make([]U, len(all))
 	for i, item := range all {
 		out[i] = f(item)
 	}

@@ -14,7 +14,7 @@ const FormatVersion = 1
 var (
 	stateFormat     = kv.Format[State]{Version: FormatVersion, Encoding: kv.Packed, Stamp: func(s *State) *int { return &s.FormatVersion }}
 	outagesFormat   = kv.Format[Outages]{Version: FormatVersion, Encoding: kv.Packed, Stamp: func(o *Outages) *int { return &o.FormatVersion }}
-	recordFormat    = kv.Format[Record]{Version: FormatVersion, Stamp: func(r *Record) *int { return &r.FormatVersion }}
+	recordFormat    = kv.Format[nameRecord]{Version: FormatVersion, Stamp: func(r *nameRecord) *int { return &r.FormatVersion }}
 	historyFormat   = kv.Format[Entry]{Version: FormatVersion, Stamp: func(e *Entry) *int { return &e.FormatVersion }}
 	directoryFormat = kv.Format[directoryEntry]{Version: FormatVersion, Stamp: func(e *directoryEntry) *int { return &e.FormatVersion }}
 )

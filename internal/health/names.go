@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -10,141 +11,232 @@ import (
 	"hudi-sentinel/internal/report"
 )
 
-const (
-	// maxClaims bounds a name's record. Further claimants still see the conflict.
-	maxClaims = 50
-	maxRivals = 3
-	// keepReleasedName is how long a name that is out of use says why.
-	keepReleasedName = 30 * 24 * time.Hour
-)
-
-// nameItem is the stored record of a name. It is never deleted while in use, so
-// its revision orders every change of its claims.
-type nameItem struct {
-	item   kv.Item
-	record Record
+// Naming is what a table would be called if it were the only one.
+type Naming struct {
+	// Own is its table_name, which makes it Given, or else its hoodie.table.name or its folder's.
+	Own   string `json:"own"`
+	Given bool   `json:"given,omitempty"`
+	// Qualified is database.table. It is empty until an audit has read the table.
+	Qualified string `json:"qualified,omitempty"`
+	InCatalog bool   `json:"in_catalog,omitempty"`
+	// Since is when the table was first seen under Own.
+	Since time.Time `json:"since,omitzero"`
+	// Audited is false if the naming was only taken over from the first release's Name.
+	Audited bool `json:"audited,omitempty"`
 }
 
-func (s *Store) loadName(ctx context.Context, name string) (nameItem, error) {
-	key := RecordKey(name)
-	record, revision, err := recordFormat.Load(ctx, s.backend, key)
-	return nameItem{kv.Item{Key: key, Revision: revision}, record}, err
+// wish is a name that a table would take.
+type wish struct {
+	name  string
+	basis basis
 }
 
-func (n nameItem) others(location string) []string {
-	return slices.DeleteFunc(slices.Clone(n.record.Claims), func(claim string) bool { return claim == location })
+func (n Naming) own() wish {
+	if n.Given {
+		return wish{storedName(n.Own), bySetting}
+	}
+	return wish{storedName(n.Own), byTable}
 }
 
-// claim settles the state's Name and Rivals. A guessed name never competes: a
-// mistyped location must not shut the gate of the table that it resembles.
-func (s *Store) claim(ctx context.Context, state *State) (nameItem, error) {
-	n, err := s.loadName(ctx, state.Name)
-	if err != nil {
-		return nameItem{}, err
+// longer returns the names that tell a table from others of its name, the best
+// first. The last is its location, which no other table can take.
+func (n Naming) longer(location string) []wish {
+	last := wish{storedName(location), bySetting}
+	if n.Qualified == "" {
+		return []wish{last}
 	}
-	fallback := storedName(state.Location)
-	if state.NameGuessed && state.Name != fallback && len(n.others(state.Location)) > 0 {
-		state.Name = fallback
-		return s.claim(ctx, state)
+	qualified := wish{storedName(n.Qualified), byTable}
+	if n.InCatalog {
+		qualified.basis = byCatalog
 	}
-	if n.record.NameGuessed {
-		n.record.Claims = nil
+	if table, err := LocationOf(location); err == nil {
+		location = table.String()
 	}
-	state.Rivals = first(n.others(state.Location), maxRivals)
+	return []wish{qualified, {storedName(report.InFolder(location, n.Own)), byTable}, last}
+}
+
+// isFor refuses a name that is another table's location, so that a gate by location is never misled.
+func (w wish) isFor(location string) bool {
+	_, notALocation := LocationOf(w.name)
+	return notALocation != nil || w.name == storedName(location)
+}
+
+// adoptName gives a state of the first release the one claim that it had.
+func (s *State) adoptName() {
+	if s.Exists() && s.Retired == nil && s.Naming.Own == "" {
+		s.Naming, s.Names = Naming{Own: s.Name, Since: s.FirstAudit}, []string{s.Name}
+	}
+}
+
+// GivenName returns the table_name that the table was last audited with, if any. The
+// first release did not note that, so a name that it stored for one table counts as given.
+func (s State) GivenName() string {
+	if s.Naming.Given || !s.Naming.Audited && !s.NameGuessed && len(s.Rivals)+len(s.Waiting) == 0 {
+		return cmp.Or(s.Naming.Own, s.Name)
+	}
+	return ""
+}
+
+// naming is one table's dealings with its names in one transaction.
+type naming struct {
+	store *Store
+	state *State
+	now   time.Time
+	items []*nameItem
+}
+
+// settleNames claims the names that a table wants, gives up those that it no
+// longer does, and notes in the state which it has. Nothing is written yet.
+func (s *Store) settleNames(ctx context.Context, before State, state *State, now time.Time) (*naming, error) {
+	n := &naming{store: s, state: state, now: now}
+	state.Names, state.Waiting, state.NameNotes, state.Rivals = nil, nil, nil, nil
+	if state.Exists() && state.Retired == nil {
+		if err := n.claimAll(ctx, before); err != nil {
+			return nil, err
+		}
+	}
+	// A table that was retired while its place was empty may have moved, to where one has appeared since.
+	lastSeen := now
+	if failure := before.Merged.Failure; state.Retired != nil && failure != nil && failure.Kind == report.FailureNoTable {
+		lastSeen = later(before.LastSuccess(), before.FirstAudit)
+	}
+	for _, name := range slices.Concat(before.Names, before.Waiting) {
+		if n.loaded(name) != nil {
+			continue
+		}
+		item, err := n.load(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		item.withdraw(state.Location, lastSeen, released(*state))
+	}
 	return n, nil
 }
 
-// copyOf returns the write that brings a claimed name up to date, if it needs one.
-func (n nameItem) copyOf(state State, now time.Time) ([]kv.Item, error) {
-	record := state.Record()
-	if claims := n.record.Claims; len(state.Rivals) > 0 {
-		// A conflict reads the same whoever audits, so the claimants need not
-		// contend for its item.
-		if slices.Contains(claims, state.Location) || len(claims) >= maxClaims {
-			return nil, nil
+func (n *naming) claimAll(ctx context.Context, before State) error {
+	state := n.state
+	hasOwn, err := n.claim(ctx, state.Naming.own())
+	if err != nil {
+		return err
+	}
+	long := ""
+	for _, w := range state.Naming.longer(state.Location) {
+		needed := long == "" && (state.Naming.Qualified != "" || !hasOwn)
+		// Pipelines may wait at a longer name that the table once needed.
+		if !needed && (before.Naming.Qualified == "" || !slices.Contains(before.Names, w.name)) {
+			continue
 		}
-		record = conflictRecord(state.Name, append(slices.Clone(claims), state.Location), now)
-	}
-	item, err := recordFormat.Encode(n.item, record)
-	return []kv.Item{item}, err
-}
-
-// release returns the writes that take a table's claim off a name.
-func (s *Store) release(ctx context.Context, name string, state State, now time.Time) ([]kv.Item, error) {
-	n, err := s.loadName(ctx, name)
-	if err != nil || !slices.Contains(n.record.Claims, state.Location) {
-		return nil, err
-	}
-	var (
-		record Record
-		writes []kv.Item
-	)
-	switch others := n.others(state.Location); len(others) {
-	case 0:
-		record = verdictless(name, state.Location, now, released(state))
-		n.item.Expires = now.Add(keepReleasedName)
-	case 1:
-		heir, revision, err := s.load(ctx, others[0])
+		has, err := n.claim(ctx, w)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		// Rewriting the heir's state fails this transaction if it is audited
-		// meanwhile, so its name never gets a stale copy.
-		heir.Rivals = nil
-		heir.trackFailure(false)
-		kind, sort := indexed(heir)
-		item, err := stateFormat.Encode(kv.Item{Key: statePrefix + heir.Location, Revision: revision, Kind: kind, Sort: sort}, heir)
-		if err != nil {
-			return nil, err
+		if has {
+			long = cmp.Or(long, w.name)
 		}
-		record, writes = heir.Record(), []kv.Item{item}
-	default:
-		record = conflictRecord(name, others, now)
 	}
-	item, err := recordFormat.Encode(n.item, record)
-	return append(writes, item), err
+	state.Name = cmp.Or(append(slices.Clone(state.Names), state.Location)...) // its own, or else the best longer one
+	state.QualifiedName = cmp.Or(long, state.Name)
+	for _, item := range n.items {
+		if i := item.find(state.Location); i >= 0 {
+			item.Claimants[i].Use = state.Name
+		}
+		if item.owner() != state.Location && !state.NameGuessed {
+			state.NameNotes = append(state.NameNotes, item.note(state.QualifiedName))
+		}
+	}
+	return nil
 }
 
-func conflictRecord(name string, claims []string, now time.Time) Record {
-	record := verdictless(name, claims[0], now, conflict(name, claims))
-	record.Claims = claims
-	return record
+// claim asks for a name, and reports whether the table has it.
+func (n *naming) claim(ctx context.Context, w wish) (bool, error) {
+	state := n.state
+	if !w.isFor(state.Location) {
+		return false, nil
+	}
+	if item := n.loaded(w.name); item != nil {
+		return item.owner() == state.Location, nil
+	}
+	item, err := n.load(ctx, w.name)
+	if err != nil {
+		return false, err
+	}
+	if state.NameGuessed && w.name != storedName(state.Location) {
+		// A mistyped location must not shut the gate of the table that it resembles. Only
+		// a table that was introduced with others, and may well be there, keeps its place.
+		i, failure := item.find(state.Location), state.Merged.Failure
+		if w.basis = byGuess; i >= 0 && failure != nil && failure.Kind != report.FailureNoTable {
+			w.basis = item.Claimants[i].Basis
+		}
+	}
+	item.put(claim{Location: state.Location, Basis: w.basis, Since: state.Naming.Since})
+	if item.owner() != state.Location {
+		state.Waiting = append(state.Waiting, w.name)
+		return false, nil
+	}
+	state.Names = append(state.Names, w.name)
+	return true, nil
 }
 
-func released(state State) *report.Failure {
+func (n *naming) loaded(name string) *nameItem {
+	if i := slices.IndexFunc(n.items, func(item *nameItem) bool { return item.name == name }); i >= 0 {
+		return n.items[i]
+	}
+	return nil
+}
+
+func (n *naming) load(ctx context.Context, name string) (*nameItem, error) {
+	item, err := n.store.loadName(ctx, name, n.now)
+	n.items = append(n.items, item)
+	return item, err
+}
+
+// writes returns the items of the names, with the table's record under each that
+// it has, and the other tables that lose a name by them.
+func (n *naming) writes() (writes []kv.Item, displaced []string, err error) {
+	record := n.state.Record()
+	for _, item := range n.items {
+		var own *Record
+		if slices.Contains(n.state.Names, item.name) {
+			own = &record
+		}
+		more, err := item.write(own, n.now)
+		if err != nil {
+			return nil, nil, err
+		}
+		writes = append(writes, more...)
+		if other := item.displaced(); other != "" && other != n.state.Location {
+			displaced = append(displaced, other)
+		}
+	}
+	return writes, displaced, nil
+}
+
+// note tells a table's readers why it does not answer to a name.
+func (n *nameItem) note(instead string) string {
+	why := "belonged to another table"
+	switch best := n.contenders(); {
+	case len(best) == 1:
+		why = "belongs to the table at " + clip(best[0].Location, 300)
+	case len(best) > 1:
+		why = fmt.Sprintf("is shared by %d tables, and opens no gate", len(best))
+	}
+	return fmt.Sprintf("The name %s %s. This table answers to %s.", n.name, why, instead)
+}
+
+func released(state State) string {
 	if state.Retired != nil {
-		return &report.Failure{
-			Kind:    report.FailureNoTable,
-			Message: fmt.Sprintf("The table was retired at %s: %s", state.Retired.At.Format(time.RFC3339), state.Retired.Reason),
-			Remedy:  "Stop waiting for it. An audit that finds the table brings it back.",
-		}
+		return fmt.Sprintf("The table was retired at %s: %s", state.Retired.At.Format(time.RFC3339), state.Retired.Reason)
 	}
-	return &report.Failure{
-		Kind:    report.FailureNoTable,
-		Message: fmt.Sprintf("The table at %s is now named %s.", state.Location, state.Name),
-		Remedy:  "Use the new name.",
-	}
+	return fmt.Sprintf("The table at %s is now named %s.", state.Location, state.Name)
 }
 
-// settleNames gives states that were stored at different times the names and
-// rivals that their next audits will find.
-func settleNames(states []State) {
-	claims := map[string][]string{}
-	for _, state := range states {
-		if !state.NameGuessed {
-			claims[state.Name] = append(claims[state.Name], state.Location)
+// resettle brings a table's names up to date without an audit.
+func (s *Store) resettle(ctx context.Context, location string, now time.Time) error {
+	_, err := s.transact(ctx, location, now, step{change: func(state *State) error {
+		if !state.Exists() || state.Retired != nil {
+			return kv.ErrUnchanged
 		}
-	}
-	for i := range states {
-		state := &states[i]
-		state.Rivals = nil
-		for _, claim := range first(claims[state.Name], maxRivals+1) {
-			if claim != state.Location {
-				state.Rivals = append(state.Rivals, claim)
-			}
-		}
-		if state.NameGuessed && len(state.Rivals) > 0 {
-			state.Name, state.Rivals = storedName(state.Location), nil
-		}
-	}
+		return nil
+	}})
+	return err
 }

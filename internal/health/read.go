@@ -21,14 +21,16 @@ var (
 // Current returns the record under a name, by a consistent read. It fails with
 // ErrNoRecord if no table has that name now.
 func (s *Store) Current(ctx context.Context, name string) (Record, error) {
-	n, err := s.loadName(ctx, name)
+	n, _, err := recordFormat.Load(ctx, s.backend, RecordKey(name))
 	switch {
 	case err != nil:
 		return Record{}, err
-	case len(n.record.Claims) > 0:
-		return n.record, nil
-	case n.record.Failure != nil:
-		return Record{}, fmt.Errorf("%w of a table named %q. %s", ErrNoRecord, name, n.record.Failure.Message)
+	case len(n.Claims) > 0:
+		// The first release stored neither.
+		n.QualifiedName, n.Names = cmp.Or(n.QualifiedName, n.TableName), append([]string{}, n.Names...)
+		return n.Record, nil
+	case n.Failure != nil:
+		return Record{}, fmt.Errorf("%w of a table named %q. %s", ErrNoRecord, name, n.Failure.Message)
 	default:
 		return Record{}, fmt.Errorf("%w of a table named %q", ErrNoRecord, name)
 	}
@@ -44,13 +46,7 @@ func (s *Store) List(ctx context.Context) ([]Record, error) {
 	slices.SortStableFunc(states, func(a, b State) int { return strings.Compare(a.Location, b.Location) })
 	// A table that starts to fail moves in the index, and may be met twice.
 	states = slices.CompactFunc(states, func(a, b State) bool { return a.Location == b.Location })
-	settleNames(states)
-	records := make([]Record, len(states))
-	for i, state := range states {
-		records[i] = state.Record()
-		// A shared name has no verdict, but each of its tables keeps its findings.
-		records[i].Report = state.Verdict()
-	}
+	records := mapped(states, State.Record)
 	slices.SortStableFunc(records, func(a, b Record) int { return cmp.Compare(a.TableName, b.TableName) })
 	return records, nil
 }
@@ -69,7 +65,7 @@ func (s *Store) Locate(ctx context.Context, table string) (string, error) {
 	record, err := s.Current(ctx, table)
 	switch {
 	case err == nil && len(record.Claims) > 1:
-		return "", fmt.Errorf("%w; name one by its location: %s", ErrAmbiguous, strings.Join(record.Claims, ", "))
+		return "", fmt.Errorf("%w; name one by its location, or by its name in `hudi-sentinel status`: %s", ErrAmbiguous, strings.Join(record.Claims, ", "))
 	case err == nil:
 		return record.Claims[0], nil
 	case !errors.Is(err, ErrNoRecord):

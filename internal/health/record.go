@@ -1,8 +1,6 @@
 package health
 
 import (
-	"fmt"
-	"strings"
 	"time"
 
 	"hudi-sentinel/internal/report"
@@ -24,8 +22,10 @@ type Record struct {
 	// Snoozes may hold some that have ended; see [Snooze.Active].
 	Snoozes []Snooze `json:"snoozes"`
 
-	// Claims are the locations that use the name. Two are a conflict, and none
-	// means that the table was renamed or retired.
+	// Names are all that this record is stored under.
+	Names []string `json:"names"`
+	// Claims are the locations that the name stands for. Two or more share it, so
+	// it has no verdict, and none means that its table was renamed or retired.
 	Claims      []string `json:"claims"`
 	NameGuessed bool     `json:"name_guessed"`
 }
@@ -35,12 +35,8 @@ func (r Record) Expired(now time.Time) bool { return now.Unix() >= r.ValidUntil 
 
 // Record returns what pipelines see of the state.
 func (s State) Record() Record {
-	record := newRecord(s.Merged)
-	record.TableName = s.Name
-	record.Claims = append([]string{s.Location}, s.Rivals...)
-	if len(s.Rivals) > 0 {
-		record.Report = verdictless(s.Name, s.Location, s.Merged.AuditTimestamp, conflict(s.Name, record.Claims)).Report
-	}
+	record := newRecord(s.Verdict())
+	record.Claims, record.Names = []string{s.Location}, append(record.Names, s.Names...)
 	record.ValidUntil = s.ValidUntil.Unix()
 	record.AuditedAt, record.FullAuditedAt = optionalTime(s.LastSuccess()), optionalTime(s.Full.Succeeded)
 	record.Owner, record.NameGuessed = s.Owner, s.NameGuessed
@@ -52,26 +48,7 @@ func (s State) Record() Record {
 }
 
 func newRecord(r report.Report) Record {
-	return Record{Report: r, FormatVersion: FormatVersion, Labels: map[string]string{}, Snoozes: []Snooze{}, Claims: []string{}}
-}
-
-// verdictless is the record of a name that does not stand for exactly one table.
-func verdictless(name, location string, at time.Time, why *report.Failure) Record {
-	r := report.New(name, location, report.DepthTimeline, at)
-	r.Failure = why
-	return newRecord(r)
-}
-
-func conflict(name string, claims []string) *report.Failure {
-	shown := strings.Join(mapped(first(claims, maxRivals+1), func(s string) string { return clip(s, 300) }), ", ")
-	if len(claims) > maxRivals+1 {
-		shown += " and more"
-	}
-	return &report.Failure{
-		Kind:    report.FailureNameConflict,
-		Message: fmt.Sprintf("More than one table is named %s: %s.", name, shown),
-		Remedy:  "Give each its own table_name in the config file. If the table has moved, forget its old place with `hudi-sentinel retire LOCATION`.",
-	}
+	return Record{Report: r, FormatVersion: FormatVersion, Labels: map[string]string{}, Snoozes: []Snooze{}, Names: []string{}, Claims: []string{}}
 }
 
 func optionalTime(t time.Time) *time.Time {

@@ -2,6 +2,7 @@ package health
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"hudi-sentinel/internal/kv"
@@ -14,7 +15,7 @@ type Retirement struct {
 }
 
 // Retire forgets a table, given by name or location, and returns its location.
-// It leaves the list, gives up its name, whose gate shuts, and failed audits no
+// It leaves the list, gives up its names, whose gates shut, and failed audits no
 // longer alert. An audit that finds a table there again starts afresh.
 func (s *Store) Retire(ctx context.Context, table, reason string, now time.Time) (string, error) {
 	if err := checkReason(reason); err != nil {
@@ -42,6 +43,7 @@ func (s *State) retire(why Retirement) {
 		FormatVersion: s.FormatVersion,
 		Location:      s.Location,
 		Name:          s.Name,
+		QualifiedName: s.QualifiedName,
 		NameGuessed:   s.NameGuessed,
 		Owner:         s.Owner,
 		Labels:        s.Labels,
@@ -51,4 +53,37 @@ func (s *State) retire(why Retirement) {
 		Lease:         s.Lease,
 		Retired:       &why,
 	}
+}
+
+// PassOn gives a name that has been set free to the table that is next, if there is one, without
+// waiting for its audit. It returns that table's location, or else those of all that want the name.
+func (s *Store) PassOn(ctx context.Context, name string, now time.Time) (heir string, others []string, err error) {
+	item, err := s.loadName(ctx, name, now)
+	if err != nil {
+		return "", nil, err
+	}
+	if heir = item.owner(); heir != "" {
+		return heir, nil, s.resettle(ctx, heir, now)
+	}
+	return "", mapped(item.Claimants, func(c claim) string { return c.Location }), nil
+}
+
+// NamesOf returns the names that a table has, and those that it shares with others and so does not have.
+func (s *Store) NamesOf(ctx context.Context, location string) ([]string, error) {
+	state, err := s.Load(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	state.adoptName()
+	names := state.Names
+	for _, name := range state.Waiting {
+		record, _, err := recordFormat.Load(ctx, s.backend, RecordKey(name))
+		if err != nil {
+			return nil, err
+		}
+		if slices.Contains(record.Claims, location) {
+			names = append(names, name)
+		}
+	}
+	return names, nil
 }

@@ -80,7 +80,7 @@ func (s *Store) changeTable(ctx context.Context, table string, now time.Time, ch
 	}
 	state, err := s.Update(ctx, location, now, func(state *State) (bool, error) {
 		if state.Retired != nil {
-			return false, fmt.Errorf("%w of %s. %s", ErrNoRecord, location, released(*state).Message)
+			return false, fmt.Errorf("%w of %s. %s", ErrNoRecord, location, released(*state))
 		}
 		return true, change(state)
 	})

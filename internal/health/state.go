@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -17,12 +18,20 @@ type State struct {
 	Server string `json:"server,omitempty"`
 	// CatalogEntry is the last entry of a catalog that led to the table.
 	CatalogEntry string `json:"catalog_entry,omitempty"`
-	// Name outlives failed audits, which cannot read it.
-	Name string `json:"name"`
+	// Naming outlives failed audits, which cannot read it.
+	Naming Naming `json:"naming,omitzero"`
+	// Name is the shortest name that stands for this table alone, and QualifiedName the best of the longer ones.
+	Name          string `json:"name"`
+	QualifiedName string `json:"qualified_name,omitempty"`
 	// NameGuessed is true until an audit learns the real name.
 	NameGuessed bool `json:"name_guessed,omitempty"`
-	// Rivals samples the other locations that claim Name.
-	Rivals []string          `json:"rivals,omitempty"`
+	// Names are all that hold its record. Waiting are those that it wants and does not have, and NameNotes say why.
+	Names     []string `json:"names,omitempty"`
+	Waiting   []string `json:"waiting,omitempty"`
+	NameNotes []string `json:"name_notes,omitempty"`
+	// Rivals is from the first release: other locations that had the same Name. The next write settles that.
+	Rivals []string `json:"rivals,omitempty"`
+
 	Owner  string            `json:"owner,omitempty"`
 	Labels map[string]string `json:"labels,omitempty"`
 
@@ -41,8 +50,6 @@ type State struct {
 
 	// FailingSince is zero unless the newest verdict has a failure.
 	FailingSince time.Time `json:"failing_since,omitzero"`
-	// Conflicts counts the audits in a row that found Rivals.
-	Conflicts int `json:"conflicts,omitempty"`
 
 	Announced Announced    `json:"announced"`
 	Outbox    []Transition `json:"outbox,omitempty"`
@@ -92,18 +99,17 @@ func (s State) Exists() bool { return !s.FirstAudit.IsZero() }
 func (s State) LastSuccess() time.Time { return later(s.Timeline.Succeeded, s.Full.Succeeded) }
 
 // Failures counts the audits in a row that gave no usable verdict.
-func (s State) Failures() int { return max(s.Timeline.Failures+s.Full.Failures, s.Conflicts) }
+func (s State) Failures() int { return s.Timeline.Failures + s.Full.Failures }
 
-// Verdict is the merged report under the remembered name, failed if another
-// table claims that name.
+// Verdict is the merged report, under names that stand for this table alone.
 func (s State) Verdict() report.Report {
 	r := s.Merged
-	r.TableName = s.Name
-	if len(s.Rivals) > 0 && r.Failure == nil {
-		r.Failure = conflict(s.Name, append([]string{s.Location}, s.Rivals...))
-		if r.Severity != report.SeverityCritical {
-			r.Status, r.Severity, r.RemediationAction = report.StatusUnknown, report.SeverityUnknown, report.ActionInvestigate
-		}
+	if r.TableName = s.Name; len(s.Rivals) > 0 {
+		r.TableName = s.Location
+	}
+	r.QualifiedName = cmp.Or(s.QualifiedName, r.TableName)
+	if len(s.NameNotes) > 0 {
+		r.Notes = slices.Concat(r.Notes, s.NameNotes)
 	}
 	return r
 }
@@ -114,7 +120,7 @@ func (s State) Previous() *report.Report {
 		return nil
 	}
 	r := s.Merged
-	r.TableName, r.Identity = s.Name, s.Identity
+	r.TableName, r.Identity = cmp.Or(s.Naming.Own, s.Name), s.Identity
 	// Only a full audit sees data files being written, so its signs of life count
 	// even if a timeline audit has failed or overtaken it since.
 	if s.Full.Report != nil {

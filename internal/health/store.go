@@ -6,7 +6,6 @@
 package health
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,7 +31,7 @@ func (s *Store) Load(ctx context.Context, location string) (State, error) {
 	return state, err
 }
 
-// Save stores an audit, with the copy under the table's name and any history,
+// Save stores an audit, with the record under each of the table's names and any history,
 // in one transaction. It returns the state and whether the audit counted.
 //
 // Decide sees the state with the audit in it and may add to it, so that what
@@ -61,7 +60,6 @@ func (s *Store) save(ctx context.Context, key string, a Audit, schedule Schedule
 				return kv.ErrUnchanged
 			}
 			state.noteServer(a)
-			state.CatalogEntry = cmp.Or(a.CatalogEntry, state.CatalogEntry)
 			return nil
 		},
 		audit:       &a,
@@ -95,49 +93,50 @@ type step struct {
 }
 
 func (s *Store) transact(ctx context.Context, location string, now time.Time, st step) (State, error) {
-	return stateFormat.Update(ctx, s.backend, statePrefix+location, now, func(state *State, w *kv.Write) (err error) {
+	var displaced []string
+	state, err := stateFormat.Update(ctx, s.backend, statePrefix+location, now, func(state *State, w *kv.Write) (err error) {
 		state.Location = location
-		w.With, err = s.prepare(ctx, state, w.Replaces, now, st)
+		w.With, displaced, err = s.prepare(ctx, state, w.Replaces, now, st)
 		w.Kind, w.Sort = indexed(*state)
 		return err
 	})
+	for i := 0; i < len(displaced) && err == nil; i++ {
+		_ = s.resettle(ctx, displaced[i], now) // its next write does the same, before it alerts
+	}
+	return state, err
 }
 
-// prepare changes the state and returns the other writes that go with the change.
-func (s *Store) prepare(ctx context.Context, state *State, revision int64, now time.Time, st step) ([]kv.Item, error) {
+// prepare changes the state. It returns the other writes that go with the change,
+// and the other tables that lose a name by it.
+func (s *Store) prepare(ctx context.Context, state *State, revision int64, now time.Time, st step) ([]kv.Item, []string, error) {
+	state.adoptName()
 	before := *state
 	if err := st.change(state); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	var (
-		name nameItem
-		err  error
-	)
-	if state.Retired == nil {
-		if name, err = s.claim(ctx, state); err != nil {
-			return nil, err
-		}
-		state.trackFailure(st.audit != nil)
+	names, err := s.settleNames(ctx, before, state, now)
+	if err != nil {
+		return nil, nil, err
 	}
+	state.trackFailure()
 	if st.decide != nil {
 		if err := st.decide(state); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
 
-	var writes, more []kv.Item
-	if state.Retired == nil {
-		writes, err = name.copyOf(*state, now)
-	}
+	writes, displaced, err := names.writes()
 	if err == nil && listed(before) != listed(*state) {
-		more, err = s.relist(ctx, before, *state, now)
-		writes = append(writes, more...)
+		var entry kv.Item
+		entry, err = s.relist(ctx, *state)
+		writes = append(writes, entry)
 	}
 	if err == nil && (st.audit != nil || st.accepts) {
+		var more []kv.Item
 		more, err = historyItems(before, *state, st.audit, revision, now.Add(st.keepHistory))
 		writes = append(writes, more...)
 	}
-	return writes, err
+	return writes, displaced, err
 }
 
 func (s *Store) load(ctx context.Context, location string) (State, int64, error) {
@@ -151,6 +150,7 @@ func (s *Store) load(ctx context.Context, location string) (State, int64, error)
 // their last alert is closed.
 func indexed(state State) (kind, sort string) {
 	switch {
+	case !state.Exists():
 	case state.Retired == nil:
 		if failure := state.Verdict().Failure; failure != nil {
 			return tableKind, failingSort(failure.Kind, state.FailingSince) + "#" + digest(state.Location)

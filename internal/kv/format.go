@@ -8,9 +8,9 @@ import (
 	"time"
 )
 
-// maxAttempts bounds the retries of one update. Each lost round is another
+// MaxAttempts bounds the retries of one update. Each lost round is another
 // writer's success, so this many can write at once.
-const maxAttempts = 64
+const MaxAttempts = 64
 
 var (
 	// ErrNewerFormat means that a later release wrote the item. It is left as it is.
@@ -77,7 +77,7 @@ func (f Format[T]) Update(ctx context.Context, b Backend, key string, now time.T
 		if err == nil || errors.Is(err, ErrUnchanged) {
 			return value, nil
 		}
-		if !errors.Is(err, ErrConflict) || attempt == maxAttempts {
+		if !errors.Is(err, ErrConflict) || attempt == MaxAttempts {
 			return *new(T), err
 		}
 	}

@@ -18,6 +18,7 @@ const (
 type Report struct {
 	SchemaVersion     int       `json:"schema_version"`
 	TableName         string    `json:"table_name"`
+	QualifiedName     string    `json:"qualified_name"` // database.table
 	Location          string    `json:"location"`
 	Status            Status    `json:"status"`
 	Severity          Severity  `json:"severity"`
@@ -88,6 +89,7 @@ func New(name, location string, depth Depth, started time.Time) Report {
 	return Report{
 		SchemaVersion:            SchemaVersion,
 		TableName:                name,
+		QualifiedName:            InFolder(location, name),
 		Location:                 location,
 		Status:                   StatusUnknown,
 		Severity:                 SeverityUnknown,

@@ -1,10 +1,8 @@
 package sentinel
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"path"
 	"time"
 
 	"hudi-sentinel/internal/audit"
@@ -96,9 +94,9 @@ func (p *Pipeline) survive(ctx context.Context, job Job, work func()) *parallel.
 
 // failed is the report of an audit that gave none.
 func failed(job Job, at time.Time, why report.Failure) report.Report {
-	location := job.Settings.Location.String()
-	r := report.New(cmp.Or(job.Settings.TableName, path.Base(location)), location, job.Depth, at)
-	r.Failure = &why
+	name, qualified := audit.Names(job.Settings, nil, "")
+	r := report.New(name, job.Settings.Location.String(), job.Depth, at)
+	r.QualifiedName, r.Failure = qualified, &why
 	return r
 }
 

@@ -60,8 +60,6 @@ type Job struct {
 	// Redelivered says that the queue has handed this job out before.
 	Redelivered bool
 	RequestID   string
-	// CatalogEntry is what discovery knows the table by; see fleet.Found.
-	CatalogEntry string
 	// Deadline ends the audit, not the storing of its outcome.
 	Deadline time.Time
 	// Progress is told how many objects a full audit has listed.

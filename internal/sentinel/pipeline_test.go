@@ -173,18 +173,21 @@ func TestAnOutageOfBothDepthsIsOneAlertAndOneRecovery(t *testing.T) {
 	}
 }
 
-func TestASharedNameAlertsUntilItIsParted(t *testing.T) {
+func TestACopyAlertsUnderANameOfItsOwnAndShutsNoGate(t *testing.T) {
 	r := newRig(t)
-	first, second := r.table("orders"), r.table("copy")
+	first, second := r.table("orders"), r.table("sandbox/copy")
 	second.Rename("orders", r.ago(1))
 	r.run(first.Settings, full)
 	r.run(second.Settings, full)
 	r.run(second.Settings, timeline)
-	second.Settings.TableName = "copy"
-	r.run(second.Settings, timeline)
-	r.expect("[opened] orders is UNKNOWN (name-conflict)", "[resolved] copy is HEALTHY")
-	if err := errors.Join(r.gate("orders"), r.gate("copy")); err != nil {
-		t.Error(err)
+	r.expect()
+	second.Damage()
+	r.run(second.Settings, full)
+	if len(r.alerts) != 1 || !strings.Contains(r.alerts[0], " sandbox.orders ") {
+		t.Errorf("alerts: %q", r.alerts)
+	}
+	if err := r.gate("orders"); err != nil || r.gate("sandbox.orders") == nil {
+		t.Errorf("the original's gate: %v; the copy's: %v", err, r.gate("sandbox.orders"))
 	}
 }
 

@@ -29,8 +29,8 @@ type Round struct {
 	Quick bool
 	// Silent leaves the fleet's own alerts to the stack's schedule.
 	Silent bool
-	// Take, if set, is given each table once, as early as can be: those that are
-	// already known do not wait for the search.
+	// Take, if set, is given each table once, as early as can be: those that have
+	// their names do not wait for the search.
 	Take func([]storage.Location)
 }
 
@@ -62,16 +62,16 @@ func (s *Service) Roster(ctx context.Context, cfg *config.Config, round Round) (
 			round.Take(tables)
 		}
 	}
-	known, storeErr := s.known(ctx, cfg)
-	take(known.Tables)
-	roster := s.search(ctx, cfg, round, known.Tables)
-	take(without(roster.Tables, known.Tables))
-	roster.Tables = append(roster.Tables, without(known.Tables, roster.Tables)...)
-	roster.Problems = append(roster.Problems, known.Problems...)
+	known, stored, storeErr := s.known(ctx, cfg)
+	named := slices.DeleteFunc(slices.Clone(known.Tables), func(table storage.Location) bool { return !stored[table].Introduced })
+	take(named)
+	roster, meetErr := s.complete(ctx, cfg, round, known, stored)
+	take(without(roster.Tables, named))
+	missed := missedPlaces(roster.Problems, !round.Quick && storeErr == nil)
+	storeErr = errors.Join(storeErr, meetErr, s.noteRound(ctx, cfg, round))
 	if round.Silent || errors.Is(ctx.Err(), context.Canceled) { // an interrupt is no fault of the lake
 		return roster, storeErr
 	}
-	missed := missedPlaces(roster.Problems, !round.Quick && storeErr == nil)
 	return roster, errors.Join(storeErr, s.announceFaults(ctx, round, brokenConfig(nil), missed), s.AnnounceRetired(ctx, round.RequestID))
 }
 
@@ -83,10 +83,32 @@ func (s *Service) AnnounceBrokenConfig(ctx context.Context, round Round, cause e
 	return s.announceFaults(ctx, round, brokenConfig(cause))
 }
 
+// complete adds to the known tables those that a search finds, and prepares their first audits.
+func (s *Service) complete(ctx context.Context, cfg *config.Config, round Round, known fleet.Found, stored directory) (fleet.Found, error) {
+	roster := s.search(ctx, cfg, round, known.Tables)
+	roster.Tables = append(roster.Tables, without(known.Tables, roster.Tables)...)
+	roster.Problems = append(roster.Problems, known.Problems...)
+	catalogErr := s.noteCatalog(ctx, cfg, &roster, stored)
+	cfg = cfg.WithCatalog(roster.Entries)
+	var newcomers []config.Settings
+	for _, table := range roster.Tables {
+		if !stored[table].Introduced {
+			newcomers = append(newcomers, cfg.For(table))
+		}
+	}
+	unsafe, err := s.introduce(ctx, cfg, newcomers, 1)
+	roster.Tables = without(roster.Tables, unsafe)
+	return roster, errors.Join(catalogErr, err)
+}
+
+// directory is the store's entries of the tables that a config can reach.
+type directory map[storage.Location]health.Table
+
 // known returns the tables that are listed or have a record. Those with only a
 // record are the ones that events made known, and the ones that have disappeared.
-func (s *Service) known(ctx context.Context, cfg *config.Config) (fleet.Found, error) {
+func (s *Service) known(ctx context.Context, cfg *config.Config) (fleet.Found, directory, error) {
 	var known fleet.Found
+	entries := directory{}
 	for _, listed := range cfg.Tables() {
 		if s.Allow(listed.Location) == nil { // the search reports the others
 			known.Tables = append(known.Tables, listed.Location)
@@ -95,6 +117,9 @@ func (s *Service) known(ctx context.Context, cfg *config.Config) (fleet.Found, e
 	stored, err := s.Store.Tables(ctx)
 	for _, record := range stored {
 		table, err := health.LocationOf(record.Location)
+		if err == nil && record.IsOn(cfg.For(table).EndpointURL) {
+			entries[table] = record
+		}
 		if err != nil || cfg.Lists(table) || cfg.Excluded(table) || !s.looksAfter(cfg, table, record) {
 			continue
 		}
@@ -105,7 +130,7 @@ func (s *Service) known(ctx context.Context, cfg *config.Config) (fleet.Found, e
 		known.Tables = append(known.Tables, table)
 	}
 	known.Tables = without(known.Tables, nil)
-	return known, err
+	return known, entries, err
 }
 
 // looksAfter reports whether a stored table is this service's to audit. A command

@@ -14,13 +14,14 @@ func (p *Pipeline) save(ctx context.Context, job Job, outcome audit.Outcome, bef
 	own, settings, policy := outcome.Report, job.Settings, p.policy(job)
 	policy.AuditFailed = own.Failure != nil && mayPage
 	a := health.Audit{
-		Report:       own,
-		Review:       outcome.Review,
-		EndpointURL:  settings.EndpointURL,
-		NameKnown:    settings.TableName != "" || own.TableType != nil,
-		Owner:        settings.Owner,
-		Labels:       settings.Labels,
-		CatalogEntry: job.CatalogEntry,
+		Report:      own,
+		Review:      outcome.Review,
+		EndpointURL: settings.EndpointURL,
+		NameKnown:   settings.TableName != "" || own.TableType != nil,
+		Owner:       settings.Owner,
+		Labels:      settings.Labels,
+		NameGiven:   settings.TableName != "",
+		InCatalog:   settings.GlueTable != "",
 	}
 	schedule := p.Schedule.WithDefaults()
 	return p.Store.Save(ctx, a, schedule, policy.Now, func(state *health.State) error {

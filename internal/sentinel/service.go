@@ -11,6 +11,7 @@ package sentinel
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"hudi-sentinel/internal/config"
@@ -34,11 +35,14 @@ type Service struct {
 	// Deployed says that this is the stack itself. It reads nothing outside the
 	// deployment's scope, and looks after every table in the store.
 	Deployed bool
+
+	met *atomic.Bool // see Meet
 }
 
 // New completes a service from the parts that a front end supplies.
 func New(s Service) *Service {
 	s.Store, s.Stack = health.NewStore(s.Items), s.Deployment.StackName
+	s.met = new(atomic.Bool)
 	s.Schedule = health.Schedule{
 		TimelineInterval: s.Deployment.TimelineInterval,
 		FullInterval:     s.Deployment.FullInterval,

@@ -74,9 +74,7 @@ func (p *Pipeline) startRepair(ctx context.Context, job Job, state health.State,
 	if p.Starter == nil || state.Retired != nil || state.Merged.Status == report.StatusDamaged {
 		return nil
 	}
-	verdict := state.Merged
-	verdict.TableName = state.Name
-	plan, ok := repair.PlanFor(verdict, job.Settings)
+	plan, ok := repair.PlanFor(state.Verdict(), job.Settings)
 	if !ok {
 		return nil
 	}

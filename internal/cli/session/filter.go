@@ -15,7 +15,6 @@ import (
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/report"
-	"hudi-sentinel/internal/storage"
 )
 
 // Filter narrows the stored tables. A table must pass every flag that is given.
@@ -66,22 +65,12 @@ func CheckPatterns(patterns []string) error {
 
 func IsPattern(name string) bool { return strings.ContainsAny(name, "*?[") }
 
-// selector returns the test for a name, a pattern of names or a location.
-func selector(pattern string) func(report.Report) bool {
-	location, notALocation := storage.ParseLocation(pattern)
-	isLocation := notALocation == nil && strings.ContainsAny(pattern, `/\`)
-	return func(r report.Report) bool {
-		matched, _ := path.Match(pattern, r.TableName) // a broken pattern may still be a name
-		return matched || pattern == r.TableName || isLocation && location.String() == r.Location
-	}
-}
-
-func (f *Filter) matches(s render.Standing) bool {
+func (f *Filter) matches(record health.Record, s render.Standing) bool {
 	r := s.Report
 	anyOf := func(wanted []string, has func(string) bool) bool {
 		return len(wanted) == 0 || slices.ContainsFunc(wanted, has)
 	}
-	hasName := func(pattern string) bool { return selector(pattern)(r) }
+	hasName := func(pattern string) bool { return selector(pattern)(record) }
 	hasCode := func(code string) bool {
 		return code == render.CauseExpired && s.Expired || r.Failure != nil && code == string(r.Failure.Kind) ||
 			slices.ContainsFunc(r.Findings, func(finding report.Finding) bool { return finding.Code == code })
@@ -115,8 +104,7 @@ func (s *Session) checkMatches(f *Filter, records []health.Record) error {
 		}
 	}
 	for _, pattern := range f.Patterns {
-		selects := selector(pattern)
-		if slices.ContainsFunc(records, func(record health.Record) bool { return selects(record.Report) }) {
+		if slices.ContainsFunc(records, selector(pattern)) {
 			continue
 		}
 		if !IsPattern(pattern) {
@@ -151,12 +139,15 @@ func (s *Session) StoredTables(ctx context.Context, store *health.Store, f *Filt
 	if err != nil {
 		return nil, err
 	}
+	if f, err = withSharedNames(ctx, store, *f, records); err != nil {
+		return nil, err
+	}
 	if err := s.checkMatches(f, records); err != nil {
 		return nil, err
 	}
 	var tables []StoredTable
 	for _, record := range records {
-		if standing := s.Standing(record, now); f.matches(standing) {
+		if standing := s.Standing(record, now); f.matches(record, standing) {
 			tables = append(tables, StoredTable{record, standing})
 		}
 	}

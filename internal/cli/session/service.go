@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"slices"
 
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/fleet"
@@ -29,7 +28,7 @@ func (s *Session) newService(parts sentinel.Service) *sentinel.Service {
 
 // Catalog returns Glue if the config needs it. Other configs need no AWS.
 func (s *Session) Catalog(ctx context.Context, cfg *config.Config) (fleet.Catalog, error) {
-	if !slices.ContainsFunc(cfg.Discovery, func(d config.Discovery) bool { return d.GlueDatabase != "" }) {
+	if !cfg.UsesGlue() {
 		return nil, nil
 	}
 	aws, err := s.AWSConfig(ctx)

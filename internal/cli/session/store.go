@@ -100,9 +100,7 @@ func CurrentRecord(ctx context.Context, store *health.Store, table string) (heal
 	if state.Retired != nil {
 		return health.Record{}, fmt.Errorf("%w: %s is retired", health.ErrNoRecord, location)
 	}
-	record = state.Record()
-	record.Report = state.Verdict() // a shared name does not hide this table's findings
-	return record, nil
+	return state.Record(), nil
 }
 
 // ExplainLookup adds to a failed look-up where it looked and what was perhaps meant.

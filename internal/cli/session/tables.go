@@ -1,7 +1,6 @@
 package session
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -33,7 +32,7 @@ func (s *Session) Table(cmd *cobra.Command, arg string) (config.Settings, error)
 // selectTables resolves TABLE arguments. Besides the config's names it knows the
 // store's, since an alert gives a name.
 func (s *Session) selectTables(ctx context.Context, cfg *config.Config, args []string) ([]config.Settings, error) {
-	args, names := slices.Clone(args), map[string]string{}
+	args, byName := slices.Clone(args), map[storage.Location]bool{}
 	for i, arg := range args {
 		if _, listed := cfg.Named(arg); listed || usage.Trim(arg) == "" || strings.ContainsAny(arg, `/\`) {
 			continue
@@ -45,7 +44,7 @@ func (s *Session) selectTables(ctx context.Context, cfg *config.Config, args []s
 		location, err := s.resolve(ctx, cfg, arg)
 		switch {
 		case err == nil:
-			args[i], names[location.String()] = storage.AsTyped(location.String()), arg
+			args[i], byName[location] = storage.AsTyped(location.String()), true
 		case errors.Is(err, health.ErrAmbiguous), errors.Is(err, health.ErrOtherServer):
 			return nil, usage.Error{Err: err}
 		case s.Target.Remote() && !errors.Is(err, health.ErrNoRecord):
@@ -57,11 +56,27 @@ func (s *Session) selectTables(ctx context.Context, cfg *config.Config, args []s
 		}
 	}
 	tables, err := cfg.Select(args)
-	for i, table := range tables {
-		// Without this, a run by name would store the table under another.
-		tables[i].TableName = cmp.Or(table.TableName, names[table.Location.String()])
+	for i := 0; i < len(tables) && err == nil; i++ {
+		if byName[tables[i].Location] || cfg.UsesGlue() {
+			tables[i], err = s.recall(ctx, cfg, tables[i], byName[tables[i].Location])
+		}
 	}
 	return tables, err
+}
+
+// recall adds to a table's settings what only the store knows: its entry in Glue and, for
+// one that was asked for by name, its table_name, without which a run would rename it.
+func (s *Session) recall(ctx context.Context, cfg *config.Config, table config.Settings, byName bool) (config.Settings, error) {
+	store, err := s.HealthStore(ctx)
+	if err != nil {
+		return table, err
+	}
+	state, err := store.LoadAt(ctx, table.Location, table.EndpointURL)
+	table = state.Settings(cfg, table.Location)
+	if byName && table.TableName == "" {
+		table.TableName = state.GivenName()
+	}
+	return table, err
 }
 
 // checkSpelling refuses a word that names nothing but is close to a table's name.
@@ -119,7 +134,7 @@ func (s *Session) FoundTables(cfg *config.Config, found fleet.Found) (tables []c
 		s.Notef("hudi-sentinel: found no table where the config says to look")
 		return nil, false, nil
 	}
-	tables, err = cfg.At(found.Tables)
+	tables, err = cfg.WithCatalog(found.Entries).At(found.Tables)
 	return tables, len(found.Problems) == 0, err
 }
 

@@ -20,19 +20,20 @@ import (
 // Promises checks a health.Store on a backend. Fresh returns an empty one.
 func Promises(t *testing.T, fresh func(t *testing.T) kv.Backend) {
 	for name, test := range map[string]func(*testing.T, kv.Backend){
-		"an older audit never wins":             olderAuditsLose,
-		"a slow full audit still lands":         slowFullAuditsLand,
-		"concurrent audits end at the newest":   concurrentAudits,
-		"a failure shuts the remembered name":   failuresKeepTheName,
-		"a shared name is unknown until parted": namesConflict,
-		"a guessed name never competes":         guessesYield,
-		"history has changes, and expires":      historyExpires,
-		"any table fits":                        anyTableFits,
-		"a snooze is stored and opens no gate":  snoozesAreStored,
-		"a retired table is forgotten":          retirementForgets,
-		"failing tables are found by kind":      failuresAreIndexed,
-		"a newer format is left alone":          newerFormatsAreRefused,
-		"other kinds of item are passed over":   otherKindsArePassedOver,
+		"an older audit never wins":                 olderAuditsLose,
+		"a slow full audit still lands":             slowFullAuditsLand,
+		"concurrent audits end at the newest":       concurrentAudits,
+		"a failure shuts the remembered name":       failuresKeepTheName,
+		"a held name stays with its table":          newcomersYield,
+		"tables that appear together share no name": namesConflict,
+		"a guessed name never competes":             guessesYield,
+		"history has changes, and expires":          historyExpires,
+		"any table fits":                            anyTableFits,
+		"a snooze is stored and opens no gate":      snoozesAreStored,
+		"a retired table is forgotten":              retirementForgets,
+		"failing tables are found by kind":          failuresAreIndexed,
+		"a newer format is left alone":              newerFormatsAreRefused,
+		"other kinds of item are passed over":       otherKindsArePassedOver,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, fresh(t)) })
 	}
@@ -105,7 +106,7 @@ func (b bench) listed(want ...string) {
 }
 
 func named(name string, a health.Audit) health.Audit {
-	a.Report.TableName = name
+	a.Report.TableName, a.Report.QualifiedName = name, report.InFolder(a.Report.Location, name)
 	return a
 }
 
@@ -166,21 +167,36 @@ func failuresKeepTheName(t *testing.T, backend kv.Backend) {
 	b.listed("revenue HEALTHY")
 }
 
+func newcomersYield(t *testing.T, backend kv.Backend) {
+	b := newBench(t, backend)
+	b.save(Finished(orders, full, Minute(0), deadWrite))
+	b.save(Finished(twin, full, Minute(1)))
+	b.listed("orders CRITICAL_INFLIGHT_CORRUPTION", "staging.orders HEALTHY")
+	equal(t, "the longer name's record", b.current("lake.orders"), b.current("orders"))
+	equal(t, "the holder", b.current("orders").Claims, []string{orders})
+	equal(t, "the note", b.current("staging.orders").Notes, []string{"The name orders belongs to the table at " + orders + ". This table answers to staging.orders."})
+}
+
 func namesConflict(t *testing.T, backend kv.Backend) {
 	b := newBench(t, backend)
-	b.save(Finished(orders, full, Minute(0)))
+	_, err := b.Introduce(t.Context(), map[string]health.Naming{
+		orders: {Own: "orders", Qualified: "lake.orders"}, twin: {Own: "orders", Qualified: "staging.orders"},
+	}, Minute(0))
+	must(t, err)
 	b.save(Finished(twin, full, Minute(1)))
-	b.listed("orders UNKNOWN", "orders UNKNOWN")
+	equal(t, "status after one audit", b.current("orders").Status, report.StatusUnknown)
 	b.save(Finished(orders, full, Minute(2), deadWrite))
-	b.listed("orders CRITICAL_INFLIGHT_CORRUPTION", "orders UNKNOWN")
+	b.listed("lake.orders CRITICAL_INFLIGHT_CORRUPTION", "staging.orders HEALTHY")
 	record := b.current("orders")
 	equal(t, "status", record.Status, report.StatusUnknown)
 	equal(t, "claims", record.Claims, []string{orders, twin})
+	equal(t, "the message", record.Failure.Message, "More than one table is named orders. Use one of these names: lake.orders, staging.orders.")
 	if _, err := b.Locate(t.Context(), "orders"); !errors.Is(err, health.ErrAmbiguous) {
 		t.Errorf("locating a shared name: %v", err)
 	}
 
 	b.save(named("staged", Finished(twin, full, Minute(3))))
+	b.save(Finished(orders, timeline, Minute(4), deadWrite))
 	equal(t, "the heir's status", b.current("orders").Status, report.StatusAbandonedWrite)
 	b.listed("orders CRITICAL_INFLIGHT_CORRUPTION", "staged HEALTHY")
 }

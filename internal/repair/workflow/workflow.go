@@ -130,6 +130,9 @@ func (w *Workflow) table(ctx context.Context, settings config.Settings) (repair.
 	if err != nil {
 		return repair.Table{}, fmt.Errorf("read the losses of %s: %w", settings.Location, err)
 	}
+	if state.Exists() {
+		settings.TableName = state.Verdict().TableName // its own may be another table's
+	}
 	return repair.Table{Store: store, Settings: settings, Losses: state.Losses, MaxMemoryBytes: w.MaxMemoryBytes, Now: w.Now}, nil
 }
 
