@@ -15,7 +15,12 @@ import (
 // Load returns the SDK's usual configuration and makes no request. The region
 // is the one given, else the SDK's, else us-east-1.
 func Load(ctx context.Context, region string) (aws.Config, error) {
-	cfg, err := config.LoadDefaultConfig(ctx,
+	return LoadProfile(ctx, region, "")
+}
+
+// LoadProfile is Load with a named profile, which outranks credentials in the environment.
+func LoadProfile(ctx context.Context, region, profile string) (aws.Config, error) {
+	cfg, err := config.LoadDefaultConfig(ctx, config.WithSharedConfigProfile(profile),
 		config.WithRegion(region), config.WithDefaultRegion("us-east-1"), config.WithAppID("hudi-sentinel"))
 	if err != nil {
 		return aws.Config{}, fmt.Errorf("load the AWS configuration: %w", err)

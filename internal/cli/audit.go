@@ -53,7 +53,7 @@ func (a *app) audit(cmd *cobra.Command, b *session.Batch, args []string, listFil
 	if err := b.Check(); err != nil {
 		return err
 	}
-	cfg, err := a.LoadConfig(cmd)
+	cfg, err := a.ConfigToRead(cmd)
 	if err != nil {
 		return err
 	}

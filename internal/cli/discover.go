@@ -23,21 +23,20 @@ func newDiscoverCommand(a *app) *cobra.Command {
 any table's data files. With no ROOT, prints every table of the config: listed,
 below its prefixes, or in its Glue databases.
 
-Exits with 3, after printing what it found, if some place could not be searched.`,
+That checks a config before you use it. It exits with 2 for a mistake in the
+settings. It exits with 3, after printing what it found, if a place could not be
+searched, a listed location holds no table, or one is outside the scope of --stack.`,
 		Example: `  hudi-sentinel discover s3://lake/warehouse
   hudi-sentinel discover s3://lake --exclude 'tmp/**' --max-depth 3
-  hudi-sentinel discover --config sentinel.yaml`,
+  hudi-sentinel discover --config sentinel.yaml --stack hudi-sentinel`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			cfg, err := a.LoadConfig(cmd)
-			if err != nil {
-				return err
-			}
 			var found fleet.Found
+			var err error
 			if len(args) == 0 {
-				found, err = a.discoverConfigured(cmd, cfg)
+				found, err = a.discoverConfigured(cmd)
 			} else {
-				found, err = a.discoverRoot(cmd.Context(), cfg, args[0], source)
+				found, err = a.discoverRoot(cmd, args[0], source)
 			}
 			if err != nil {
 				return err
@@ -52,17 +51,35 @@ Exits with 3, after printing what it found, if some place could not be searched.
 	return cmd
 }
 
-func (a *app) discoverConfigured(cmd *cobra.Command, cfg *config.Config) (fleet.Found, error) {
-	if len(cfg.Tables())+len(cfg.Discovery) == 0 {
-		return fleet.Found{}, usage.Errorf("discover needs a ROOT, or a --config that says where the tables are")
+func (a *app) discoverConfigured(cmd *cobra.Command) (fleet.Found, error) {
+	deployment, err := a.Deployment(cmd.Context())
+	if err != nil {
+		return fleet.Found{}, err
 	}
-	if slices.ContainsFunc([]string{"include", "exclude", "max-depth"}, cmd.Flags().Changed) {
+	cfg, err := a.LoadConfigInScope(cmd, deployment.Scope)
+	switch {
+	case err != nil:
+		return fleet.Found{}, err
+	case len(cfg.Tables())+len(cfg.Discovery) == 0:
+		return fleet.Found{}, usage.Errorf("discover needs a ROOT, a --config that says where the tables are, or --stack, whose scope it then searches")
+	case slices.ContainsFunc([]string{"include", "exclude", "max-depth"}, cmd.Flags().Changed):
 		return fleet.Found{}, usage.Errorf("--include, --exclude and --max-depth go with a ROOT; the config has its own")
 	}
-	return a.FindTables(cmd.Context(), cfg)
+	found, err := a.CheckConfig(cmd.Context(), cfg, deployment.Scope)
+	if unsearched := cfg.Unsearched(deployment.Scope); unsearched != "" {
+		a.Notef("%s %s", unsearched, config.SearchAgain)
+	}
+	if len(deployment.Scope) == 0 && slices.ContainsFunc(found.Tables, func(table storage.Location) bool { return !table.IsLocal() }) {
+		a.Notef("Without --stack or HUDI_SENTINEL_SCOPE, the locations are not checked against a stack's scope.")
+	}
+	return found, err
 }
 
-func (a *app) discoverRoot(ctx context.Context, cfg *config.Config, root string, source config.Discovery) (found fleet.Found, err error) {
+func (a *app) discoverRoot(cmd *cobra.Command, root string, source config.Discovery) (found fleet.Found, err error) {
+	cfg, err := a.ConfigToRead(cmd)
+	if err != nil {
+		return fleet.Found{}, err
+	}
 	if source.Root, err = storage.ParseLocation(root); err != nil {
 		return fleet.Found{}, usage.Error{Err: err}
 	}
@@ -72,7 +89,7 @@ func (a *app) discoverRoot(ctx context.Context, cfg *config.Config, root string,
 	if err := session.CheckPatterns(slices.Concat(source.Include, source.Exclude)); err != nil {
 		return fleet.Found{}, err
 	}
-	return a.Reader().Below(ctx, cfg, source), nil
+	return a.Reader().Below(cmd.Context(), cfg, source), nil
 }
 
 func (a *app) printFound(ctx context.Context, found fleet.Found) error {

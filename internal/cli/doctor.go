@@ -31,15 +31,18 @@ Exit codes:
   hudi-sentinel doctor s3://lake/warehouse/orders`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
-			cfg, err := a.LoadConfig(cmd)
+			cfg, checks, err := a.checkConfig(cmd)
 			if err != nil {
 				return err
 			}
-			var checks []doctor.Check
 			if a.Target.Stack != "" {
-				if checks, err = a.checkDeployment(ctx, cfg); err != nil {
+				deployed, err := a.checkDeployment(ctx, cfg)
+				if err != nil {
 					return err
 				}
+				checks = append(checks, deployed...)
+			} else if len(checks) > 0 && checks[0].Result == doctor.Fail && len(args)+len(cfg.Tables())+len(cfg.Discovery) == 0 {
+				return a.printChecks(checks)
 			}
 			complete := true
 			if a.Target.Stack == "" || len(args) > 0 {

@@ -30,23 +30,27 @@ func newExplainCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:     "explain [CODE]",
 		GroupID: groupCheck,
-		Short:   "Say what a finding means and what to do about it",
-		Long:    "Prints a finding's page of the manual. With no CODE, lists the findings.",
-		Example: `  hudi-sentinel explain abandoned-write`,
-		Args:    cobra.MaximumNArgs(1),
+		Short:   "Say what a finding or a failure means and what to do",
+		Long:    "Prints the manual's page on a finding, or on a kind of failure that leaves a\ntable UNKNOWN. With no CODE, lists them.",
+		Example: `  hudi-sentinel explain abandoned-write
+  hudi-sentinel explain access-denied`,
+		Args: cobra.MaximumNArgs(1),
 		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-			return usage.FindingCodes(), cobra.ShellCompDirectiveNoFileComp
+			return usage.Causes(), cobra.ShellCompDirectiveNoFileComp
 		},
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
-				return a.listChecks()
+				return a.listAll()
 			}
 			code, err := usage.KnownWord("code", args[0], slices.Concat(usage.Causes(), slices.Sorted(maps.Keys(statusCodes))))
 			if err != nil {
 				return err
 			}
 			code = cmp.Or(statusCodes[code], code)
-			checks := check.All()
+			if code == string(report.StatusUnknown) {
+				return a.listChecks(failures)
+			}
+			checks := slices.Concat(check.All(), failures)
 			at := slices.IndexFunc(checks, func(c check.Check) bool { return c.Code == code })
 			if at < 0 {
 				return usage.Errorf("%s is not a finding: `hudi-sentinel status NAME` gives a table's own cause and next step", code)
@@ -56,9 +60,18 @@ func newExplainCommand(a *app) *cobra.Command {
 	}
 }
 
-func (a *app) listChecks() error {
+// listAll keeps to the findings in JSON, where programs take each line for one.
+func (a *app) listAll() error {
+	if err := a.listChecks(check.All()); err != nil || a.WantsJSON() {
+		return err
+	}
+	fmt.Fprint(a.Stdout, "\nA table is UNKNOWN for one of these reasons:\n\n")
+	return a.listChecks(failures)
+}
+
+func (a *app) listChecks(checks []check.Check) error {
 	rows := screen.NewGrid(a.Style(), "CODE", "MEANS")
-	for _, c := range check.All() {
+	for _, c := range checks {
 		if !a.WantsJSON() {
 			rows.Add("", c.Code, c.Title)
 		} else if err := a.printExplanation(c); err != nil {
@@ -77,7 +90,11 @@ func (a *app) printExplanation(c check.Check) error {
 	}
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s: %s\n\n", a.Style().Bold(c.Code), c.Title)
-	for line := range strings.Lines(strings.ReplaceAll(c.Text(), "**Do not delete:**", "Do not delete:")) {
+	page := c.Explanation
+	if c.DoNotDelete != "" {
+		page = strings.ReplaceAll(c.Text(), "**Do not delete:**", "Do not delete:")
+	}
+	for line := range strings.Lines(page) {
 		fmt.Fprintln(&text, strings.Join(a.Style().Wrap(strings.TrimSuffix(line, "\n"), 0), "\n"))
 	}
 	_, err := fmt.Fprint(a.Stdout, text.String())

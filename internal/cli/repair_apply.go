@@ -87,6 +87,7 @@ func (a *app) repairHere(ctx context.Context, table repair.Table, o repairOption
 	}
 	if table.Settings.Location.IsS3() {
 		var err error
+		local.Profile = a.Drivers.S3.Profile
 		if local.S3Endpoint, local.S3Region, err = a.Drivers.S3.Endpoint(ctx, table.Settings); err != nil {
 			return err
 		}

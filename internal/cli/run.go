@@ -43,6 +43,9 @@ config. Health goes to the embedded store and alerts to standard error, unless
 A record expires, and its gate shuts, after three missed runs: 45 minutes unless
 --every says how often you run this.
 
+If the config file has a mistake, it audits by the last good one that the store
+has, starts no repair, and exits with 2.
+
 The exit codes are audit's; 3 also means that storing, alerting or starting a
 repair failed. Running again finishes what was left.`,
 		Example: `  hudi-sentinel run ./orders
@@ -64,7 +67,7 @@ func (a *app) run(cmd *cobra.Command, args []string, opts *runOptions) error {
 		return err
 	}
 	round := sentinel.Round{RequestID: "cli-" + rand.Text(), Config: a.ConfigIdentity(), Silent: a.Target.Stack != ""}
-	cfg, configErr := a.LoadConfig(cmd)
+	cfg, configErr := a.UsableConfig(cmd)
 	service, err := a.runService(ctx, opts)
 	if configErr != nil && err == nil && !session.NamesTables(cmd, args) {
 		a.NoteError(service.AnnounceBrokenConfig(ctx, round, configErr))
@@ -72,6 +75,17 @@ func (a *app) run(cmd *cobra.Command, args []string, opts *runOptions) error {
 	if err := cmp.Or(configErr, err); err != nil {
 		return err
 	}
+	a.NoteMistake(cfg)
+	err = a.runTables(cmd, args, opts, service, cfg, round)
+	var code usage.ExitCode
+	if cfg.Mistake() != nil && (err == nil || errors.As(err, &code)) {
+		return max(code, usage.ExitUsage)
+	}
+	return err
+}
+
+func (a *app) runTables(cmd *cobra.Command, args []string, opts *runOptions, service *sentinel.Service, cfg *config.Config, round sentinel.Round) error {
+	ctx := cmd.Context()
 	if err := a.checkStateFile(ctx, service.Store); err != nil {
 		tables, _, tablesErr := a.BatchTables(cmd, cfg, args)
 		if tablesErr != nil {
@@ -80,6 +94,7 @@ func (a *app) run(cmd *cobra.Command, args []string, opts *runOptions) error {
 		a.Notef("hudi-sentinel: %v. The tables are audited, but nothing is stored and no alert is sent.", err)
 		return usage.FailedUnless(false, a.AuditAll(ctx, &opts.Batch, cfg, tables, len(args) > 0))
 	}
+	a.NoteError(a.KeepConfig(ctx, service, cfg))
 	due, err := a.dueTables(cmd, service, cfg, args, round)
 	if err != nil {
 		return err

@@ -25,6 +25,10 @@ type Config struct {
 	exclude          Patterns
 	// name is a table_name outside any entry that no location goes with.
 	name given
+
+	snapshot Snapshot
+	mistake  error
+	lastGood bool
 }
 
 // Discovery is a prefix or a Glue database that holds tables.
@@ -64,7 +68,8 @@ func (c *Config) Lists(location storage.Location) bool {
 // For returns the settings of the table at a location, listed or not.
 func (c *Config) For(location storage.Location) Settings {
 	resolved := c.stackFor(location).resolve()
-	resolved.Location = location
+	resolved.Location, resolved.LastGood = location, c.lastGood
+	resolved.TriggerCleanFlow = resolved.TriggerCleanFlow && resolved.HasRetention()
 	return resolved
 }
 

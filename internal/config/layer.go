@@ -80,8 +80,9 @@ func (s stack) resolve() Settings {
 	return resolved
 }
 
-// check finds the settings that lack another, in whichever layer.
-func (s stack) check(subject string, found *problems) {
+// check finds the settings that lack another, in whichever layer. What only
+// keeps one feature from working goes to off.
+func (s stack) check(subject string, found, off *problems) {
 	resolved := s.resolve()
 	if resolved.ExternalID != "" && resolved.RoleARN == "" {
 		at, _ := s.top(keyExternalID)
@@ -89,6 +90,6 @@ func (s stack) check(subject string, found *problems) {
 	}
 	if resolved.TriggerCleanFlow && !resolved.HasRetention() {
 		at, _ := s.top(keyCleanFlow)
-		found.add(at.origin, "trigger_clean_flow is on%s, but the cleaner never runs on an inferred retention: set retain_commits, retain_hours or max_retained_versions", subject)
+		off.add(at.origin, "trigger_clean_flow is on%s, but the cleaner never runs on an inferred retention: set retain_commits, retain_hours or max_retained_versions", subject)
 	}
 }

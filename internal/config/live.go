@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
@@ -43,8 +42,8 @@ func NewLive(d Deployment, env func(string) string, open func(context.Context, S
 }
 
 // Get returns the current config. A file that is invalid, gone or forbidden is
-// an error even if an earlier one was sound: the edit that broke it may have
-// been meant to switch repairs off, and a cold function could not fall back.
+// an error even if an earlier one was sound, since no repair may go by that.
+// Audits go by the copy in the store, which a cold function has too.
 func (c *Live) Get(ctx context.Context) (*Config, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -61,33 +60,12 @@ func (c *Live) Get(ctx context.Context) (*Config, error) {
 		return nil, err
 	}
 	if c.current == nil || !bytes.Equal(file, c.file) {
-		if c.current, err = c.load(file); err != nil {
+		if c.current, err = LoadInScope(Sources{File: file, FileName: c.uri.String(), Env: c.env}, c.scope); err != nil {
 			return nil, err
 		}
 	}
 	c.file, c.read = file, now
 	return c.current, nil
-}
-
-// load has the scope searched if nothing names any table, so that adding a file
-// for a threshold or an exclusion does not switch discovery off.
-func (c *Live) load(file []byte) (*Config, error) {
-	sources := Sources{File: file, FileName: c.uri.String(), Env: c.env}
-	cfg, err := Load(sources)
-	if err != nil || len(cfg.Tables())+len(cfg.Discovery) > 0 || len(c.scope) == 0 {
-		return cfg, err
-	}
-	var prefixes []string
-	for _, prefix := range c.scope {
-		prefixes = append(prefixes, prefix.String())
-	}
-	sources.Env = func(name string) string {
-		if name == EnvPrefix+"DISCOVER" {
-			return strings.Join(prefixes, ", ")
-		}
-		return c.env(name)
-	}
-	return Load(sources)
 }
 
 func (c *Live) fetch(ctx context.Context) ([]byte, error) {

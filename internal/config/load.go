@@ -19,7 +19,8 @@ type Sources struct {
 	Flags    *pflag.FlagSet // parsed, after RegisterFlags
 }
 
-// Load reads and checks every source. Its error is an *Error.
+// Load reads and checks every source. Its error is an *Error. A mistake that
+// only keeps one feature from working is no error; see Config.Mistake.
 func Load(sources Sources) (*Config, error) {
 	found := &problems{}
 	file := parseFile(sources.File, cmp.Or(sources.FileName, "config"), found)
@@ -30,14 +31,15 @@ func Load(sources Sources) (*Config, error) {
 	if !strings.Contains(sources.FileName, "://") {
 		file.dir = filepath.Dir(sources.FileName)
 	}
-	env := environment(sources.Env).document(found)
+	snapshot := Snapshot{FileName: sources.FileName, File: sources.File}
+	env := environment(snapshot.record(sources.Env)).document(found)
 	flags := flagLayer(sources.Flags, found)
 	// A value that failed is absent from its layer, and would be missed again below.
 	if err := found.err(); err != nil {
 		return nil, err
 	}
 
-	b := builder{found: found, origins: map[storage.Location]string{}, Config: &Config{
+	b := builder{found: found, off: &problems{}, origins: map[storage.Location]string{}, Config: &Config{
 		file: file.defaults, env: env.defaults, flags: flags,
 		entries: map[storage.Location]layer{},
 		named:   map[string]storage.Location{},
@@ -52,14 +54,15 @@ func Load(sources Sources) (*Config, error) {
 	if err := found.err(); err != nil {
 		return nil, err
 	}
+	b.snapshot, b.mistake = snapshot, b.off.err()
 	return b.Config, nil
 }
 
 // builder turns documents into a Config.
 type builder struct {
 	*Config
-	found   *problems
-	origins map[storage.Location]string // where each table is listed
+	found, off *problems
+	origins    map[storage.Location]string // where each table is listed
 }
 
 func (b *builder) addDiscovery(doc document) {
@@ -186,7 +189,7 @@ func (b *builder) parseLocation(raw, origin, dir string) (storage.Location, bool
 // crossCheck finds what is wrong only once every source is known.
 func (b *builder) crossCheck() {
 	for _, location := range b.locations {
-		b.stackFor(location).check(" for "+quote(location.String()), b.found)
+		b.stackFor(location).check(" for "+quote(location.String()), b.found, b.off)
 		name, ok := b.entries[location][keyTableName]
 		if !ok {
 			continue
@@ -201,13 +204,13 @@ func (b *builder) crossCheck() {
 		if d.GlueDatabase != "" {
 			layers = stack{b.file, b.env, d.layer, b.flags}
 		}
-		layers.check(" for "+quote(d.String()), b.found)
+		layers.check(" for "+quote(d.String()), b.found, b.off)
 	}
 	if entry, set := (stack{b.file, b.env}).top(keyGlueTable); set && (len(b.locations) > 1 || len(b.Discovery) > 0) {
 		b.found.add(entry.origin, "glue_table here would give every table one entry: move it into the table's own")
 	}
 	if len(b.locations)+len(b.Discovery) == 0 {
-		stack{b.file, b.env, b.flags}.check("", b.found)
+		stack{b.file, b.env, b.flags}.check("", b.found, b.off)
 	}
 	if b.name.raw == "" {
 		return

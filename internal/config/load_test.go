@@ -30,7 +30,11 @@ func (in input) load(t testing.TB) (*Config, error) {
 	if in.file != "" {
 		sources.File, sources.FileName = []byte(in.file), "c.yaml"
 	}
-	return Load(sources)
+	cfg, err := Load(sources)
+	if err != nil {
+		return nil, err
+	}
+	return cfg, cfg.Mistake()
 }
 
 func (in input) mustLoad(t testing.TB) *Config {

@@ -92,7 +92,7 @@ func TestEveryFieldHasASetting(t *testing.T) {
 		"rollback_state_machine_arn": "arn:aws:states:eu-west-1:1:stateMachine:a", "writer": "spark", "rollback_approval": "never",
 		"glue_table": "a.b",
 	}
-	all := Settings{Location: lake("a")}
+	all := Settings{Location: lake("a"), LastGood: true}
 	for _, s := range settings {
 		example, ok := examples[s.key]
 		if !ok {

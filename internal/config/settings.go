@@ -44,6 +44,10 @@ type Settings struct {
 	TriggerCleanFlow        bool
 	RollbackApproval        string
 	RollbackStateMachineARN string
+
+	// LastGood says that these come from the last good config, so no repair may start:
+	// the edit that broke the config may have been meant to switch repairs off.
+	LastGood bool
 }
 
 // Values of Settings.Writer.

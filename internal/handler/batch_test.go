@@ -46,7 +46,8 @@ func TestEventsThatAreNotOursSucceedQuietly(t *testing.T) {
 		w.upload("sound", "dw/a_tmp")
 		equal(w, "failed messages", w.deliver(committed("dw_v2/a"), committed("dw/a_tmp"), committed("dw/gone"), committed("dw/a/.hoodie/metadata"),
 			created("dw/a/.hoodie/.heartbeat/1"), `{"Service":"Amazon S3","Event":"s3:TestEvent"}`), "")
-		equal(w, "stored items", len(w.backend.Items()), 0)
+		equal(w, "stored items", len(w.backend.Items()), 1)
+		equal(w, "the stored item", w.backend.Items()[0].Key, "config#stack")
 		equal(w, "opened", fmt.Sprint(w.opened), "[s3://lake/dw/gone]")
 	})
 }

@@ -135,6 +135,7 @@ func TestTheWebhooksStatusCodes(t *testing.T) {
 			status               int
 			holds                string
 		}{
+			{"ownr: a", "POST", table, http.StatusInternalServerError, "c.yaml:1"},
 			{"", "POST", table, http.StatusOK, `"status":"CRITICAL_INFLIGHT_CORRUPTION"`},
 			{strict, "POST", table, http.StatusConflict, `"status":"CRITICAL_INFLIGHT_CORRUPTION"`},
 			{strict, "POST", `{"location":"s3://lake/dw/none"}`, http.StatusFailedDependency, `"status":"UNKNOWN"`},
@@ -144,7 +145,7 @@ func TestTheWebhooksStatusCodes(t *testing.T) {
 			{"", "POST", table + strings.Repeat(" ", trigger.MaxCallBytes), http.StatusRequestEntityTooLarge, "16 KiB"},
 			{"", "POST", `{"location":"s3://lake/other"}`, http.StatusForbidden, "outside the stack's scope"},
 			{"", "POST", `{"table_name":"nobody"}`, http.StatusNotFound, "give its location"},
-			{"ownr: a", "POST", table, http.StatusInternalServerError, "c.yaml:1"},
+			{"ownr: a", "POST", table, http.StatusOK, "used the last good one"},
 		} {
 			w.config = c.config
 			if got := w.call(call{method: c.method, body: c.body, signed: true}); got.StatusCode != c.status || !strings.Contains(got.Body, c.holds) {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-lambda-go/lambdacontext"
@@ -49,6 +50,8 @@ type Handler struct {
 	deps    Dependencies
 	service *sentinel.Service
 	log     *slog.Logger
+	// kept is the config that the store is known to have.
+	kept atomic.Pointer[config.Config]
 }
 
 // New returns the handler.
@@ -94,15 +97,6 @@ func (h *Handler) Handle(ctx context.Context, payload json.RawMessage) (any, err
 		return h.testAlert(ctx)
 	}
 	return nil, fmt.Errorf("nothing handles a %T", event)
-}
-
-// prepare returns the config for audits that a round did not ask for.
-func (h *Handler) prepare(ctx context.Context) (*config.Config, error) {
-	cfg, err := h.deps.Config(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return cfg, h.service.Meet(ctx, cfg)
 }
 
 func (h *Handler) testAlert(ctx context.Context) (any, error) {

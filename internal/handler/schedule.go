@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/sentinel"
@@ -16,13 +17,16 @@ type Scheduled struct {
 	Schedule report.Depth `json:"schedule"`
 	Tables   int          `json:"tables"`
 	Problems []string     `json:"problems"`
+	// Notes say what the config has wrong, or leaves out.
+	Notes []string `json:"notes"`
 }
 
 // schedule queues an audit of every table. It audits none itself, so no table
 // delays another.
 func (h *Handler) schedule(ctx context.Context, depth report.Depth) (Scheduled, error) {
 	round := sentinel.Round{RequestID: requestID(ctx), Quick: depth != report.DepthFull}
-	cfg, err := h.deps.Config(ctx)
+	h.kept.Store(nil) // two functions may have kept two configs in the wrong order
+	cfg, err := h.config(ctx)
 	if err != nil {
 		return Scheduled{}, errors.Join(err, h.service.AnnounceBrokenConfig(ctx, round, err))
 	}
@@ -37,8 +41,14 @@ func (h *Handler) schedule(ctx context.Context, depth report.Depth) (Scheduled, 
 		sendErr = errors.Join(sendErr, h.deps.Send(ctx, bodies))
 	}
 	roster, err := h.service.Roster(ctx, cfg, round)
-	result := Scheduled{depth, len(roster.Tables), sentinel.ProblemLines(roster.Problems)}
-	h.log.InfoContext(ctx, "schedule", "request_id", round.RequestID, "depth", depth, "tables", result.Tables, "problems", result.Problems)
+	result := Scheduled{depth, len(roster.Tables), sentinel.ProblemLines(roster.Problems), []string{}}
+	if cfg.Mistake() != nil {
+		result.Notes = append(result.Notes, cfg.Mistake().Error(), cfg.Meanwhile())
+	}
+	if unsearched := cfg.Unsearched(h.deps.Deployment.Scope); unsearched != "" {
+		result.Notes = append(result.Notes, unsearched, config.SearchAgain)
+	}
+	h.log.InfoContext(ctx, "schedule", "request_id", round.RequestID, "depth", depth, "tables", result.Tables, "problems", result.Problems, "notes", result.Notes)
 	if err := errors.Join(err, sendErr); err != nil {
 		return result, err
 	}

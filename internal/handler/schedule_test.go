@@ -161,7 +161,7 @@ func TestTheScheduleKeepsToTheScopeAndSaysWhatItLeftOut(t *testing.T) {
 	})
 }
 
-func TestABrokenConfigIsLoudAndLosesNothing(t *testing.T) {
+func TestAConfigThatNeverWorkedIsLoudAndLosesNothing(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.upload("sound", "dw/a")
 		w.config = "\ntrigger_rolback_flow: false"

@@ -76,6 +76,9 @@ func (p *Pipeline) read(ctx context.Context, job Job, before health.State) (outc
 	if crash != nil { // it will crash again, and must not stay healthy
 		return audit.Outcome{Report: failed(job, started, crashFailure(crash))}
 	}
+	if job.Settings.LastGood {
+		outcome.Report.Notes = append(outcome.Report.Notes, lastGoodNote)
+	}
 	return outcome
 }
 

@@ -3,6 +3,7 @@ package sentinel
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"hudi-sentinel/internal/alert"
 	"hudi-sentinel/internal/config"
@@ -21,7 +22,8 @@ type fault struct {
 	opened, resolved alert.Notice
 }
 
-func brokenConfig(err error) fault {
+// brokenConfig is the fault of a config that cannot be used, or with one that can, of its mistake.
+func brokenConfig(usable *config.Config, err error) fault {
 	f := fault{
 		topic:    "config",
 		complete: true,
@@ -40,6 +42,13 @@ func brokenConfig(err error) fault {
 	case err != nil:
 		// Its text holds request ids, which would make every run's cause a new one.
 		f.causes, f.opened.Lines = []string{"unreadable"}, []string{err.Error()}
+	}
+	if usable != nil {
+		f.opened.Severity, f.opened.Title = report.SeverityWarning, "hudi-sentinel's config has a mistake"
+		f.opened.Lines = append(slices.Clip(f.opened.Lines), usable.Meanwhile())
+		f.opened.NextStep = "Mend the config. `hudi-sentinel discover --config FILE` checks a file."
+	} else if err != nil {
+		f.causes = append(slices.Clip(f.causes), "no audits") // which is news after a warning for the same mistake
 	}
 	return f
 }

@@ -39,6 +39,28 @@ func (s *Service) Find(ctx context.Context, cfg *config.Config) fleet.Found {
 	return s.finder().Find(ctx, cfg)
 }
 
+// Check is Find for a person who checks a config: a listed location with no table is a problem too.
+func (s *Service) Check(ctx context.Context, cfg *config.Config) fleet.Found {
+	found := s.Find(ctx, cfg)
+	listed := slices.DeleteFunc(cfg.WithCatalog(found.Entries).Tables(), func(table config.Settings) bool { return s.Allow(table.Location) != nil })
+	errs := make([]error, len(listed))
+	eachOf(listed, func(i int) {
+		var there bool
+		if there, errs[i] = s.onStorage(ctx, cfg.WithCatalog(found.Entries), listed[i].Location); !there && errs[i] == nil {
+			errs[i] = errors.New("it is listed, and no Hudi table is there")
+		}
+	})
+	var missing []storage.Location
+	for i, err := range errs {
+		if err != nil {
+			missing = append(missing, listed[i].Location)
+			found.Problems = append(found.Problems, fleet.Problem{Place: listed[i].Location.String(), Err: err})
+		}
+	}
+	found.Tables = without(found.Tables, missing)
+	return found
+}
+
 // Below returns the tables below one prefix, whatever the config lists or excludes.
 func (s *Service) Below(ctx context.Context, cfg *config.Config, source config.Discovery) fleet.Found {
 	store, err := s.Open(ctx, cfg.For(source.Root))
@@ -72,15 +94,15 @@ func (s *Service) Roster(ctx context.Context, cfg *config.Config, round Round) (
 	if round.Silent || errors.Is(ctx.Err(), context.Canceled) { // an interrupt is no fault of the lake
 		return roster, storeErr
 	}
-	return roster, errors.Join(storeErr, s.announceFaults(ctx, round, brokenConfig(nil), missed), s.AnnounceRetired(ctx, round.RequestID))
+	return roster, errors.Join(storeErr, s.announceFaults(ctx, round, brokenConfig(cfg, cfg.Mistake()), missed), s.AnnounceRetired(ctx, round.RequestID))
 }
 
-// AnnounceBrokenConfig alerts that a round has no config to go by. The next Roster ends the alert.
+// AnnounceBrokenConfig alerts that a round has no config to go by. A Roster with a sound one ends the alert.
 func (s *Service) AnnounceBrokenConfig(ctx context.Context, round Round, cause error) error {
 	if round.Silent || errors.Is(ctx.Err(), context.Canceled) {
 		return nil
 	}
-	return s.announceFaults(ctx, round, brokenConfig(cause))
+	return s.announceFaults(ctx, round, brokenConfig(nil, cause))
 }
 
 // complete adds to the known tables those that a search finds, and prepares their first audits.

@@ -71,7 +71,7 @@ func (p *Pipeline) queueFull(ctx context.Context, job Job, state health.State, r
 // startRepair asks for the repair that the stored verdict calls for. Every run
 // asks again, so a crash loses none; the Starter knows what it has started.
 func (p *Pipeline) startRepair(ctx context.Context, job Job, state health.State, result *Result) error {
-	if p.Starter == nil || state.Retired != nil || state.Merged.Status == report.StatusDamaged {
+	if p.Starter == nil || job.Settings.LastGood || state.Retired != nil || state.Merged.Status == report.StatusDamaged {
 		return nil
 	}
 	plan, ok := repair.PlanFor(state.Verdict(), job.Settings)

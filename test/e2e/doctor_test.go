@@ -50,7 +50,7 @@ func TestDoctorFindsEachFaultOfADeployment(t *testing.T) {
 				got[check.Name] = check.Result
 			}
 		}
-		if diff := cmp.Diff(unwell, got); diff != "" || strings.Count(result.Stdout, "\n") != 9 {
+		if diff := cmp.Diff(unwell, got); diff != "" || strings.Count(result.Stdout, "\n") != 10 {
 			t.Errorf("%s\n%s", diff, result.Stdout)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"hudi-sentinel/internal/fleet"
 	"hudi-sentinel/internal/fleet/glue"
 	"hudi-sentinel/internal/sentinel"
+	"hudi-sentinel/internal/storage"
 )
 
 // Reader is the service without a store, which can audit and search.
@@ -45,4 +46,13 @@ func (s *Session) FindTables(ctx context.Context, cfg *config.Config) (_ fleet.F
 		return fleet.Found{}, err
 	}
 	return service.Find(ctx, cfg), nil
+}
+
+// CheckConfig returns the tables of a config, and each place in it that holds none or lies outside the scope, if one is given.
+func (s *Session) CheckConfig(ctx context.Context, cfg *config.Config, scope []storage.Location) (_ fleet.Found, err error) {
+	service := s.newService(sentinel.Service{Deployed: len(scope) > 0, Deployment: config.Deployment{Scope: scope}})
+	if service.Catalog, err = s.Catalog(ctx, cfg); err != nil {
+		return fleet.Found{}, err
+	}
+	return service.Check(ctx, cfg), nil
 }

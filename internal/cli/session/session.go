@@ -46,6 +46,7 @@ func (s *Session) AddCommonFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
 	flags.StringVar(&s.Format, "format", screen.FormatText, "`FORMAT` of standard output: text or json")
 	flags.StringVar(&s.configFile, "config", "", "settings `FILE`, YAML or JSON; s3:// works too")
+	flags.StringVar(&s.Drivers.S3.Profile, "profile", "", "the AWS profile `NAME`, for the lake and the stack alike")
 	s.Target.addFlags(flags)
 	_ = root.MarkPersistentFlagFilename("config", "yaml", "yml", "json") // fails only for an unknown flag
 	usage.CompleteFlag(root, "format", func(cmd *cobra.Command) []string { return screen.FormatsOf(cmd) })

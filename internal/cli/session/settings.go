@@ -32,6 +32,19 @@ func carriedFlags(cmd *cobra.Command) string {
 // variables and config file stand in for those that are not given here, so that
 // a person and the schedule judge a table alike.
 func (s *Session) LoadConfig(cmd *cobra.Command) (*config.Config, error) {
+	return s.LoadConfigInScope(cmd, nil)
+}
+
+// LoadConfigInScope is LoadConfig as a stack with that scope would load it.
+func (s *Session) LoadConfigInScope(cmd *cobra.Command, scope []storage.Location) (*config.Config, error) {
+	cfg, err := s.loadConfig(cmd, scope)
+	if err != nil {
+		return nil, err
+	}
+	return cfg, cfg.Mistake()
+}
+
+func (s *Session) loadConfig(cmd *cobra.Command, scope []storage.Location) (*config.Config, error) {
 	env, err := s.environment(cmd.Context())
 	if err != nil {
 		return nil, err
@@ -53,7 +66,7 @@ func (s *Session) LoadConfig(cmd *cobra.Command) (*config.Config, error) {
 			return nil, err
 		}
 	}
-	return config.Load(sources)
+	return config.LoadInScope(sources, scope)
 }
 
 // configName is the config file that was named here, if any.

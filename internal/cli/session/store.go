@@ -74,7 +74,7 @@ func (s *Session) StoreFlags() string {
 	flags := ""
 	for _, flag := range [][2]string{
 		{"--state", s.Target.state}, {"--stack", s.Target.Stack},
-		{"--health-table", s.Target.HealthTable}, {"--stack-region", s.Target.Region},
+		{"--health-table", s.Target.HealthTable}, {"--stack-region", s.Target.Region}, {"--profile", s.Drivers.S3.Profile},
 	} {
 		if flag[1] != "" && flag[1] != s.variable("STATE") {
 			flags += " " + flag[0] + " " + render.ShellQuote(flag[1])

@@ -56,7 +56,7 @@ type cloudState struct {
 // AWSConfig reaches the sentinel's own resources. The lake has its own settings.
 func (s *Session) AWSConfig(ctx context.Context) (aws.Config, error) {
 	if s.cloud.config == nil {
-		cfg, err := awsclient.Load(ctx, s.Target.Region)
+		cfg, err := awsclient.LoadProfile(ctx, s.Target.Region, s.Drivers.S3.Profile)
 		if err != nil {
 			return aws.Config{}, err
 		}

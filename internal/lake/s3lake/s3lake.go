@@ -18,6 +18,9 @@ import (
 // Driver opens stores. Tables that are reached in the same way share
 // connections and credentials. It is safe for concurrent use.
 type Driver struct {
+	// Profile names the AWS profile to use, if not the usual one. Set it before the first use.
+	Profile string
+
 	mu      sync.Mutex
 	clients map[access]*s3.Client
 }
@@ -57,7 +60,7 @@ func (d *Driver) Client(ctx context.Context, settings config.Settings) (*s3.Clie
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.clients[key] == nil {
-		client, err := newClient(ctx, key)
+		client, err := newClient(ctx, key, d.Profile)
 		if err != nil {
 			return nil, err
 		}
@@ -66,13 +69,13 @@ func (d *Driver) Client(ctx context.Context, settings config.Settings) (*s3.Clie
 	return s3store.Paced(d.clients[key], settings.MaxRequestsPerSecond), nil
 }
 
-func newClient(ctx context.Context, how access) (*s3.Client, error) {
+func newClient(ctx context.Context, how access, profile string) (*s3.Client, error) {
 	if how.endpoint != "" {
 		if parsed, err := url.Parse(how.endpoint); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
 			return nil, fmt.Errorf("endpoint_url %q is not an http:// or https:// address", how.endpoint)
 		}
 	}
-	cfg, err := awsclient.Load(ctx, how.region)
+	cfg, err := awsclient.LoadProfile(ctx, how.region, profile)
 	if err != nil {
 		return nil, err
 	}

@@ -44,6 +44,8 @@ type Local struct {
 	// S3Endpoint and S3Region are the guard's, so that the job reaches the same
 	// store. Where one is empty, Spark finds it.
 	S3Endpoint, S3Region string
+	// Profile, if set, is the AWS profile that the guard used.
+	Profile string
 	// Log receives Spark's output.
 	Log io.Writer
 	// Leases, if set, are a stack's: the job holds the table's lease there.
@@ -120,6 +122,9 @@ func (l Local) submit(ctx context.Context, cleared repair.Clearance, s config.Se
 	}
 
 	cmd := exec.CommandContext(ctx, l.SparkSubmit, l.arguments(script, cleared, s, deadline)...)
+	if l.Profile != "" {
+		cmd.Env = append(cmd.Environ(), "AWS_PROFILE="+l.Profile)
+	}
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	cmd.WaitDelay = 30 * time.Second
 	// Which stream carries the job's last line depends on how Spark was launched.
