@@ -27,6 +27,12 @@ func TestReleases(t *testing.T) {
 	if *record != "" {
 		recordRelease(t, built, filepath.Join("testdata", *record))
 	}
+	if *recordConflicts {
+		newWorld(t, built).saveConflicts()
+		return
+	}
+	t.Run("conflicts", func(t *testing.T) { opensConflicts(newWorld(t, built)) })
+	t.Run("a held name", func(t *testing.T) { returnsAHeldName(newWorld(t, built)) })
 	releases, err := filepath.Glob("testdata/*")
 	if err != nil || len(releases) == 0 {
 		t.Fatalf("no release is recorded: %v", err)
