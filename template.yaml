@@ -147,6 +147,11 @@ Parameters:
     Default: ""
     AllowedValues: ["", "true", "false"]
     Description: Run the cleaner when it is overdue, with the retention that you have set (false).
+  TriggerServiceFlow:
+    Type: String
+    Default: ""
+    AllowedValues: ["", "true", "false"]
+    Description: Run a compaction or clustering plan that has stalled (false).
   RollbackApproval:
     Type: String
     Default: ""
@@ -175,12 +180,20 @@ Parameters:
   EmrApplicationId:
     Type: String
     Default: ""
-    Description: An EMR Serverless Spark application on the writers' release.
+    Description: An EMR Serverless Spark application on the writers' release, which must be 7.3 or later.
     AllowedPattern: ^[0-9a-z]*$
+  EmrLogArns:
+    Type: CommaDelimitedList
+    Default: ""
+    Description: >-
+      The S3 objects and the log group that the application logs to, for the role that the stack
+      makes. doctor --repairs prints them.
   GlueVersion:
     Type: String
     Default: "5.0"
-    Description: The Glue version whose Hudi release the writers use.
+    Description: >-
+      5.0 (Hudi 0.15), 5.1 (Hudi 1.0) or 6.0 (Hudi 1.1), whichever is nearest to the writers' release.
+      Earlier versions cannot run the job, and the workflow then announces the command to run.
   RepairJobRoleArn:
     Type: String
     Default: ""
@@ -297,6 +310,7 @@ Conditions:
   MakesJobRole: !And
     - !Or [!Condition UsesEmr, !Condition UsesGlue]
     - !Not [!Condition HasOwnJobRole]
+  HasEmrLogs: !Not [!Equals [!Select [0, !Ref EmrLogArns], ""]]
   HasLockTables: !Not [!Equals [!Select [0, !Ref WriterLockTableArns], ""]]
 
 Globals:
@@ -639,6 +653,7 @@ Resources:
           HUDI_SENTINEL_FAIL_ON_CRITICAL_ANOMALIES: !Ref FailOnCriticalAnomalies
           HUDI_SENTINEL_TRIGGER_ROLLBACK_FLOW: !Ref TriggerRollbackFlow
           HUDI_SENTINEL_TRIGGER_CLEAN_FLOW: !Ref TriggerCleanFlow
+          HUDI_SENTINEL_TRIGGER_SERVICE_FLOW: !Ref TriggerServiceFlow
           HUDI_SENTINEL_ROLLBACK_APPROVAL: !Ref RollbackApproval
           # END generated
           HUDI_SENTINEL_DISCOVER: !If
@@ -1019,10 +1034,12 @@ Resources:
           HUDI_SENTINEL_FAIL_ON_CRITICAL_ANOMALIES: !Ref FailOnCriticalAnomalies
           HUDI_SENTINEL_TRIGGER_ROLLBACK_FLOW: !Ref TriggerRollbackFlow
           HUDI_SENTINEL_TRIGGER_CLEAN_FLOW: !Ref TriggerCleanFlow
+          HUDI_SENTINEL_TRIGGER_SERVICE_FLOW: !Ref TriggerServiceFlow
           HUDI_SENTINEL_ROLLBACK_APPROVAL: !Ref RollbackApproval
           # END generated
           HUDI_SENTINEL_REPAIR_ENGINE: !Ref RepairEngine
           HUDI_SENTINEL_REPAIR_SCRIPT_URI: !Ref RepairScriptUri
+          HUDI_SENTINEL_GLUE_VERSION: !If [UsesGlue, !Ref GlueVersion, ""]
           HUDI_SENTINEL_MAX_CONCURRENT_REPAIRS: !Ref MaxConcurrentRepairs
           HUDI_SENTINEL_APPROVAL_TIMEOUT_HOURS: !Ref ApprovalTimeoutHours
 
@@ -1133,6 +1150,19 @@ Resources:
                 - Effect: Allow
                   Action: [logs:CreateLogGroup, logs:CreateLogStream, logs:PutLogEvents]
                   Resource: !Sub arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:/aws-glue/*
+                - !Ref AWS::NoValue
+              # An application's logging applies to every job, and a job that cannot log fails.
+              - !If
+                - HasEmrLogs
+                - Effect: Allow
+                  Action: [s3:PutObject, logs:CreateLogGroup, logs:CreateLogStream, logs:PutLogEvents, logs:DescribeLogStreams]
+                  Resource: !Ref EmrLogArns
+                - !Ref AWS::NoValue
+              - !If
+                - HasEmrLogs
+                - Effect: Allow
+                  Action: logs:DescribeLogGroups
+                  Resource: !Sub arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:*
                 - !Ref AWS::NoValue
               - !If
                 - HasLakeKeys
@@ -1290,6 +1320,10 @@ Outputs:
   RepairRoleArn:
     Description: The same, for the checks around a repair.
     Value: !GetAtt RepairRole.Arn
+  MadeJobRoleArn:
+    Condition: MakesJobRole
+    Description: The Spark job's role, which a lake in another account must admit.
+    Value: !GetAtt RepairJobRole.Arn
   EventRuleName:
     Value: !Ref EventRule
   EventQueueArn:

@@ -18,6 +18,7 @@ LAB_SLICE := --releases 0.15.0 1.2.0 \
 	--only 'crashes/(0.15.0/upsert-mor|1.2.0/rollback-cow)-metadata' \
 	--only 'rollbacks/0.15.0/(log-never-stored|some-markers-lost)' \
 	--only 'job/1.2.0/(not-a-failed-write|clean-only-cleans|lock-held)' \
+	--only 'services/0.15.0/quick' \
 	--only 'losses/1.2.0/faults-mor' \
 	--only 'metadata/1.2.0/(sound|file-deleted)-cow-metadata'
 
@@ -35,8 +36,8 @@ lab-slice: build $(LAB_TOOLS) ## Run a few minutes of the lab
 fixtures: $(LAB_TOOLS) ## Write the bundled tables that are missing, or those in NAMES, with real Hudi
 	$(LAB_RUN) hudilab.fixtures $(NAMES)
 
-recordings: $(LAB_TOOLS) ## Record what the Spark job does to bundled tables, for the Go tests
-	$(LAB_RUN) hudilab.recordings
+recordings: $(LAB_TOOLS) ## Record what the Spark job does to bundled tables, in every operation or those in NAMES
+	$(LAB_RUN) hudilab.recordings $(NAMES)
 
 $(LAB_SPARK):
 	$(call pip-install,pyspark==$(PYSPARK_VERSION) boto3==$(BOTO3_VERSION))

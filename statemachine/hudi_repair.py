@@ -1,11 +1,12 @@
-"""Roll back failed writes, clean, or rebuild the metadata table of one Hudi table.
+"""Roll back failed writes, clean, compact, cluster, or rebuild the metadata table of a Hudi table.
 
 This is a PySpark job for EMR Serverless, AWS Glue and spark-submit. It drives
 whichever Hudi release is on the class path, and checks every condition again
 itself, because the table may have changed since the repair was planned.
 
 The exit code is 0 for done, 4 for refused and 1 for failed. The last line of
-standard output is a JSON object with "outcome" and "reason".
+standard output is a JSON object with "outcome" and "reason". With --on-engine true,
+a job that is not done ends with an exception instead, which an engine puts in its result.
 """
 
 # The engines take a single file and run Pythons as old as 3.7.
@@ -30,9 +31,14 @@ from py4j.protocol import Py4JError, Py4JJavaError
 from pyspark.sql import SparkSession
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Callable, Iterable, Iterator
+
+# `doctor --repairs` fails a copy with a lower number. Raise it when an older copy must not run.
+VERSION = 2
 
 EXIT_CODES = {"done": 0, "failed": 1, "refused": 4}
+
+SERVICES = {"compact": "compaction", "cluster": "clustering"}
 
 # Each cleaner policy, with the key of its number before and since Hudi 1.0.
 RETENTIONS = {
@@ -49,6 +55,30 @@ KEY_SETTINGS = {
     "keygenerator.type": "hoodie.table.keygenerator.type",
 }
 
+# Hudi's own ways to merge: by event time, by commit time, and by the payload class.
+MERGE_STRATEGIES = (
+    "eeb8d96f-b1e4-49fd-bbf8-28ac514178e5",
+    "ce9acb64-bde0-424c-9b91-f6ebba25356d",
+    "00000000-0000-0000-0000-000000000000",
+)
+
+# The names of each setting that decides a merge: where tables store it, and where writers set it.
+MERGE_SETTINGS = (
+    (
+        ("hoodie.table.ordering.fields", "hoodie.table.precombine.field"),
+        ("hoodie.payload.ordering.field", "hoodie.datasource.write.precombine.field"),
+    ),
+    (
+        ("hoodie.compaction.payload.class", "hoodie.table.legacy.payload.class"),
+        ("hoodie.datasource.write.payload.class",),
+    ),
+    (("hoodie.record.merge.mode",), ("hoodie.write.record.merge.mode",)),
+)
+
+DIRECT_MARKERS = {"hoodie.embed.timeline.server": "false", "hoodie.write.markers.type": "DIRECT"}
+
+CLUSTERING_STRATEGY = "org.apache.hudi.client.clustering.run.strategy.SparkSortAndSizeExecutionStrategy"
+
 
 class RefusedError(Exception):
     """The repair is not safe."""
@@ -56,6 +86,10 @@ class RefusedError(Exception):
 
 class FailedError(Exception):
     """The repair could not be carried out, for a reason that needs no stack trace."""
+
+
+class RepairError(Exception):
+    """Ends a job on an engine, whose result repeats an exception's text and none of the output."""
 
 
 # The request.
@@ -96,8 +130,9 @@ def parse_request(arguments: list[str]) -> Request:
     instants = sorted({t.strip() for t in given.instants.split(",")} - {""}, reverse=True)
     if not all(re.fullmatch(r"[0-9]{14,20}", t) for t in instants):
         raise FailedError("--instants takes instant times of 14 to 20 digits, separated by commas")
-    if given.operation == "rollback" and not instants:
-        raise FailedError("a rollback needs --instants")
+    noun = {"rollback": "rollback", **SERVICES}.get(given.operation)
+    if noun and not instants:
+        raise FailedError(f"a {noun} needs --instants")
     if not 0 <= given.min_idle_seconds < math.inf:
         raise FailedError("--min-idle-seconds must be a number of seconds, 0 or more")
     return Request(
@@ -151,6 +186,16 @@ class Instant:
     def pending(self) -> bool:
         """Whether the action has yet to complete."""
         return self.state != "COMPLETED"
+
+
+@dataclass(frozen=True)
+class Block:
+    """The header of one block of a log."""
+
+    kind: str
+    instant_time: str
+    # The instant whose blocks a rollback voids by this one.
+    voids: str
 
 
 class Table:
@@ -229,28 +274,48 @@ class Table:
             folders += "/[^.]*"
         return found
 
-    def logs(self, partition: str) -> dict[str, int]:
-        """Return the size of each log in a partition, by its name relative to the table."""
+    def sizes(self, partition: str, pattern: str) -> dict[str, int]:
+        """Return the size of each file of a partition that matches, by its name relative to the table."""
         folder = _literal(posixpath.join(self.path, partition))
-        entries = self._glob(posixpath.join(folder, ".*.log.*"))
+        entries = self._glob(posixpath.join(folder, pattern))
         return {posixpath.join(partition, e.getPath().getName()): e.getLen() for e in entries}
 
-    def logs_with_blocks_of(self, instant_time: str, names: list[str]) -> set[str]:
-        """Pick the logs that hold a block of an instant, or one by which a rollback voids it."""
+    def blocks(self, names: list[str]) -> dict[str, list[Block]]:
+        """Read the block headers of logs."""
         storage, logs = self.meta_client().getStorage(), self.hudi.common.table.log
         headers = logs.block.HoodieLogBlock.HeaderMetadataType
         keys = (headers.INSTANT_TIME, headers.TARGET_INSTANT_TIME)
         new_reader, log_file = logs.HoodieLogFormat.newReader, self.hudi.common.model.HoodieLogFile
 
-        def holds_one(name: str) -> bool:
-            with closing(new_reader(storage, log_file(f"{self.path}/{name}"), None)) as reader:
-                while reader.hasNext():
-                    if instant_time in map(reader.next().getLogBlockHeader().get, keys):
-                        return True
-            return False
+        def read(name: str) -> list[Block]:
+            found = []
+            try:
+                with closing(new_reader(storage, log_file(f"{self.path}/{name}"), None)) as reader:
+                    while reader.hasNext():
+                        block = reader.next()
+                        written, voided = map(block.getLogBlockHeader().get, keys)
+                        found.append(Block(block.getBlockType().name(), written or "", voided or ""))
+            except (Py4JJavaError, StopIteration) as error:  # py4j turns any error of next() into the second.
+                traceback.print_exc()
+                raise RefusedError(f"the log {name} cannot be read") from error
+            return found
 
         with ThreadPoolExecutor(32) as pool:
-            return {name for name, found in zip(names, pool.map(holds_one, names)) if found}
+            return dict(zip(names, pool.map(read, names)))
+
+    def compression(self, name: str) -> str:
+        """Name the codec of a Parquet file, or none if it has no rows."""
+        footer = self.jvm.org.apache.parquet.hadoop.ParquetFileReader.readFooter(self._hadoop, self._at(name))
+        groups = footer.getBlocks()
+        return str(groups[0].getColumns()[0].getCodec().name()).lower() if groups else ""
+
+    def verify_checksums(self) -> None:
+        """Have Parquet's readers check each page, which they do not by default."""
+        self._hadoop.set("parquet.page.verify-checksum.enabled", "true")
+
+    def delete(self, name: str) -> None:
+        """Delete one file."""
+        self._fs.delete(self._at(name), False)
 
     def _glob(self, pattern: str) -> Any:
         return self._fs.globStatus(self._path(pattern)) or ()
@@ -281,7 +346,9 @@ class Table:
 
     def plan(self, instant: Instant) -> dict[str, Any]:
         """Decode an instant's stored plan, which is empty if its writer died storing it."""
-        name = self.timeline_files(instant)[0]
+        return self._decode(self.timeline_files(instant)[0])
+
+    def _decode(self, name: str) -> dict[str, Any]:
         if not self.exists(name) or self._fs.getFileStatus(self._at(name)).getLen() == 0:
             return {}
         avro = self.jvm.org.apache.avro
@@ -300,15 +367,25 @@ class Table:
 
     def completed_text(self, instant: Instant) -> str:
         """Read a completed instant, in which JSON and Avro both leave strings legible."""
+        return self.text(self._completed_file(instant))
+
+    def replaced_groups(self, instant: Instant) -> set[tuple[str, str]]:
+        """Return the partition and id of each file group that a completed replacecommit ended."""
+        text = self.completed_text(instant)
+        commit = json.loads(text) if text.startswith("{") else self._decode(self._completed_file(instant))
+        replaced = commit.get("partitionToReplaceFileIds") or {}
+        return {(partition, file_id) for partition, file_ids in replaced.items() for file_id in file_ids}
+
+    def _completed_file(self, instant: Instant) -> str:
         stamp = instant.time + (f"_{instant.java.getCompletionTime()}" if self.version >= 8 else "")
         names = (posixpath.join(self._timeline, f"{s}.{instant.action}") for s in (stamp, instant.time))
-        return self.text(next(name for name in names if self.exists(name)))
+        return next(name for name in names if self.exists(name))
 
-    def schema(self) -> str:
+    def schema(self, meta_fields: bool = False) -> str:
         """Return the Avro schema of the table's rows."""
         resolver = self.hudi.common.table.TableSchemaResolver(self.meta_client())
         getter = resolver.getTableSchema if "getTableSchema" in dir(resolver) else resolver.getTableAvroSchema
-        return str(getter(False).toString())
+        return str(getter(meta_fields).toString())
 
     def index_definitions(self) -> dict[str, Any]:
         """Read how each index is defined, which tables record from version 8."""
@@ -478,11 +555,15 @@ def check_idle(table: Table, instant: Instant, seconds: float, data_files: Itera
         raise RefusedError(f"{sign}, and may still be running")
 
 
+def needs_solitude(table: Table, config: Any) -> bool:
+    """Tell whether the table has a metadata table that no lock keeps other writers out of."""
+    locked = config.isLockRequired() and "InProcess" not in (config.getLockProviderClass() or "")
+    return bool(table.indexes) and not locked
+
+
 def check_alone(table: Table, timeline: list[Instant], config: Any, seconds: float) -> None:
     """Refuse to write the metadata table beside a live writer that no lock keeps out."""
-    if not table.indexes or (
-        config.isLockRequired() and "InProcess" not in (config.getLockProviderClass() or "")
-    ):
+    if not needs_solitude(table, config):
         return
     for instant in timeline:
         waits = instant.state == "REQUESTED" and is_table_service(table, instant)
@@ -546,7 +627,7 @@ def write_config(table: Table, request: Request, settings: dict[str, str]) -> An
         "hoodie.metadata.index.async": "true",
         # The writer's lock stays as it is.
         "hoodie.auto.adjust.lock.configs": "false",
-        # No record is written, so the encoding of keys does not matter.
+        # No key is made, so the encoding of keys does not matter.
         "hoodie.write.complex.keygen.validation.enable": "false",
         **settings,
     }
@@ -590,19 +671,20 @@ class Target:
     action: str
     write: Instant | None
     rollback: Instant | None
+    # True for an attempt at a compaction or a clustering, whose plan outlasts its rollback.
+    service: bool = False
 
 
-def find_target(table: Table, timeline: list[Instant], instant_time: str) -> Target | None:
+def find_target(
+    table: Table, timeline: list[Instant], instant_time: str, service: bool = False
+) -> Target | None:
     """Find a pending write and any unfinished rollback of it. None means that it is rolled back."""
     write = None
     for instant in (i for i in timeline if i.time == instant_time):
         if not instant.pending:
             raise RefusedError(f"{instant.action} {instant_time} has completed")
-        if is_table_service(table, instant) or instant.action not in (
-            "commit",
-            "deltacommit",
-            "replacecommit",
-        ):
+        writes = instant.action in ("commit", "deltacommit", "replacecommit")
+        if not service and (is_table_service(table, instant) or not writes):
             raise RefusedError(
                 f"{instant.action} {instant_time} is a plan for Hudi to finish, not a failed write"
             )
@@ -610,7 +692,7 @@ def find_target(table: Table, timeline: list[Instant], instant_time: str) -> Tar
     rollbacks = [i for i in timeline if i.action == "rollback" and _rolls_back(table.plan(i), instant_time)]
     unfinished = next((i for i in rollbacks if i.pending), None)
     if write:
-        return Target(instant_time, write.action, write, unfinished)
+        return Target(instant_time, write.action, write, unfinished, service)
     if unfinished:
         return Target(instant_time, table.plan(unfinished)["instantToRollback"]["action"], None, unfinished)
     if not rollbacks:
@@ -663,10 +745,14 @@ def survey(table: Table, config: Any, target: Target) -> Footprint:
     sizes = {
         name: size
         for partition in {partition for partition, _ in groups}
-        for name, size in table.logs(partition).items()
+        for name, size in table.sizes(partition, ".*.log.*").items()
         if name not in doomed and log_slice(name)[:2] in groups
     }
-    written = named | table.logs_with_blocks_of(target.time, [name for name in sizes if name not in named])
+    written = named | {
+        name
+        for name, blocks in table.blocks([name for name in sizes if name not in named]).items()
+        if any(target.time in (block.instant_time, block.voids) for block in blocks)
+    }
     return Footprint(doomed, {name: size for name, size in sizes.items() if name in written})
 
 
@@ -709,8 +795,7 @@ def plan_requests(footprint: Footprint, table_path: str) -> list[tuple[Any, ...]
 
 def roll_back(table: Table, request: Request) -> str:
     """Undo exactly the named pending writes, newest first, and none unless all are safe."""
-    direct = {"hoodie.embed.timeline.server": "false", "hoodie.write.markers.type": "DIRECT"}
-    config = write_config(table, request, direct)
+    config = write_config(table, request, DIRECT_MARKERS)
     timeline = table.timeline()
     check_table(table, timeline)
     check_metadata_plans(table)
@@ -741,7 +826,7 @@ def _roll_back_one(table: Table, config: Any, request: Request, target: Target, 
     # The write client's own rollback() would upgrade, compact the metadata table, and undo
     # the write even if it completed meanwhile. So this stores the plan, and runs only that.
     with writers_lock(table, config):
-        current = find_target(table, table.timeline(), target.time)
+        current = find_target(table, table.timeline(), target.time, target.service)
         if current is None:
             return
         if _states(current) != _states(target):
@@ -768,7 +853,11 @@ def _carry_out(table: Table, config: Any, target: Target, rollback: Instant) -> 
     hoodie_table = table.hudi.table.HoodieSparkTable.create(config, context)
     write = target.write.java if target.write else _vanished_write(table, target)
     # Arguments: whether timeline files remain to be deleted, and that the lock is held.
-    hoodie_table.rollback(context, rollback.time, write, target.write is not None, True)
+    hoodie_table.rollback(
+        context, rollback.time, write, target.write is not None and not target.service, True
+    )
+    if target.service:
+        table.meta_client().getActiveTimeline().revertInstantFromInflightToRequested(write)
     if table.exists(f".hoodie/.heartbeat/{target.time}"):
         heartbeats = table.hudi.client.heartbeat.HeartbeatUtils
         heartbeats.deleteHeartbeatFile(hoodie_table.getStorage(), table.path, target.time)
@@ -892,7 +981,344 @@ def rebuild_metadata(table: Table, request: Request) -> str:
     return f"rebuilt {', '.join(sorted(built))}"
 
 
-OPERATIONS = {"rollback": roll_back, "clean": clean, "rebuild-metadata": rebuild_metadata}
+# Compaction and clustering.
+
+
+@dataclass(frozen=True)
+class Service:
+    """A stored plan to rewrite data. Names are relative to the table."""
+
+    kind: str
+    time: str
+    # The files that it reads, by partition and file id.
+    groups: dict[tuple[str, str], set[str]]
+
+    @property
+    def inputs(self) -> list[str]:
+        """Every file that it reads."""
+        return sorted(name for names in self.groups.values() for name in names)
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.time}"
+
+
+def parse_service(kind: str, instant_time: str, plan: dict[str, Any], table_path: str) -> Service:
+    """Take a stored plan apart, and refuse one that this job cannot run as its writer would."""
+    clustering = plan.get("clusteringPlan") or {}
+    slices = [s for group in clustering.get("inputGroups") or () for s in group["slices"]]
+    service = Service(kind, instant_time, {})
+    for entry in slices or plan.get("operations") or ():
+        partition = entry["partitionPath"] or ""
+        paths = list(filter(None, [entry.get("dataFilePath"), *(entry.get("deltaFilePaths") or ())]))
+        for path in paths:
+            if not is_inside(path, table_path):
+                raise RefusedError(f"the plan of {service} names {path}, outside {table_path}")
+        names = {posixpath.join(partition, posixpath.basename(path)) for path in paths}
+        service.groups[partition, entry["fileId"]] = names
+    if not service.groups:
+        raise RefusedError(f"the plan of {service} is empty")
+    strategy = (clustering.get("strategy") or {}).get("strategyClassName")
+    if clustering and strategy != CLUSTERING_STRATEGY:
+        raise RefusedError(f"{service} needs {strategy} and its settings: let the writer run it")
+    if clustering and all(re.match(r"0000[0-9]{4}-", file_id) for _, file_id in service.groups):
+        raise RefusedError(f"{service} would replace the files of a bucket index: let the writer run it")
+    return service
+
+
+def merge_settings(
+    stored: dict[str, str], given: dict[str, str], columns: list[str], modern: bool
+) -> dict[str, str]:
+    """Have Hudi merge logs as the table's readers do, or refuse. modern is true from Hudi 1.0."""
+    ordering, payload, mode = (next(filter(None, map(stored.get, names)), "") for names, _ in MERGE_SETTINGS)
+    strategy = stored.get("hoodie.record.merge.strategy.id") or stored.get(
+        "hoodie.compaction.record.merger.strategy", MERGE_STRATEGIES[0]
+    )
+    if (payload and not payload.startswith("org.apache.hudi.common.model.")) or (
+        strategy not in MERGE_STRATEGIES
+    ):
+        raise RefusedError(
+            f"the table merges records by its own code ({payload or strategy}): let the writer run the plan"
+        )
+    for value, (table_names, writer_names) in zip((ordering, payload, mode), MERGE_SETTINGS):
+        for name in (*table_names, *writer_names):
+            if given.get(name, value) != value:
+                raise RefusedError(
+                    f"hoodie_properties sets {name} to {given[name]!r}, but the table's readers "
+                    f"go by {value!r}: let the writer run the plan"
+                )
+    version = int(stored["hoodie.table.version"])
+    # Given one payload class, 0.x orders the logs by the ordering field and 1.x by their commits.
+    made_by_modern = "hoodie.record.merge.strategy.id" in stored or "hoodie.table.initial.version" in stored
+    if version < 8 and modern != made_by_modern:
+        raise RefusedError(
+            f"Hudi {'1.x' if made_by_modern else '0.x'} made this table, and this release may merge "
+            "its logs differently: use the writer's release"
+        )
+    if ordering:
+        # Left alone, Hudi orders by a column named ts, and a late record wins where there is none.
+        return dict.fromkeys(MERGE_SETTINGS[0][1], ordering)
+    by_commit = mode == "COMMIT_TIME_ORDERING" or payload.endswith(".OverwriteWithLatestAvroPayload")
+    if version < 9 and "ts" in columns and not by_commit:
+        raise RefusedError("the table stores no ordering field, and Hudi would take its column ts for one")
+    return {}
+
+
+def check_rewritable(stored: dict[str, str], columns: list[str]) -> None:
+    """Refuse a table whose rows only its writer's own settings can write again."""
+    for found, what in (
+        (stored.get("hoodie.table.base.file.format", "PARQUET") != "PARQUET", "is not stored as Parquet"),
+        (stored.get("hoodie.table.multiple.base.file.formats.enable") == "true", "mixes file formats"),
+        (stored.get("hoodie.populate.meta.fields") == "false", "does not store its keys"),
+        (stored.get("hoodie.datasource.write.drop.partition.columns") == "true", "drops partition columns"),
+        (stored.get("hoodie.bootstrap.base.path"), "was bootstrapped"),
+        ("_hoodie_operation" in columns, "keeps Flink's change log"),
+    ):
+        if found:
+            raise RefusedError(f"the table {what}: let the writer run the plan")
+
+
+def base_file(name: str) -> tuple[str, str, str]:
+    """Return the partition, the file id and the instant in a base file's name."""
+    partition, file = posixpath.split(name)
+    return partition, file.partition("_")[0], file.rpartition("_")[2].partition(".")[0]
+
+
+def _outputs(table: Table, service: Service) -> set[str]:
+    # A log may bear a compaction's instant too, and is live data.
+    partitions = {partition for partition, _ in service.groups}
+    return {name for p in partitions for name in table.sizes(p, f"[^.]*_{service.time}.parquet")}
+
+
+def find_service(table: Table, timeline: list[Instant], kind: str, instant_time: str) -> Service | None:
+    """Find a pending plan of that kind. None means that it has completed."""
+    instant = next((i for i in timeline if i.time == instant_time and i.action != "savepoint"), None)
+    if instant is None:
+        raise RefusedError(f"{instant_time} is not on the active timeline")
+    if not instant.pending:
+        return None
+    actions = ("compaction",) if kind == "compaction" else ("clustering", "replacecommit")
+    if instant.action not in actions or not is_table_service(table, instant):
+        raise RefusedError(f"{instant.action} {instant_time} is not a {kind}")
+    return parse_service(kind, instant_time, table.plan(instant), table.path)
+
+
+def check_inputs(table: Table, service: Service) -> None:
+    """Refuse a plan whose files are gone or torn. Hudi may skip those, and their rows for good."""
+    missing = sorted(set(service.inputs) - set(table.modified(service.inputs)))
+    if missing:
+        raise RefusedError(f"{service} needs {len(missing)} files that are gone, such as {missing[0]}")
+    for name, blocks in table.blocks([name for name in service.inputs if _is_log(name)]).items():
+        if any(block.kind == "CORRUPT_BLOCK" for block in blocks):
+            raise RefusedError(f"{service} would skip a corrupt block of {name}")
+
+
+def _is_log(name: str) -> bool:
+    return posixpath.basename(name).startswith(".")
+
+
+def check_unchanged(table: Table, timeline: list[Instant], service: Service) -> None:
+    """Refuse a clustering of file groups that were written since its plan. It would undo that."""
+    if service.kind != "clustering":
+        return
+    for instant in (i for i in timeline if i.action == "replacecommit" and not i.pending):
+        if table.replaced_groups(instant) & set(service.groups):
+            raise RefusedError(f"{service} would bring back files that {instant.time} has replaced")
+    commits = [i.time for i in timeline if i.action in ("commit", "deltacommit", "replacecommit")]
+
+    def stands(instant_time: str) -> bool:  # One that was rolled back has left the timeline.
+        return instant_time in commits or instant_time < min(commits)
+
+    starts = {
+        group: min((log_slice if _is_log(name) else base_file)(name)[2] for name in names)
+        for group, names in service.groups.items()
+    }
+    planned, logs, later = set(service.inputs), [], []
+    for name in (n for partition in {p for p, _ in starts} for n in table.sizes(partition, "*_*")):
+        partition, file_id, instant_time = (log_slice if _is_log(name) else base_file)(name)
+        if (partition, file_id) not in starts or instant_time < starts[partition, file_id]:
+            continue
+        if _is_log(name):
+            logs += [] if name.endswith(".cdc") else [name]
+        elif name not in planned and instant_time > starts[partition, file_id] and stands(instant_time):
+            later.append(name)
+    for name, blocks in table.blocks(logs).items():
+        written = (b.instant_time for b in blocks if b.kind != "COMMAND_BLOCK" and stands(b.instant_time))
+        if any(name not in planned or instant_time > service.time for instant_time in written):
+            later.append(name)
+    if later:
+        raise RefusedError(f"{service} would lose {min(later)}, which was written after its plan")
+
+
+def service_settings(table: Table, request: Request) -> dict[str, str]:
+    """Return what Hudi needs in order to write the table's rows again, or refuse."""
+    schema = table.schema()
+    columns = [field["name"] for field in json.loads(table.schema(meta_fields=True))["fields"]]
+    check_rewritable(table.properties, columns)
+    if table.modified_below(".hoodie/.schema"):
+        raise RefusedError("the table evolves its schema on read: let the writer run the plan")
+    settings = {
+        **DIRECT_MARKERS,
+        "hoodie.avro.schema": schema,
+        "hoodie.clustering.execution.strategy.class": CLUSTERING_STRATEGY,
+        **dict.fromkeys(("hoodie.auto.commit", "hoodie.clean.async", "hoodie.archive.async"), "false"),
+        **dict.fromkeys(("hoodie.clean.automatic", "hoodie.archive.automatic"), "false"),
+    }
+    if table.properties.get("hoodie.table.type") == "MERGE_ON_READ":
+        modern = newest_table_version(table) >= 8
+        settings.update(merge_settings(table.properties, request.hoodie_properties, columns, modern))
+    return settings
+
+
+def run_services(table: Table, request: Request) -> str:
+    """Run the named compaction or clustering plans, oldest first, and none unless all are safe."""
+    config = write_config(table, request, DIRECT_MARKERS)
+    timeline = table.timeline()
+    check_table(table, timeline)
+    check_metadata_plans(table)
+    kind = SERVICES[request.operation]
+    services = list(filter(None, (find_service(table, timeline, kind, t) for t in sorted(request.instants))))
+    if not services:
+        return "already completed"
+    settings = service_settings(table, request)
+    for service in services:
+        _stopped_attempt(table, timeline, request, service)
+        check_inputs(table, service)
+        check_unchanged(table, timeline, service)
+    check_alone(table, timeline, config, request.min_idle_seconds)
+    with writers_lock(table, config):  # A lock that cannot be had must stop the job before it writes.
+        pass
+    table.verify_checksums()  # Or a flipped bit would be written again under a checksum that fits it.
+    for service in services:
+        _run_service(table, config, request, service, settings)
+    return f"completed {', '.join(map(str, services))}"
+
+
+def _stopped_attempt(
+    table: Table, timeline: list[Instant], request: Request, service: Service
+) -> tuple[Target, Footprint] | None:
+    target, outputs = find_target(table, timeline, service.time, service=True), _outputs(table, service)
+    if target is None or target.write is None:
+        raise RefusedError(f"the plan of {service} was removed while it was being checked")
+    if target.write.state != "REQUESTED":
+        _check_target_idle(table, target, request, outputs)
+        return target, Footprint(outputs | requested_names(_stored_requests(table, target.rollback)), {})
+    if target.rollback:
+        raise RefusedError(f"rollback {target.rollback.time} is removing the plan of {service}")
+    if outputs:
+        raise RefusedError(
+            f"an earlier attempt at {service} left {len(outputs)} files, such as {min(outputs)}, "
+            "which readers would see once it completes: move them out of the table first"
+        )
+    return None
+
+
+def _run_service(
+    table: Table, config: Any, request: Request, service: Service, settings: dict[str, str]
+) -> None:
+    # This job holds the writers' lock itself, from its last checks to the commit. So the client gets none.
+    own = {
+        name: value
+        for name, value in request.hoodie_properties.items()
+        if not name.startswith(("hoodie.write.lock.", "hoodie.write.concurrency."))
+    }
+    bases = [name for name in service.inputs if not _is_log(name)]
+    codec = table.compression(max(bases, key=lambda name: base_file(name)[2])) if bases else ""
+    own = {"hoodie.parquet.compression.codec": codec or "gzip", **own}
+    unlocked = write_config(table, replace(request, hoodie_properties=own), settings)
+
+    # Hudi's own undoing goes by markers. A file that it missed would be read beside the new ones.
+    attempt = _stopped_attempt(table, table.timeline(), request, service)
+    if attempt:
+        _roll_back_one(table, config, request, *attempt)
+    with closing(table.hudi.client.SparkRDDWriteClient(engine_context(table), unlocked)) as client:
+        before = table.timeline()
+        if [i.state for i in before if i.time == service.time] != ["REQUESTED"]:
+            raise RefusedError(f"another job has started {service}")
+        heartbeat = client.getHeartbeatClient()
+        heartbeat.start(service.time)
+        try:
+            result, commit = (_compact if service.kind == "compaction" else _cluster)(table, client, service)
+            _write_files(table, result.getWriteStatuses())
+            with writers_lock(table, config):
+                _check_still_ours(table, config, service, before, result)
+                commit()
+        finally:
+            heartbeat.stop(service.time)
+
+
+def _write_files(table: Table, statuses: Any) -> None:
+    # From Hudi 1.1 nothing is written until its result is asked for, and again each time unless that is kept.
+    if not statuses.getStorageLevel().isValid():
+        statuses.persist(table.jvm.org.apache.spark.api.java.StorageLevels.MEMORY_AND_DISK_SER)
+    statuses.count()
+
+
+def _compact(table: Table, client: Any, service: Service) -> tuple[Any, Callable[[], object]]:
+    result = client.compact(service.time)
+    outcome = result if newest_table_version(table) >= 9 else result.getCommitMetadata().get()
+    return result, lambda: client.commitCompaction(
+        service.time, outcome, table.hudi.common.util.Option.empty()
+    )
+
+
+def _cluster(table: Table, client: Any, service: Service) -> tuple[Any, Callable[[], object]]:
+    # Hudi can write a clustering without committing it, but has no public way to commit it then.
+    newest, services = newest_table_version(table), client.getTableServiceClient()
+    name = "commitClustering" if newest >= 9 else "completeClustering"
+    owner = services.getClass().getSuperclass()
+    method = next((m for m in owner.getDeclaredMethods() if m.getName() == name), None)
+    if method is None:
+        raise FailedError(f"this build of Hudi has no {name}: let the writer run the plan")
+    method.setAccessible(True)
+    result = client.cluster(service.time, False)
+
+    def commit() -> None:
+        hoodie_table = table.hudi.table.HoodieSparkTable.create(client.getConfig(), engine_context(table))
+        arguments = table.jvm.java.util.ArrayList()
+        for argument in (
+            result if newest >= 9 else result.getCommitMetadata().get(),
+            hoodie_table,
+            service.time,
+        ):
+            arguments.add(argument)
+        if newest < 8:  # The record index is updated from these.
+            statuses = table.hudi.data.HoodieJavaRDD.of(result.getWriteStatuses())
+            arguments.add(table.hudi.common.util.Option.of(statuses))
+        method.invoke(services, arguments.toArray())
+
+    return result, commit
+
+
+def _check_still_ours(
+    table: Table, config: Any, service: Service, before: list[Instant], result: Any
+) -> None:
+    # A writer that takes up a running plan rolls it back first, and Hudi would commit the deleted files.
+    timeline, known = table.timeline(), {i.time for i in before}
+    new = [i for i in timeline if i.time not in known]
+    undone = any(i.action == "rollback" and _rolls_back(table.plan(i), service.time) for i in new)
+    if undone or [i.state for i in timeline if i.time == service.time] != ["INFLIGHT"]:
+        if service.kind == "clustering":  # These would repeat the rows of the other job's files.
+            own = {status.getStat().getPath() for status in result.getWriteStatuses().collect()}
+            for name in own & _outputs(table, service):
+                table.delete(name)
+        raise FailedError(f"another job took over {service}, so this one committed nothing")
+    try:
+        if new and needs_solitude(table, config):
+            raise RefusedError(
+                f"{new[0].action} {new[0].time} began meanwhile, and no lock keeps its writer out"
+            )
+        check_table(table, timeline)
+        check_unchanged(table, timeline, service)
+    except RefusedError as error:
+        raise FailedError(f"{service} was written and not committed: {error}") from error
+
+
+OPERATIONS = {
+    "rollback": roll_back,
+    "clean": clean,
+    "rebuild-metadata": rebuild_metadata,
+    **dict.fromkeys(SERVICES, run_services),
+}
 
 
 def run(arguments: list[str]) -> tuple[str, str]:
@@ -955,6 +1381,8 @@ def main() -> None:
     if session and "--JOB_RUN_ID" not in sys.argv:  # Glue stops its own session.
         session.stop()
     _report(outcome, reason)
+    if outcome != "done" and "--on-engine" in sys.argv:
+        raise RepairError(f"job {outcome}: {' '.join(reason.split())}")
     if outcome != "done":  # Glue takes any exit, even with 0, for a failure.
         sys.exit(EXIT_CODES[outcome])
 

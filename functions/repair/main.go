@@ -20,6 +20,7 @@ import (
 	"hudi-sentinel/internal/lake"
 	"hudi-sentinel/internal/lake/s3lake"
 	"hudi-sentinel/internal/repair/dispatch"
+	"hudi-sentinel/internal/repair/spark"
 	"hudi-sentinel/internal/repair/workflow"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/sentinel"
@@ -69,6 +70,7 @@ func wire(ctx context.Context, log *slog.Logger) (*workflow.Workflow, error) {
 			return audits.Enqueue(ctx, location, report.DepthFull, time.Now())
 		},
 		Engine:          d.RepairEngine,
+		Hudi:            spark.OnGlue(d.GlueVersion),
 		ScriptURI:       d.RepairScriptURI,
 		MaxConcurrent:   d.MaxConcurrentRepairs,
 		ApprovalTimeout: d.ApprovalTimeout,

@@ -1,12 +1,14 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/report"
+	"hudi-sentinel/internal/verdict"
 )
 
 var serviceStalled = Check{
@@ -15,7 +17,7 @@ var serviceStalled = Check{
 	Explanation: "A table service began and has been silent for `inflight_timeout_hours`, or its plan has waited for longer than " +
 		"`max_plan_wait_hours` (a clean's, `max_clean_interval_hours`). A plan that waits less is normal. " +
 		"Until it completes, the cleaner and archival cannot pass it, and a clustering rejects updates to its file groups.\n\n" +
-		"Run the same plan again: Hudi undoes the partial output first. A service is never rolled back like a write. " +
+		"Run the same plan again: Hudi undoes the partial output first. `hudi-sentinel repair --operation compact` or `cluster` does so. A service is never rolled back like a write. " +
 		"A clean's plan holds absolute paths. If they name another place, as on a copy of a table, the finding names it and says not to resume the plan.",
 	DoNotDelete: "The plan. New logs are written into the slices that a compaction plan opens, and are lost without it.",
 	depth:       report.DepthTimeline,
@@ -64,12 +66,11 @@ func (f *Facts) resumeService(service timeline.Action, instant string) string {
 		return "Restart the Flink job with asynchronous " + string(service) + " on: it runs that plan again." +
 			f.from(since, " If a separate job does that here, run `"+job+"` with the writer's Hudi release and settings.", "")
 	}
-	const again = "Run that plan again with the writer's Hudi release and settings: "
 	switch service {
 	case timeline.ActionCompaction:
-		return again + "`HoodieCompactor " + f.from(hudi011, "--mode execute ", "") + "--instant-time " + instant + "`."
+		return f.serviceAdvice("compact", instant, "`HoodieCompactor "+f.from(hudi011, "--mode execute ", "")+"--instant-time "+instant+"`.")
 	case timeline.ActionClustering:
-		return again + "`HoodieClusteringJob " + f.from(hudi09, "--mode execute ", "") + "--instant-time " + instant + "`."
+		return f.serviceAdvice("cluster", instant, "`HoodieClusteringJob "+f.from(hudi09, "--mode execute ", "")+"--instant-time "+instant+"`.")
 	case timeline.ActionClean:
 		return f.unlessUnsafeToClean("Run the cleaner with the writer's settings, or let the next write do so. It resumes the stored plan.")
 	case timeline.ActionIndexing:
@@ -79,6 +80,19 @@ func (f *Facts) resumeService(service timeline.Action, instant string) string {
 	default:
 		return "Restart the writer with this service switched on. It finishes or undoes the plan."
 	}
+}
+
+// serviceAdvice offers the repair where the guard would allow it, and Hudi's own tool in any case.
+func (f *Facts) serviceAdvice(operation, instant, tool string) string {
+	theirs := "Run that plan again with the writer's Hudi release and settings: " + tool
+	if reason := f.against(verdict.AgainstService); reason != "" {
+		return reason
+	}
+	if cmp.Or(verdict.AgainstTheJob(f.standing, f.Settings.HoodieProperties), verdict.AgainstRewriting(f.Properties.Get, false)) != nil {
+		return theirs
+	}
+	return f.offer("Run that plan again: "+f.command("repair", "--operation", operation, "--only", instant)+" checks it, and `--apply` runs it.", theirs) +
+		" With the writer's Hudi release and settings, this does the same: " + tool
 }
 
 func lockedPartitions(inputs []timeline.SliceRef) string {

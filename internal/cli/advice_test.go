@@ -184,6 +184,8 @@ func TestEveryCommandThatAFindingPrintsWorks(t *testing.T) {
 		"a broken metadata table":     {"long-cow-v6", breakMetadata, "", "rebuild-metadata"},
 		"drift beside a waiting plan": {"pending-plans-v6", breakMetadata, "", ""},
 		"drift beside an orphan":      {"long-cow-v9", func(p follower) { drift(p); p.put(orphan, 100, longAgo) }, "", "sweep"},
+		"a stalled compaction":        {"pending-plans-v9", func(follower) {}, "", "compact"},
+		"a stalled plan and a loss":   {"pending-plans-v6", lose, "", ""},
 		"a young orphan":              {"long-cow-v6", func(p follower) { p.put(orphan, 100, 25*time.Hour) }, "", "sweep"},
 		"a large orphan":              {"long-cow-v9", func(p follower) { p.put(orphan, 10<<20, longAgo) }, "", "sweep"},
 		"lost properties":             {"sound", func(p follower) { p.remove(".hoodie/hoodie.properties") }, "", "doctor"},

@@ -14,6 +14,7 @@ import (
 )
 
 func newDoctorCommand(a *app) *cobra.Command {
+	var repairs bool
 	cmd := &cobra.Command{
 		Use:     "doctor [TABLE...]",
 		GroupID: groupCheck,
@@ -23,6 +24,9 @@ can read every table, that alerts reach someone, and that no lifecycle rule woul
 expire a table's files. With tables, checks your own access to them and their
 buckets' lifecycle rules. It changes nothing.
 
+--repairs checks instead whether a repair of each table would work: its version,
+time zone and lock, and with --stack the engine, its script and its role.
+
 Exit codes:
   0  every check passed, perhaps with warnings
   1  a check failed
@@ -30,17 +34,20 @@ Exit codes:
 		Example: `  hudi-sentinel doctor --stack hudi-sentinel
   hudi-sentinel doctor s3://lake/warehouse/orders`,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if repairs {
+				return a.checkRepairs(cmd, args)
+			}
 			ctx := cmd.Context()
 			cfg, checks, err := a.checkConfig(cmd)
 			if err != nil {
 				return err
 			}
 			if a.Target.Stack != "" {
-				deployed, err := a.checkDeployment(ctx, cfg)
+				d, err := a.deployedForDoctor(ctx, cfg)
 				if err != nil {
 					return err
 				}
-				checks = append(checks, deployed...)
+				checks = append(checks, d.Check(ctx)...)
 			} else if len(checks) > 0 && checks[0].Result == doctor.Fail && len(args)+len(cfg.Tables())+len(cfg.Discovery) == 0 {
 				return a.printChecks(checks)
 			}
@@ -64,26 +71,27 @@ Exit codes:
 			return usage.FailedUnless(complete, a.printChecks(checks))
 		},
 	}
-	usage.AddSettingFlags(cmd, config.GroupAccess)
+	cmd.Flags().BoolVar(&repairs, "repairs", false, "check whether a repair of each table would work")
+	usage.AddSettingFlags(cmd, config.GroupAccess, config.GroupWriter)
 	a.AddAsOfFlag(cmd)
 	return cmd
 }
 
-func (a *app) checkDeployment(ctx context.Context, cfg *config.Config) (checks []doctor.Check, err error) {
-	d := doctor.Deployment{Config: cfg, S3: a.Drivers.S3, Now: a.Now()}
+func (a *app) deployedForDoctor(ctx context.Context, cfg *config.Config) (d doctor.Deployment, err error) {
+	d = doctor.Deployment{Config: cfg, S3: a.Drivers.S3, Now: a.Now()}
 	if d.Stack, err = a.DeployedStack(ctx); err != nil {
-		return nil, err
+		return d, err
 	}
 	if d.AWS, err = a.AWSConfig(ctx); err != nil {
-		return nil, err
+		return d, err
 	}
 	if d.Settings, err = a.Deployment(ctx); err != nil {
-		return nil, err
+		return d, err
 	}
 	if d.Store, err = a.HealthStore(ctx); err != nil {
-		return nil, err
+		return d, err
 	}
-	return d.Check(ctx), nil
+	return d, nil
 }
 
 var resultSeverity = map[doctor.Result]report.Severity{

@@ -34,7 +34,7 @@ func newRepairCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "repair TABLE",
 		GroupID: groupMend,
-		Short:   "Plan a rollback, clean or metadata rebuild, and carry it out",
+		Short:   "Plan a rollback or another repair, and carry it out",
 		Long: `Prints the plan and changes nothing. As JSON, the plan is the workflow's input.
 
 --apply starts the stack's workflow and does not wait for it. With --spark-submit
@@ -45,12 +45,16 @@ A rollback takes every write that is safe to roll back. An undecided write goes
 only if --instant names it, which says that its writer will never commit it. A
 write that is active or complete never goes. --only picks writes without that word.
 
+compact and cluster run every such plan that waits or has stopped, or those that
+--only picks. They never make a new plan.
+
 Exits 0 for a plan, a started workflow, a verified repair or nothing to do, and 3
 when the repair is refused, fails or cannot be verified.`,
 		Example: `  hudi-sentinel repair s3://lake/orders
   hudi-sentinel repair s3://lake/orders --apply --stack hudi-sentinel
   hudi-sentinel repair ./orders --apply --spark-submit spark-submit --hudi-bundle hudi.jar --writer-timezone UTC
-  hudi-sentinel repair s3://lake/orders --operation clean --retain-commits 10`,
+  hudi-sentinel repair s3://lake/orders --operation clean --retain-commits 10
+  hudi-sentinel repair s3://lake/orders --operation compact`,
 		Args: usage.OneArg("a TABLE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := o.check(a); err != nil {
@@ -66,7 +70,7 @@ when the repair is refused, fails or cannot be verified.`,
 	flags := cmd.Flags()
 	usage.AddChoiceFlag(cmd, &o.operation, "operation", "the repair", repair.Operations()...)
 	flags.StringArrayVar(&o.instants, "instant", nil, "roll back only the write at this `TIME`, even if undecided; repeatable")
-	flags.StringArrayVar(&o.only, "only", nil, "roll back only the write at this `TIME`, and only if that is safe; repeatable")
+	flags.StringArrayVar(&o.only, "only", nil, "take only the write or plan at this `TIME`, and only if that is safe; repeatable")
 	flags.BoolVar(&o.apply, "apply", false, "carry out the plan")
 	flags.BoolVar(&o.history, "history", false, "list the outcomes of the table's last repairs in the stack")
 	flags.StringVar(&o.local.SparkSubmit, "spark-submit", "", "run the job here, with the spark-submit at `PATH`")
@@ -88,8 +92,8 @@ func (o *repairOptions) check(a *app) error {
 		return usage.Errorf("--history cannot go with --apply")
 	case len(o.instants) > 0 && o.operation != repair.Rollback:
 		return usage.Errorf("--instant names a write to roll back, and does not go with --operation %s", o.operation)
-	case len(o.only) > 0 && o.operation != repair.Rollback:
-		return usage.Errorf("--only picks a write to roll back, and does not go with --operation %s", o.operation)
+	case len(o.only) > 0 && !o.operation.TakesInstants():
+		return usage.Errorf("--only picks a write to roll back or a plan to run, and does not go with --operation %s", o.operation)
 	case o.local.SparkSubmit == "" && (o.local.HudiBundle != "" || len(o.local.SparkConf) > 0):
 		return usage.Errorf("--hudi-bundle and --spark-conf need --spark-submit")
 	case slices.ContainsFunc(o.local.SparkConf, func(s string) bool { return !strings.Contains(s, "=") }):

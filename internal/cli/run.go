@@ -203,7 +203,7 @@ func (a *app) tellSideEffects(stderr io.Writer, job sentinel.Job, result sentine
 			tell("published the alert %q", message.Subject)
 		}
 	}
-	_, due := repair.PlanFor(result.Report, job.Settings)
+	due := len(repair.Due(result.Report, job.Settings)) > 0
 	switch {
 	case result.Retired:
 		tell("it is retired, so nothing was stored")

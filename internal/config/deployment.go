@@ -32,6 +32,7 @@ type Deployment struct {
 
 	RepairEngine         string
 	RepairScriptURI      string
+	GlueVersion          string // empty unless that is the engine
 	MaxConcurrentRepairs int
 	MaxRepairAttempts    int
 	ApprovalTimeout      time.Duration
@@ -68,6 +69,7 @@ func DeploymentFromEnv(env func(name string) string) (Deployment, error) {
 		PerTableMetrics:       variable(r, "per_table_metrics", false, ParseBool),
 		RepairEngine:          r.choice("repair_engine", EngineNone, EngineEMRServerless, EngineGlue),
 		RepairScriptURI:       r.get("repair_script_uri"),
+		GlueVersion:           r.get("glue_version"),
 		MaxConcurrentRepairs:  variable(r, "max_concurrent_repairs", 2, span{max: 1000}.readWhole),
 		MaxRepairAttempts:     variable(r, "max_repair_attempts", 3, span{max: 100}.readWhole),
 		ApprovalTimeout:       r.duration("approval_timeout_hours", 24, time.Hour),

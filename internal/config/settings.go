@@ -41,6 +41,7 @@ type Settings struct {
 	Severity                map[string]string // by finding code; see SeverityOverrides
 
 	TriggerRollbackFlow     bool
+	TriggerServiceFlow      bool
 	TriggerCleanFlow        bool
 	RollbackApproval        string
 	RollbackStateMachineARN string

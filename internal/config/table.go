@@ -132,6 +132,8 @@ var settings = []*setting{
 		"when a person must approve a rollback; an expired heartbeat proves a writer dead"},
 	{keyCleanFlow, GroupRepairs, boolean{func(s *Settings) *bool { return &s.TriggerCleanFlow }}, "",
 		"run Hudi's cleaner when it is overdue; needs a retention that you have set"},
+	{"trigger_service_flow", GroupRepairs, boolean{func(s *Settings) *bool { return &s.TriggerServiceFlow }}, "",
+		"run a compaction or clustering plan that has stalled"},
 	{"rollback_state_machine_arn", GroupRepairs, text{func(s *Settings) *string { return &s.RollbackStateMachineARN }, arnOf("states", "stateMachine:")}, "the stack's",
 		"a state machine of your own to start for rollbacks"},
 }

@@ -22,6 +22,7 @@ const (
 	RuleNotSafe     = "not-safe"
 	RuleNoRetention = "no-retention"
 	RuleDamaged     = verdict.RuleDamaged
+	RuleNeedsWriter = verdict.RuleNeedsWriter
 	RuleNotNeeded   = "not-needed"
 	RuleJob         = "job-refused"
 )
@@ -51,7 +52,7 @@ type Clearance struct {
 	// Instants may be acted on; Named are those that rest on a person's word.
 	Instants []string `json:"instants"`
 	Named    []string `json:"named_instants"`
-	// ProvenDead is true if an expired heartbeat shows that every writer died.
+	// ProvenDead is true if an expired heartbeat shows that every writer died, or if every plan is overdue and never began.
 	ProvenDead bool `json:"proven_dead"`
 	// LocalTime is true if the job needs the writer's time zone.
 	LocalTime bool `json:"local_time"`

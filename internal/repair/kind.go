@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"hudi-sentinel/internal/config"
+	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/report"
 )
 
@@ -17,10 +18,12 @@ const (
 	Rollback        Operation = "rollback"
 	Clean           Operation = "clean"
 	RebuildMetadata Operation = "rebuild-metadata"
+	Compact         Operation = "compact"
+	Cluster         Operation = "cluster"
 )
 
 // kinds are in the order in which an audit starts them.
-var kinds = []kind{rollback{}, clean{}, rebuild{}}
+var kinds = []kind{rollback{}, clean{}, rebuild{}, service{Compact, timeline.ActionCompaction}, service{Cluster, timeline.ActionClustering}}
 
 // kind is all that one operation does differently from the others. No method has
 // a default, so a new kind does not compile until it has answered each.

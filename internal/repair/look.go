@@ -13,6 +13,7 @@ import (
 	"hudi-sentinel/internal/audit"
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/hudi"
+	"hudi-sentinel/internal/hudi/liveness"
 	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/loss"
 	"hudi-sentinel/internal/parallel"
@@ -40,20 +41,19 @@ type Table struct {
 
 // view is a finished full audit, with the timelines as they were right after it.
 type view struct {
-	settings config.Settings
+	settings   config.Settings
+	properties *hudi.Properties
+	// flink is true if the writer is taken for Flink.
+	flink    bool
 	report   report.Report
 	data     *timeline.Timeline
 	metadata *timeline.Timeline
 	// undoneBy maps an instant to the newest completed rollback or restore that names it.
 	undoneBy map[string]string
-	// leftovers are the data files named after the watched instants that a
-	// rollback should have deleted.
-	leftovers map[string]sample
-}
-
-type sample struct {
-	count   int
-	example string
+	// namedAfter are the data files that bear a watched instant, and that its rollback would delete.
+	namedAfter map[string][]string
+	// written are the files of each watched instant that has completed, by its commit.
+	written map[string][]string
 }
 
 // look reads the table with no cache and no memo.
@@ -79,7 +79,7 @@ func (t Table) read(ctx context.Context, watched []string) (*view, error) {
 		defer cancel()
 	}
 	properties, propertiesErr := hudi.ReadProperties(ctx, t.Store)
-	v := &view{settings: t.Settings, leftovers: map[string]sample{}}
+	v := &view{settings: t.Settings, properties: properties, namedAfter: map[string][]string{}, written: map[string][]string{}}
 	request := audit.Request{Store: t.Store, Settings: t.Settings, Depth: report.DepthFull, Losses: t.Losses, Now: t.Now, MaxMemoryBytes: t.MaxMemoryBytes}
 	if propertiesErr == nil && len(watched) > 0 {
 		request.OnFile = v.watch(watched, properties.Version)
@@ -100,8 +100,36 @@ func (t Table) read(ctx context.Context, watched []string) (*view, error) {
 	if v.metadata, err = timeline.Load(ctx, t.Store, properties.MetadataTimelineDir(), nil); err != nil {
 		return nil, err
 	}
-	v.undoneBy, err = readRollbacks(ctx, v.data)
-	return v, err
+	if v.flink = t.Settings.Writer == config.WriterFlink; t.Settings.Writer == "" {
+		sign, err := liveness.FindFlink(ctx, t.Store)
+		if err != nil {
+			return nil, err
+		}
+		v.flink = sign != ""
+	}
+	if v.undoneBy, err = readRollbacks(ctx, v.data); err != nil {
+		return nil, err
+	}
+	return v, v.readWritten(ctx, watched)
+}
+
+func (v *view) readWritten(ctx context.Context, instants []string) error {
+	for _, instant := range instants {
+		write, found := v.data.Write(instant)
+		if !found || !write.Done() {
+			continue
+		}
+		commit, err := timeline.Read[timeline.Commit](ctx, v.data, write)
+		if err != nil {
+			return err
+		}
+		for _, stats := range commit.Stats {
+			for _, stat := range stats {
+				v.written[instant] = append(v.written[instant], stat.Path)
+			}
+		}
+	}
+	return nil
 }
 
 func (v *view) watch(instants []string, tableVersion int) func(audit.File) {
@@ -114,7 +142,7 @@ func (v *view) watch(instants []string, tableVersion int) func(audit.File) {
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		v.leftovers[file.Instant] = sample{count: v.leftovers[file.Instant].count + 1, example: f.Path}
+		v.namedAfter[file.Instant] = append(v.namedAfter[file.Instant], f.Path)
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 	"hudi-sentinel/internal/storage"
 )
 
-func TestPlanFor(t *testing.T) {
+func TestWhatIsDue(t *testing.T) {
 	overdue := func(r *report.Report, s *config.Settings) {
 		r.Status, r.Pending = report.StatusCleanOverdue, nil
 		r.Storage = &report.Storage{Cleanable: report.Usage{Files: 3}}
@@ -26,6 +26,7 @@ func TestPlanFor(t *testing.T) {
 		}
 	}
 	type edits []func(*report.Report, *config.Settings)
+	services := func(_ *report.Report, s *config.Settings) { s.TriggerServiceFlow, s.TriggerRollbackFlow = true, false }
 	external := func(r *report.Report, _ *config.Settings) { r.Identity.Owner = "external" }
 	for name, c := range map[string]struct {
 		edits edits
@@ -39,6 +40,12 @@ func TestPlanFor(t *testing.T) {
 		"not yet safe":                {edits{func(r *report.Report, _ *config.Settings) { r.Pending[0].RollbackSafe = false }}, ""},
 		"a damaged table":             {edits{func(r *report.Report, _ *config.Settings) { r.Status = report.StatusDamaged }}, ""},
 		"an unknown table":            {edits{func(r *report.Report, _ *config.Settings) { r.Status = report.StatusUnknown }}, ""},
+		"a stalled compaction":        {edits{services, pending("compaction", report.VerdictStalled)}, "compact " + repairtest.WriteB},
+		"a stalled clustering":        {edits{services, pending("replacecommit", report.VerdictStalled)}, "cluster " + repairtest.WriteB},
+		"a plan that may still wait":  {edits{services, pending("compaction", report.VerdictScheduled)}, ""},
+		"a log compaction":            {edits{services, pending("logcompaction", report.VerdictStalled)}, ""},
+		"a plan without opting in":    {edits{pending("compaction", report.VerdictStalled)}, "rollback " + repairtest.WriteA},
+		"a plan beside a loss":        {edits{services, pending("compaction", report.VerdictStalled), func(r *report.Report, _ *config.Settings) { r.Findings = []report.Finding{{Loss: true}} }}, ""},
 		"XTable":                      {edits{external}, ""},
 		"an overdue clean":            {edits{overdue}, "clean "},
 		"a clean of XTable":           {edits{overdue, external}, ""},
@@ -58,8 +65,8 @@ func TestPlanFor(t *testing.T) {
 				edit(&r, &s)
 			}
 			var got string
-			if plan, ok := repair.PlanFor(r, s); ok {
-				got = string(plan.Operation) + " " + strings.Join(plan.TargetInstants, ",")
+			for _, plan := range repair.Due(r, s) {
+				got += string(plan.Operation) + " " + strings.Join(plan.TargetInstants, ",")
 			}
 			if got != c.want {
 				t.Errorf("got %q, want %q", got, c.want)

@@ -9,15 +9,15 @@ import (
 	"hudi-sentinel/internal/verdict"
 )
 
-// PlanFor returns the repair that an audit may start by itself, if any.
-func PlanFor(r report.Report, s config.Settings) (Plan, bool) {
+// Due returns the repairs that an audit may start by itself, the most urgent first.
+func Due(r report.Report, s config.Settings) (plans []Plan) {
 	r = verdict.AsFound(r)
 	for _, k := range kinds {
 		if _, on := k.optIn(s); on && ownedByHudi(r) && k.due(r, s) {
-			return propose(r, s, k.operation()), true
+			plans = append(plans, propose(r, s, k.operation()))
 		}
 	}
-	return Plan{}, false
+	return plans
 }
 
 func propose(r report.Report, s config.Settings, op Operation) Plan {
@@ -63,5 +63,9 @@ func ownedByHudi(r report.Report) bool { return r.Identity != nil && r.Identity.
 
 // Without returns the values that are not in drop, never nil.
 func Without(values, drop []string) []string {
-	return slices.DeleteFunc(append([]string{}, values...), func(v string) bool { return slices.Contains(drop, v) })
+	dropped := map[string]bool{}
+	for _, v := range drop {
+		dropped[v] = true
+	}
+	return slices.DeleteFunc(append([]string{}, values...), func(v string) bool { return dropped[v] })
 }

@@ -143,15 +143,15 @@ func (rollback) verify(v *view, c Clearance) (done, undone string) {
 	var proofs []string
 	for _, instant := range c.Instants {
 		_, pending := v.data.Write(instant)
-		switch left := v.leftovers[instant]; {
+		switch left := v.namedAfter[instant]; {
 		case v.committed(instant):
 			return "", fmt.Sprintf("%s completed after all, and was not rolled back.", instant)
 		case pending:
 			return "", fmt.Sprintf("%s is still on the timeline.", instant)
 		case v.undoneBy[instant] == "":
 			return "", fmt.Sprintf("No completed rollback names %s.", instant)
-		case left.count > 0:
-			return "", fmt.Sprintf("Data files of %s remain (%d, such as %s); `hudi-sentinel sweep` can remove them.", instant, left.count, left.example)
+		case len(left) > 0:
+			return "", fmt.Sprintf("Data files of %s remain (%d, such as %s); `hudi-sentinel sweep` can remove them.", instant, len(left), left[0])
 		}
 		proofs = append(proofs, fmt.Sprintf("Rollback %s undid %s.", v.undoneBy[instant], instant))
 	}

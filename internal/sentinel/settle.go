@@ -74,14 +74,15 @@ func (p *Pipeline) startRepair(ctx context.Context, job Job, state health.State,
 	if p.Starter == nil || job.Settings.LastGood || state.Retired != nil || state.Merged.Status == report.StatusDamaged {
 		return nil
 	}
-	plan, ok := repair.PlanFor(state.Verdict(), job.Settings)
-	if !ok {
-		return nil
-	}
-	started, err := p.Starter.Start(ctx, plan.Of(state.Location))
-	result.Execution = started.Execution
-	if err != nil {
-		return fmt.Errorf("start a repair (%s): %w", plan.Operation, err)
+	// One that rests, or is left to a person, must not hold up the next.
+	for _, plan := range repair.Due(state.Verdict(), job.Settings) {
+		started, err := p.Starter.Start(ctx, plan.Of(state.Location))
+		if result.Execution = started.Execution; err != nil {
+			return fmt.Errorf("start a repair (%s): %w", plan.Operation, err)
+		}
+		if started.Execution != "" {
+			break
+		}
 	}
 	return nil
 }

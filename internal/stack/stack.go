@@ -23,6 +23,7 @@ const (
 	AuditFunction   = "AuditFunctionName"
 	EventRule       = "EventRuleName"
 	EventQueue      = "EventQueueArn"
+	JobRole         = "MadeJobRoleArn"
 	DeadLetterQueue = "DeadLetterQueueUrl"
 )
 

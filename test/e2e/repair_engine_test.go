@@ -54,7 +54,7 @@ func deployRepairs(t *testing.T, fixture string, overrides harness.Parameters) *
 	engine := strings.ReplaceAll(awstest.UniqueName("app"), "-", "")
 	parameters := harness.Parameters{
 		"TriggerRollbackFlow": "true", "WriterTimezone": "UTC",
-		"RepairEngine": "glue", "RepairScriptUri": repairScript, "EmrApplicationId": engine,
+		"RepairEngine": "glue", "GlueVersion": "6.0", "RepairScriptUri": repairScript, "EmrApplicationId": engine,
 	}
 	maps.Copy(parameters, overrides)
 	if file, ok := parameters[configFile]; ok {

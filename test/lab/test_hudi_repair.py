@@ -45,6 +45,7 @@ class CommandLine(unittest.TestCase):
     def test_each_mistake_is_named(self) -> None:
         for why, arguments in {
             "needs --instants": ["rollback"],
+            "a compaction needs": ["compact"],
             "14 to 20 digits": ["rollback", "--instants", "../1"],
             "invalid choice": ["restore"],
             "not 'commits=0'": ["clean", "--retention", "commits=0"],
@@ -71,6 +72,15 @@ class CommandLine(unittest.TestCase):
         self.assertEqual(caught.exception.code, 1)
         want = {"outcome": "failed", "reason": "a rollback needs --instants"}
         self.assertEqual(json.loads(output.getvalue()), want)
+
+    def test_on_an_engine_the_reason_is_an_exception_of_one_line(self) -> None:
+        with (
+            patch.object(sys, "argv", ["job", "--on-engine", "true"]),
+            patch.object(job, "run", return_value=("refused", "two\nlines")),
+            contextlib.redirect_stdout(io.StringIO()),
+            self.assertRaisesRegex(job.RepairError, "^job refused: two lines$"),
+        ):
+            job.main()
 
 
 class StoredPlans(unittest.TestCase):
@@ -149,6 +159,83 @@ class RollbackPlans(unittest.TestCase):
             self.assertEqual(job.requested_names(stored), footprint.names)
             paths = job.planned_paths({"RollbackRequests": stored})
             self.assertEqual([path for path in paths if not job.is_inside(path, TABLE)], [])
+
+
+def clustering(
+    file_id: str = "f-0", table: str = TABLE, strategy: str = job.CLUSTERING_STRATEGY
+) -> dict[str, Any]:
+    one = {"partitionPath": "p", "fileId": file_id, "dataFilePath": f"{table}/p/base", "deltaFilePaths": []}
+    return {
+        "clusteringPlan": {"inputGroups": [{"slices": [one]}], "strategy": {"strategyClassName": strategy}}
+    }
+
+
+class ServicePlans(unittest.TestCase):
+    def test_both_kinds_name_their_inputs_relative_to_the_table(self) -> None:
+        operations = [
+            {"partitionPath": "", "fileId": "f", "dataFilePath": None, "deltaFilePaths": [".log"]},
+            {"partitionPath": "a/b", "fileId": "g", "dataFilePath": "base", "deltaFilePaths": [".log"]},
+        ]
+        compaction = job.parse_service("compaction", FAILED, {"operations": operations}, TABLE)
+        self.assertEqual(compaction.inputs, [".log", "a/b/.log", "a/b/base"])
+        random_id = "00001a2b-0000-0"
+        got = job.parse_service("clustering", FAILED, clustering(random_id), TABLE)
+        self.assertEqual(got.groups, {("p", random_id): {"p/base"}})
+
+    def test_a_plan_that_needs_its_writer_is_refused(self) -> None:
+        for why, plan in {
+            "is empty": {},
+            "outside": clustering(table="s3://lake/original"),
+            "com.example.Own": clustering(strategy="com.example.Own"),
+            "bucket index": clustering("00000001-9c1f-0"),
+        }.items():
+            with self.subTest(why), self.assertRaisesRegex(job.RefusedError, why):
+                job.parse_service("clustering", FAILED, plan, TABLE)
+
+    def test_a_base_files_name_gives_its_slice(self) -> None:
+        self.assertEqual(job.base_file(f"a_b/f-0_0-1-2_{OLDER}.parquet"), ("a_b", "f-0", OLDER))
+
+
+PAYLOAD, ORDERING = "hoodie.compaction.payload.class", "hoodie.table.precombine.field"
+VERSION_6 = {"hoodie.table.version": "6", PAYLOAD: "org.apache.hudi.common.model.DefaultHoodieRecordPayload"}
+
+
+class Merging(unittest.TestCase):
+    def test_the_tables_ordering_field_replaces_hudis_default(self) -> None:
+        stored, given = {**VERSION_6, ORDERING: "at"}, {"hoodie.datasource.write.precombine.field": "at"}
+        got = job.merge_settings(stored, given, ["at", "ts"], modern=False)
+        self.assertEqual(got["hoodie.payload.ordering.field"], "at")
+
+    def test_a_column_named_ts_matters_only_where_hudi_would_order_by_it(self) -> None:
+        overwrite = {**VERSION_6, PAYLOAD: "org.apache.hudi.common.model.OverwriteWithLatestAvroPayload"}
+        self.assertEqual(job.merge_settings(overwrite, {}, ["ts"], modern=False), {})
+        self.assertEqual(job.merge_settings(VERSION_6, {}, ["at"], modern=False), {})
+        with self.assertRaisesRegex(job.RefusedError, "column ts"):
+            job.merge_settings(VERSION_6, {}, ["ts"], modern=False)
+
+    def test_a_merge_that_readers_would_not_make_is_refused(self) -> None:
+        cases: dict[str, tuple[dict[str, str], dict[str, str], bool]] = {
+            "com.example.Sum": ({PAYLOAD: "com.example.Sum"}, {}, False),
+            "its own code": ({"hoodie.compaction.record.merger.strategy": "1897ef5f"}, {}, False),
+            "go by 'at'": ({ORDERING: "at"}, {"hoodie.payload.ordering.field": "id"}, False),
+            "payload.class to 'Other'": ({}, {"hoodie.datasource.write.payload.class": "Other"}, False),
+            "Hudi 0.x made": ({}, {}, True),
+            "Hudi 1.x made": ({"hoodie.table.initial.version": "6"}, {}, False),
+        }
+        for why, (stored, given, modern) in cases.items():
+            with self.subTest(why), self.assertRaisesRegex(job.RefusedError, why):
+                job.merge_settings({**VERSION_6, **stored}, given, [], modern)
+
+    def test_rows_that_only_the_writer_can_write_again_are_refused(self) -> None:
+        job.check_rewritable({"hoodie.table.base.file.format": "PARQUET"}, ["id"])
+        for why, (stored, column) in {
+            "Parquet": ({"hoodie.table.base.file.format": "ORC"}, "id"),
+            "its keys": ({"hoodie.populate.meta.fields": "false"}, "id"),
+            "bootstrapped": ({"hoodie.bootstrap.base.path": "s3://old"}, "id"),
+            "change log": ({}, "_hoodie_operation"),
+        }.items():
+            with self.subTest(why), self.assertRaisesRegex(job.RefusedError, why):
+                job.check_rewritable(stored, [column])
 
 
 class TimeZones(unittest.TestCase):

@@ -57,6 +57,7 @@ var sharedVariables = [][2]string{
 	{"FAIL_ON_CRITICAL_ANOMALIES", "FailOnCriticalAnomalies"},
 	{"TRIGGER_ROLLBACK_FLOW", "TriggerRollbackFlow"},
 	{"TRIGGER_CLEAN_FLOW", "TriggerCleanFlow"},
+	{"TRIGGER_SERVICE_FLOW", "TriggerServiceFlow"},
 	{"ROLLBACK_APPROVAL", "RollbackApproval"},
 }
 

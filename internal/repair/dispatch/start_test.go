@@ -323,3 +323,11 @@ func TestTheLedgerFitsAnItem(t *testing.T) {
 		t.Errorf("the ledger has %d bytes", len(item.Body))
 	}
 }
+
+func TestTheNextStalledCompactionStartsByItself(t *testing.T) {
+	d := newRig(t)
+	for _, instant := range []string{repairtest.WriteA, repairtest.WriteB} {
+		d.run(repair.Plan{Operation: repair.Compact, Location: "s3://lake/orders", TargetInstants: []string{instant}}, 1, func() { d.end(repair.Repaired) })
+	}
+	d.want(2, 2)
+}

@@ -19,7 +19,7 @@ var recordings embed.FS
 
 // Fixtures names the bundled table that each operation was recorded on. The
 // clean retained two commits.
-var Fixtures = map[string]string{"rollback": "crashed-writer", "clean": "cleaner-behind", "rebuild-metadata": "sound"}
+var Fixtures = map[string]string{"rollback": "crashed-writer", "clean": "cleaner-behind", "rebuild-metadata": "sound", "compact": "pending-plans-v9"}
 
 // Changes are the effects of one job, by key relative to the table.
 type Changes struct {

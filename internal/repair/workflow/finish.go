@@ -77,10 +77,7 @@ func (w *Workflow) verify(ctx context.Context, settings config.Settings, s state
 	}
 	var job repair.JobEnd
 	if s.JobError != nil {
-		job = repair.JobEnd{Problem: "The job failed: " + s.JobError.describe()}
-		if job.Refused = refusedExit.MatchString(s.JobError.Cause); job.Refused {
-			job.Problem = "The job's own checks refused; the last line of its output says why. " + s.JobError.describe()
-		}
+		job = s.JobError.jobEnd()
 	}
 	return repair.Verify(ctx, table, *s.Guard.Cleared, job)
 }

@@ -10,6 +10,7 @@ import (
 
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/health"
+	"hudi-sentinel/internal/hudi"
 )
 
 // guard decides what an execution does next: wait, ask, run the job or finish.
@@ -37,7 +38,7 @@ func (w *Workflow) guard(ctx context.Context, call Call) (guarded, error) {
 	if err != nil {
 		return guarded{}, err
 	}
-	if why := w.whyNoEngine(settings); why != "" {
+	if why := w.whyNoEngine(ctx, table); why != "" {
 		return end(repair.ByHand(ctx, table, plan, why))
 	}
 	// The lease comes before the audit, so that no wait lies between the audit and the job.
@@ -56,13 +57,17 @@ func (w *Workflow) guard(ctx context.Context, call Call) (guarded, error) {
 }
 
 // whyNoEngine says why the stack cannot run a table's job, or "" if it can.
-func (w *Workflow) whyNoEngine(s config.Settings) string {
-	switch {
+func (w *Workflow) whyNoEngine(ctx context.Context, table repair.Table) string {
+	switch s := table.Settings; {
 	case w.Engine != config.EngineEMRServerless && w.Engine != config.EngineGlue:
 		return "The stack has no repair engine."
 	case s.EndpointURL != "" || s.CredentialsSecretARN != "":
 		// The engine would act on whichever bucket has this name on AWS.
 		return "The table has its own endpoint or credentials, which the stack's engine cannot use."
+	}
+	// A table that cannot be read is the guard's to refuse.
+	if properties, err := hudi.ReadProperties(ctx, table.Store); err == nil {
+		return w.Hudi.Against(properties.Version)
 	}
 	return ""
 }
@@ -100,6 +105,7 @@ func (w *Workflow) approval(call Call, cleared repair.Clearance, s config.Settin
 func (w *Workflow) job(ctx context.Context, call Call, plan repair.Plan, cleared repair.Clearance, s config.Settings) (guarded, error) {
 	// The deadline is read before the lease is renewed, so it always ends first.
 	args := spark.ArgumentsFor(cleared, s, plan.Location, w.Now().Add(dispatch.JobDeadline))
+	args["--on-engine"] = "true"
 	if wait, busy, err := w.lease(ctx, call, plan); busy || err != nil {
 		return wait, err
 	}

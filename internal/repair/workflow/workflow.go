@@ -36,7 +36,9 @@ type Workflow struct {
 	Refresh func(context.Context, storage.Location) error
 
 	// Engine is config.EngineEMRServerless, config.EngineGlue, or anything else for none.
-	Engine          string
+	Engine string
+	// Hudi is the engine's release, where the stack knows it.
+	Hudi            spark.Release
 	ScriptURI       string
 	MaxConcurrent   int
 	ApprovalTimeout time.Duration

@@ -146,7 +146,7 @@ func TestARollbackFromGuardToAnnouncement(t *testing.T) {
 	want := []string{
 		"--deadline", strconv.FormatInt(f.Now.Add(dispatch.JobDeadline).Unix(), 10),
 		"--hoodie-properties", `{"hoodie.write.lock.provider":"Theirs"}`,
-		"--instants", f.Failed, "--min-idle-seconds", "14400", "--operation", "rollback",
+		"--instants", f.Failed, "--min-idle-seconds", "14400", "--on-engine", "true", "--operation", "rollback",
 		"--table-path", "s3://lake/orders", "--writer-timezone", "UTC",
 	}
 	if got := e.call.State.Guard.GlueArguments.List(); !slices.Equal(got, want) {

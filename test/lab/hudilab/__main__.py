@@ -19,6 +19,7 @@ from hudilab import (
     metadata,
     races,
     rollbacks,
+    services,
     sweeps,
     toolchain,
 )
@@ -31,6 +32,7 @@ SCENARIOS = {
     "rollbacks": rollbacks,
     "job": job,
     "races": races,
+    "services": services,
     "metadata": metadata,
     "losses": losses,
     "live": live,

@@ -84,10 +84,11 @@ class Hudi:
         SparkContext._gateway = SparkContext._jvm = SparkContext._active_spark_context = None
         SparkSession._instantiatedSession = SparkSession._activeSession = None
 
-    def write(self, table: Table, ids: Iterable[int], operation: str = "upsert") -> None:
+    def write(self, table: Table, ids: Iterable[int], operation: str = "upsert", version: int = 0) -> None:
         """Write a new version of these rows. Even ids go to one partition, odd ids to another."""
+        version = version or time.time_ns() // 10**6
         rows = self.spark.sql(
-            f"select id, if(id % 2 = 0, 'lima', 'oslo') as city, {time.time_ns() // 10**6}L as version "
+            f"select id, if(id % 2 = 0, 'lima', 'oslo') as city, {version}L as version "
             f"from (select explode(array({', '.join(map(str, ids))})) as id)"
         )
         writer = rows.write.format("hudi").options(**table.options)

@@ -46,7 +46,8 @@ def fail_a_write(
     return lab.hudi.pending(table)[-1][0]
 
 
-def _refuses(lab: Session, table: Table, why: str, operation: str, *flags: str) -> None:
+def refuses(lab: Session, table: Table, why: str, operation: str, *flags: str) -> None:
+    """Expect the job to say no for that reason, and to change no byte."""
     before = table.contents()
     expect_match("outcome", lab.job(table, operation, *flags), f"^refused: .*{why}")
     expect("table untouched", table.contents() == before, True)
@@ -69,12 +70,12 @@ def not_a_failed_write(lab: Session, name: str) -> None:
     """Refuse commits, plans and unknown instants, even beside a write that did fail."""
     hudi, table = lab.hudi, lab.table(name, "mor")
     clustered = table.copy(lab.name(f"{name}-clustered"))
-    _refuses(lab, clustered, "is a plan", "rollback", "--instants", hudi.schedule(clustered, "Clustering"))
-    _refuses(lab, table, "is a plan", "rollback", "--instants", hudi.schedule(table, "Compaction"))
-    _refuses(lab, table, "not on the active timeline", "rollback", "--instants", "20200101000000000")
+    refuses(lab, clustered, "is a plan", "rollback", "--instants", hudi.schedule(clustered, "Clustering"))
+    refuses(lab, table, "is a plan", "rollback", "--instants", hudi.schedule(table, "Compaction"))
+    refuses(lab, table, "not on the active timeline", "rollback", "--instants", "20200101000000000")
     failed = fail_a_write(lab, table)
-    _refuses(lab, table, "has completed", "rollback", "--instants", f"{hudi.commits(table)[-1]},{failed}")
-    _refuses(lab, table, "deadline", "rollback", "--instants", failed, "--deadline", str(time.time() - 1))
+    refuses(lab, table, "has completed", "rollback", "--instants", f"{hudi.commits(table)[-1]},{failed}")
+    refuses(lab, table, "deadline", "rollback", "--instants", failed, "--deadline", str(time.time() - 1))
     rolls_back(lab, table, failed, "--JOB_ID", "j", "--job-bookmark-option", "job-bookmark-disable")
     expect("again", lab.job(table, "rollback", "--instants", failed), "done: already rolled back")
 
@@ -96,7 +97,7 @@ def signs_of_life(lab: Session, name: str) -> None:
     idle = table.contents()
     for sign in signs:
         table.put(sign, table.read(sign))
-        _refuses(lab, table, f"{re.escape(sign)}.* may still be running", "rollback", *flags)
+        refuses(lab, table, f"{re.escape(sign)}.* may still be running", "rollback", *flags)
         table.load(idle)
     rolls_back(lab, table, failed, *flags)
     expect("heartbeat left", table.files(heartbeat), {})
@@ -112,7 +113,7 @@ def time_zones(lab: Session, name: str) -> None:
         "Pacific/Honolulu": "in the future",
         "Asia/Tokyo": "hours off",
     }.items():
-        _refuses(lab, table, why, "rollback", "--instants", failed, "--writer-timezone", zone)
+        refuses(lab, table, why, "rollback", "--instants", failed, "--writer-timezone", zone)
 
 
 def other_versions(lab: Session, name: str) -> None:
@@ -122,7 +123,7 @@ def other_versions(lab: Session, name: str) -> None:
     properties = ".hoodie/hoodie.properties"
     for version, why in ((5, "would upgrade"), (11, "cannot write")):
         table.put(properties, re.sub(rb"(?<=table\.version=)\d+", b"%d" % version, table.read(properties)))
-        _refuses(lab, table, why, "rollback", "--instants", failed)
+        refuses(lab, table, why, "rollback", "--instants", failed)
 
 
 def lost_markers(lab: Session, name: str) -> None:
@@ -149,7 +150,7 @@ def one_of_several(lab: Session, name: str) -> None:
     table.age(0.27)
     second = fail_a_write(lab, table, COMPLETING_METADATA)
     flags = ("--instants", first, "--min-idle-seconds", "600")
-    _refuses(lab, table, "without the writer's lock", "rollback", *flags)
+    refuses(lab, table, "without the writer's lock", "rollback", *flags)
     rolls_back(lab, table, first, *flags, "--hoodie-properties", json.dumps(SHARED_LOCK))
     expect("pending", [pending[0] for pending in lab.hudi.pending(table)], [second])
 
@@ -160,10 +161,10 @@ def copied_plans(lab: Session, name: str) -> None:
     table = lab.table(name, "cow")
     failed = fail_a_write(lab, table)
     hudi.abandon(table, lambda aside: hudi.call(aside, "rollback", failed), "^delete lima/")
-    _refuses(lab, table, "outside", "rollback", "--instants", failed)
+    refuses(lab, table, "outside", "rollback", "--instants", failed)
     table = lab.table(name, "cow").using({"hoodie.cleaner.commits.retained": "1"})
     hudi.abandon(table, lambda aside: hudi.call(aside, "clean"), "^delete lima/")
-    _refuses(lab, table, "outside", "clean", "--retention", "commits=1")
+    refuses(lab, table, "outside", "clean", "--retention", "commits=1")
 
 
 def foreign_files(lab: Session, name: str) -> None:
@@ -173,7 +174,7 @@ def foreign_files(lab: Session, name: str) -> None:
     expect_match("outcome", lab.job(table, "clean", "--retention", "commits=1"), "^done")
     commit = next(file for file in table.files() if file.endswith(".commit"))
     table.put(commit, table.read(commit).replace(b".parquet", b"_hudiext"))
-    _refuses(lab, table, "another table format", "clean", "--retention", "commits=1")
+    refuses(lab, table, "another table format", "clean", "--retention", "commits=1")
 
 
 def pending_restore(lab: Session, name: str) -> None:
@@ -182,14 +183,14 @@ def pending_restore(lab: Session, name: str) -> None:
     savepoint = hudi.commits(table)[0]
     hudi.call(table, "savepoint", savepoint, "lab", "")
     hudi.abandon(table, lambda aside: hudi.call(aside, "restoreToSavepoint", savepoint), "^delete lima/")
-    _refuses(lab, table, "restore", "clean", "--retention", "commits=1")
+    refuses(lab, table, "restore", "clean", "--retention", "commits=1")
 
 
 def clean_only_cleans(lab: Session, name: str) -> None:
     """Clean by the given retention alone, and spare a write that has no heartbeat."""
     table = lab.table(name, "cow-metadata")
     failed = fail_a_write(lab, table, COMPLETING_METADATA)
-    _refuses(lab, table, "retention", "clean")
+    refuses(lab, table, "retention", "clean")
     writer = json.dumps({**SHARED_LOCK, "hoodie.clean.commits.retained": 9, "hoodie.metadata.enable": False})
     outcome = lab.job(table, "clean", "--retention", "commits=1", "--hoodie-properties", writer)
     expect("outcome", outcome, "done: the cleaner deleted 2 files")
@@ -217,7 +218,7 @@ def every_index(lab: Session, name: str) -> None:
     wanted |= {"secondary_index_version"} if secondary else set()
     expect("missing at the start", wanted - before, set())
     failed = fail_a_write(lab, table)
-    _refuses(lab, table, "is pending", "rebuild-metadata")
+    refuses(lab, table, "is pending", "rebuild-metadata")
     rolls_back(lab, table, failed)
     expect_match("clean", lab.job(table, "clean", "--retention", "versions=1"), "^done")
     expect_match("rebuild", lab.job(table, "rebuild-metadata"), "^done")
@@ -254,7 +255,7 @@ def first_write(lab: Session, name: str) -> None:
 
 def no_table(lab: Session, name: str) -> None:
     """Refuse a place that holds no table."""
-    _refuses(lab, Table(lab.name(name)), "hoodie.properties", "clean")
+    refuses(lab, Table(lab.name(name)), "hoodie.properties", "clean")
 
 
 def lock_held(lab: Session, name: str) -> None:

@@ -2,6 +2,7 @@
 
 import posixpath
 import subprocess
+import sys
 import time
 
 from hudilab import archive, bucket, toolchain
@@ -15,6 +16,7 @@ JOBS = {
     "rollback": "crashed-writer",
     "clean": "cleaner-behind",
     "rebuild-metadata": "sound",
+    "compact": "pending-plans-v9",
 }
 
 
@@ -24,6 +26,8 @@ def record(operation: str, fixture: str) -> None:
     table.load(before)
     # Only the crashed table has a heartbeat, and it is named after the failed write.
     instants = ",".join(map(posixpath.basename, table.files(".hoodie/.heartbeat/")))
+    plans = (name for name in before if name.endswith(".compaction.requested") and "/metadata/" not in name)
+    instants = instants or ",".join(posixpath.basename(name).partition(".")[0] for name in plans)
     subprocess.run(
         [
             *(toolchain.SPARK_HOME / "bin" / "spark-submit", "--jars", toolchain.bundle(RELEASE)),
@@ -43,5 +47,5 @@ def record(operation: str, fixture: str) -> None:
 if __name__ == "__main__":
     toolchain.prepare([RELEASE])
     bucket.start()
-    for job in JOBS.items():
-        record(*job)
+    for name in sys.argv[1:] or JOBS:
+        record(name, JOBS[name])
