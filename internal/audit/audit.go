@@ -40,7 +40,7 @@ type Request struct {
 	Progress func(objects int64)
 	// OnFile is told the class of every file in a full audit.
 	OnFile func(File)
-	// Verify, if set, makes a full audit read the live files' contents.
+	// Verify, if set, makes a full audit read all the live files' contents, and not only some.
 	Verify *Verify
 }
 

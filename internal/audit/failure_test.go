@@ -48,6 +48,7 @@ func failEveryCall(tb *table, depth report.Depth, err error, judge func(report.R
 
 func TestNoFailedReadIsEverHealthyOrDamage(t *testing.T) {
 	eachLayout(t, []string{"rolled-back-v6", "pending-plans-v9", "long-mor-v8"}, func(_ *testing.T, tb *table) {
+		tb.withoutContents()
 		failEveryCall(tb, report.DepthTimeline, storage.ErrAccessDenied, func(r report.Report) {
 			tb.expectUnknown(r, report.FailureAccessDenied, "access denied")
 		})
@@ -58,7 +59,7 @@ func TestNoFailedReadIsEverHealthyOrDamage(t *testing.T) {
 }
 
 func TestNoRollbackIsSafeAfterAFailedRead(t *testing.T) {
-	tb := load(t, "rolled-back-v6")
+	tb := load(t, "rolled-back-v6").withoutContents()
 	tb.put(hudi.AuxDir+"other", nil)
 	tb.crash()
 	failEveryCall(tb.wait(day), report.DepthFull, storage.ErrAccessDenied, func(r report.Report) {

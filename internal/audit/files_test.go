@@ -108,6 +108,7 @@ func TestADeclaredButAbsentMetadataTableIsNotDrift(t *testing.T) {
 
 func TestARetriedTasksFile(t *testing.T) {
 	eachLayout(t, copyOnWrite, func(t *testing.T, tb *table) {
+		tb.withoutContents()
 		live := tb.liveBase()
 		twin := strings.Replace(live, "-0_", "-0_9", 1)
 		tb.put(twin, tb.read(live))

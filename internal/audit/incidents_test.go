@@ -301,7 +301,7 @@ func TestIncidentTheHistoryIsPoisoned(t *testing.T) {
 }
 
 func TestIncidentLogsOutgrowCompaction(t *testing.T) {
-	tb := load(t, "long-mor-v6").withoutMetadata()
+	tb := load(t, "long-mor-v6").withoutContents().withoutMetadata()
 	slice, _, _ := strings.Cut(tb.filesOf("live", `\.log\.`)[0], ".log.")
 	var logs []string
 	for version := 4; version <= 100; version++ {

@@ -79,7 +79,7 @@ func TestACommitFromTheFutureIsTheCauseOfWhatFollows(t *testing.T) {
 }
 
 func TestRowsLostBehindACommitFromTheFutureAreBlamedOnTheClock(t *testing.T) {
-	tb := load(t, "long-cow-v6").withoutMetadata()
+	tb := load(t, "long-cow-v6").withoutContents().withoutMetadata()
 	write := func(instant, previous string, rows int64) string {
 		key := "lima/new-0_0-1-1_" + instant + ".parquet"
 		tb.put(key, make([]byte, 4000))

@@ -29,7 +29,7 @@ func (tb *table) commitStats(instant string, action timeline.Action, stats ...ti
 }
 
 func TestAFileThatFlinkFlushedTwiceIsWhole(t *testing.T) {
-	tb := load(t, "long-mor-v8")
+	tb := load(t, "long-mor-v8").withoutContents()
 	tb.put(flinkSign, nil)
 	parquet, instant := tb.read(tb.liveBase()), tb.beginWrite()
 	base, log := "lima/a-0_0-1-0_"+instant+".parquet", "lima/.b-0_"+instant+".log."

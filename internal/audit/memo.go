@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"hudi-sentinel/internal/hudi/probe"
 	"hudi-sentinel/internal/hudi/timeline"
 )
 
@@ -21,6 +22,19 @@ type Memo struct {
 	Settled time.Time `json:"settled"`
 	// Consult holds the archived commits that were needed to tell whose some files are.
 	Consult []string `json:"consult,omitempty"`
+	// Contents is how far the data files have been read, and what was wrong with them.
+	Contents contentsMemo `json:"contents,omitzero"`
+}
+
+type contentsMemo struct {
+	Round round `json:"round"`
+	// Corrupt, by key, and Repeated stay reported until their files read well or are gone.
+	Corrupt  map[string]corruptFile `json:"corrupt,omitempty"`
+	Repeated []repeated             `json:"repeated,omitempty"`
+	// Insert names a write that was allowed to repeat a key.
+	Insert string `json:"insert,omitempty"`
+	// KeyForms are those of the oldest and the newest file, by their prints.
+	KeyForms map[uint64][]probe.KeyForm `json:"key_forms,omitempty"`
 }
 
 const (
@@ -40,7 +54,7 @@ func (m Memo) usable(now time.Time) Memo {
 // nextMemo is for a full audit that finished.
 func (r *reader) nextMemo() Memo {
 	active := r.facts.Ledger.Timeline
-	memo := Memo{Version: MemoVersion, Start: active.Start(), Settled: r.facts.Now}
+	memo := Memo{Version: MemoVersion, Start: active.Start(), Settled: r.facts.Now, Contents: r.contents}
 	for _, write := range active.Filter(func(i timeline.Instant) bool { return !i.Done() && i.Action.WritesData() }) {
 		memo.Start = min(memo.Start, write.Time)
 		if write.Started().Before(memo.Settled) {

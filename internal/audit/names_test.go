@@ -24,7 +24,7 @@ func (tb *table) list(key string, size int64) {
 }
 
 func TestALaterFlushIsAVersionOfItsFileGroup(t *testing.T) {
-	tb := load(t, "long-cow-v9").withoutMetadata()
+	tb := load(t, "long-cow-v9").withoutContents().withoutMetadata()
 	tb.settings.RetainCommits = 100
 	var versions []string
 	for range 2 {
@@ -46,7 +46,7 @@ func TestOnlyALaterFlushStandsInForAnAbsentOne(t *testing.T) {
 		lost            bool
 	}{{"0-1-0", "0-1-0-0", false}, {"0-1-0-9", "0-1-0-10", false}, {"0-1-0-0", "0-1-0", true}, {"0-1-0", "0-1-1-0", true}} {
 		t.Run(c.absent+" beside "+c.present, func(t *testing.T) {
-			tb := load(t, "long-cow-v9")
+			tb := load(t, "long-cow-v9").withoutContents()
 			tb.settings.RetainCommits = 100
 			instant := tb.beginWrite()
 			absent, present := tb.flush(instant, c.absent), tb.flush(instant, c.present)
@@ -65,7 +65,7 @@ func TestOnlyALaterFlushStandsInForAnAbsentOne(t *testing.T) {
 }
 
 func TestAnotherFormatsFileInAFolderBelowItsPartition(t *testing.T) {
-	tb := load(t, "long-cow-v9").withoutMetadata()
+	tb := load(t, "long-cow-v9").withoutContents().withoutMetadata()
 	const key = "lima/bucket-0/data_1.parquet"
 	instant := tb.begin("replacecommit.inflight")
 	tb.put(key, []byte("PAR1 rows PAR1"))

@@ -42,7 +42,11 @@ type reader struct {
 	history    *archive.History
 	logWriters map[string]string
 	// consulted are the commits that told whose some files are.
-	consulted   []string
+	consulted []string
+	// live is what the last census showed, corrupt what earlier audits found, and contents what this one leaves for the next.
+	live        *liveFiles
+	corrupt     map[string]corruptFile
+	contents    contentsMemo
 	flinkSought bool
 	flinkErr    error
 	// judged is true once the facts suffice for the timeline's checks.

@@ -56,13 +56,18 @@ func (r *reader) readOlderCommits(ctx context.Context) error {
 
 func (r *reader) addArchived(ctx context.Context, maxBytes int64, instants []string) error {
 	options := r.archiveOptions()
-	if options.MaxBytes = maxBytes; r.MaxMemoryBytes > 0 {
-		options.MaxBytes = min(maxBytes, r.MaxMemoryBytes/8)
-	}
+	options.MaxBytes = r.lookupBytes(maxBytes)
 	if err := r.facts.Ledger.AddArchived(ctx, r.Store, options, instants); err != nil {
 		return fmt.Errorf("read the archived timeline: %w", err)
 	}
 	return nil
+}
+
+func (r *reader) lookupBytes(most int64) int64 {
+	if r.MaxMemoryBytes > 0 {
+		return min(most, r.MaxMemoryBytes/8)
+	}
+	return most
 }
 
 func (r *reader) unread(commits []string) (count int) {

@@ -125,9 +125,9 @@ func describeStorage(out *report.Report, f *check.Facts) {
 		AffectedPartitions:      append([]string{}, partitions[:min(len(partitions), report.MaxPartitions)]...),
 		AffectedPartitionsCount: new(len(partitions)),
 		Storage:                 &usage,
-		Verified: &report.Verified{
-			Files: f.Contents.Files, Bytes: f.Contents.Bytes, Rows: f.Contents.Rows, LiveFiles: usage.Live.Files, LiveBytes: usage.Live.Bytes,
-		},
+	}
+	if f.Contents != nil {
+		out.Verified = &f.Contents.Read
 	}
 }
 

@@ -29,7 +29,7 @@ func TestEitherLimitMakesACleanOverdue(t *testing.T) {
 }
 
 func TestTheSizeLimitCountsOnlyAboveOnePercent(t *testing.T) {
-	tb := load(t, "long-cow-v6").withoutMetadata().commitNothing(3)
+	tb := load(t, "long-cow-v6").withoutContents().withoutMetadata().commitNothing(3)
 	tb.settings.MaxBloatPercent, tb.settings.MaxUncleanedMB = 100, 0.001
 	tb.expect(tb.full(), report.StatusCleanOverdue, "storage-bloat warning")
 	tb.put("lima/large-0_0-1-1_20200101000000000.parquet", make([]byte, 10<<20))

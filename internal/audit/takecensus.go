@@ -11,6 +11,8 @@ import (
 	"hudi-sentinel/internal/check"
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/census"
+	"hudi-sentinel/internal/hudi/metadata"
+	"hudi-sentinel/internal/hudi/probe"
 	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/loss"
 	"hudi-sentinel/internal/report"
@@ -20,18 +22,19 @@ import (
 func (r *reader) takeCensus(ctx context.Context) error {
 	f := &r.facts
 	input := census.Input{
-		Store: r.Store, Objects: r.objects, Neighbours: r.neighbours, Before: f.Ledger, After: f.Latest,
-		Metadata: f.Metadata, MaxMetadataBytes: r.MaxMemoryBytes / 2,
+		Objects: r.objects, Neighbours: r.neighbours, Before: f.Ledger, After: f.Latest,
+		Ends:  probe.Prober{Store: r.Store}.Ends,
 		Stuck: map[string]bool{}, LogWriters: r.logWriters,
 		Flink: r.writtenByFlink(ctx), WasLost: loss.LostFiles(r.Losses).Has, EndsReadUntil: r.Memo.Settled,
-		KeepLive: r.Verify != nil,
 	}
 	input.Clean, input.Unhindered, input.Due = check.PlanCleans(f)
 	if err := r.readIndexes(ctx); err != nil {
 		return err
 	}
-	if f.Restoring() || f.MetadataPropertiesErr != nil || len(f.Indexes.Archived) > 0 {
-		input.Metadata = nil
+	if f.Metadata != nil && !f.Restoring() && f.MetadataPropertiesErr == nil && len(f.Indexes.Archived) == 0 {
+		input.Listed = func(ctx context.Context, visit func(string, []metadata.File) error) (metadata.Summary, error) {
+			return metadata.ReadFiles(ctx, r.Store, f.Ledger.Timeline, f.Metadata, f.Properties.Version, metadata.Options{MaxBytes: r.MaxMemoryBytes / 2}, visit)
+		}
 	}
 	for _, pending := range f.Pending {
 		if pending.Verdict != report.VerdictActive && pending.Verdict != report.VerdictScheduled && pending.Action != "savepoint" {
@@ -56,19 +59,31 @@ func (r *reader) takeCensus(ctx context.Context) error {
 	if len(files.Nested) > 0 {
 		r.note("Another table lies inside this one and was left out: %s.", files.Nested[0])
 	}
-	if r.Verify != nil {
-		return r.readContents(ctx)
+	return r.readContents(ctx, input)
+}
+
+// walk takes one census, and notes the live files for the reading of contents.
+func (r *reader) walk(ctx context.Context, input census.Input) (*census.Census, error) {
+	if onLive, onFile := r.watchLiveFiles(), input.OnFile; onLive != nil {
+		input.OnFile = func(object storage.Object, class census.Class) {
+			if class == census.Live {
+				onLive(object)
+			}
+			if onFile != nil {
+				onFile(object, class)
+			}
+		}
 	}
-	return nil
+	return census.Take(ctx, input)
 }
 
 // settledCensus takes the census again if the first cites archived commits that were not read.
 func (r *reader) settledCensus(ctx context.Context, input census.Input) (*census.Census, error) {
-	files, err := census.Take(ctx, input)
+	files, err := r.walk(ctx, input)
 	if errors.Is(err, errors.ErrUnsupported) {
 		r.note("The metadata table was not compared with storage: %v.", err)
-		input.Metadata = nil
-		files, err = census.Take(ctx, input)
+		input.Listed = nil
+		files, err = r.walk(ctx, input)
 	}
 	if err != nil {
 		return nil, err
@@ -85,7 +100,7 @@ func (r *reader) settledCensus(ctx context.Context, input census.Input) (*census
 			r.OnFile(File{Path: object.Key, Bytes: object.Size, Class: string(class)})
 		}
 	}
-	if files, err = census.Take(ctx, input); err != nil || r.OnFile == nil {
+	if files, err = r.walk(ctx, input); err != nil || r.OnFile == nil {
 		return files, err
 	}
 	for _, lost := range files.Lost {

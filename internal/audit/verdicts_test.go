@@ -72,16 +72,20 @@ var rightVerdicts = map[string]rightVerdict{
 		says: []string{"0.10.0 fails"}, never: []string{"works round", "Hudi drops", "hudi-sentinel repair"},
 	},
 
-	"cases/restore-stopped":  {status: report.StatusDamaged, findings: []string{"rollback-stalled critical"}, hurt: bothParties},
-	"cases/stale-lock":       {status: report.StatusDamaged, findings: []string{"stale-lock critical"}, hurt: writersOnly},
-	"cases/bucket-mixed-ids": {status: report.StatusDamaged, findings: []string{"layout-mismatch critical"}, hurt: writersOnly},
+	"cases/restore-stopped": {status: report.StatusDamaged, findings: []string{"rollback-stalled critical"}, hurt: bothParties},
+	"cases/log-double-magic": {
+		status: report.StatusDamaged, findings: []string{"corrupt-file critical", stalled}, hurt: bothParties, says: []string{"is torn", "which is corrupt"}, never: []string{"Run that plan"},
+	},
+	"cases/key-encoding-changed": {status: report.StatusDamaged, findings: []string{"layout-mismatch critical"}, says: []string{"two forms"}},
+	"cases/stale-lock":           {status: report.StatusDamaged, findings: []string{"stale-lock critical"}, hurt: writersOnly},
+	"cases/bucket-mixed-ids":     {status: report.StatusDamaged, findings: []string{"layout-mismatch critical"}, hurt: writersOnly},
 	"writers/killed-holding-lock-v6": {
 		status: report.StatusAbandonedWrite, findings: []string{abandoned, "stale-lock critical", "storage-bloat warning"}, hurt: writersOnly,
 	},
 	"cases/future-commit": {status: report.StatusDamaged, findings: []string{"clock-skew critical", abandoned}, hurt: writersOnly, says: []string{"days ahead"}},
 	"cases/lost-update":   {status: report.StatusDamaged, findings: []string{"rows-lost critical"}, hurt: readersOnly, says: []string{"lost 10 rows", "still exist"}},
 	"cases/compaction-write-errors": {
-		status: report.StatusDamaged, findings: []string{"rows-lost critical", "write-errors critical"}, hurt: readersOnly, says: []string{"lost 47 rows"},
+		status: report.StatusDamaged, findings: []string{"rows-lost critical", "write-errors critical", "corrupt-file critical"}, hurt: bothParties, says: []string{"lost 47 rows"},
 	},
 	"cases/lost-commit-among-orphans": {
 		status: report.StatusDamaged, findings: []string{"missing-file critical", "orphan-files warning"}, hurt: readersOnly, never: []string{"hudi-sentinel sweep"},

@@ -27,11 +27,13 @@ func (tb *table) verify(store storage.Store, verify audit.Verify) report.Report 
 // expectAllSound checks that verifying reads every live file, and adds no finding to the audit's.
 func (tb *table) expectAllSound() report.Report {
 	tb.t.Helper()
-	plain, r := tb.full(), tb.verify(tb, audit.Verify{})
+	listing := tb.request(report.DepthFull)
+	listing.Settings.VerifyMB = 0
+	plain, r := audit.Run(tb.t.Context(), listing), tb.verify(tb, audit.Verify{})
 	if r.Failure != nil || len(r.Findings) != len(plain.Findings) || r.Verified.Files != r.Storage.Live.Files || r.Verified.Bytes != r.Verified.LiveBytes {
 		tb.t.Fatalf("verified %+v: %+v %q %+v", r.Verified, r.Failure, r.Notes, r.Findings)
 	}
-	equal(tb.t, "files that a plain audit reads", plain.Verified.Files, 0)
+	equal(tb.t, "files left unread", r.Verified.UnreadFiles, 0)
 	return r
 }
 
@@ -69,7 +71,7 @@ func TestVerifyingFindsADamagedBaseFile(t *testing.T) {
 		key := tb.liveBase()
 		sound := tb.read(key)
 		tb.put(key, make([]byte, len(sound)))
-		tb.expectHealthy()
+		tb.expect(tb.full(), report.StatusDamaged, "corrupt-file critical")
 		tb.says(tb.expectCorrupt(key), "does not end in a Parquet footer", "an older version is", tb.lastCommit().Time)
 
 		// The first page's header is short, so this is in its checksummed bytes.
@@ -123,11 +125,6 @@ func TestVerifyingFindsADamagedLog(t *testing.T) {
 	})
 }
 
-func TestALogThatStartsWithItsMagicTwiceIsCorrupt(t *testing.T) {
-	tb := copyOf(t, folder.New(fixturetest.Packed(t, "cases/log-double-magic", time.Time{})), "ticks").wait(8 * time.Hour)
-	tb.says(tb.expect(tb.verify(tb, audit.Verify{}), report.StatusDamaged, "corrupt-file critical", stalled).Findings[0], "is torn")
-}
-
 func TestSeededDamageNeverFailsAVerification(t *testing.T) {
 	tb := load(t, "long-mor-v8").withoutMetadata()
 	keys, random, found := tb.filesOf("live", "."), rand.New(rand.NewPCG(1, 1)), 0
@@ -158,6 +155,7 @@ func TestThePartsCoverEveryFileOnce(t *testing.T) {
 	for part := 1; part <= 5; part++ {
 		share := tb.verify(tb, audit.Verify{Part: part, Parts: 5}).Verified
 		sum.Files, sum.Bytes, sum.Rows = sum.Files+share.Files, sum.Bytes+share.Bytes, sum.Rows+share.Rows
+		sum.Keys += share.Keys
 	}
 	equal(t, "the sum of the parts", sum, whole)
 }

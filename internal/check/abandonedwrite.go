@@ -19,7 +19,7 @@ var abandonedWrite = Check{
 		"Otherwise roll the write back with `hudi-sentinel repair`. Hudi's `rollback_to_instant` procedure takes completed commits only. " +
 		"If a write here can be silent for longer than the timeout, raise the timeout.",
 	DoNotDelete: "The instant's timeline files. Without them Hudi cannot roll it back, and readers see its data files once archival passes them.",
-	depth:       report.DepthTimeline,
+	needs:       needsTimeline,
 	run:         findAbandonedWrites,
 }
 

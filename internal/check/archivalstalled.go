@@ -19,7 +19,7 @@ var archivalStalled = Check{
 		"It is a warning when a stuck instant is the cause or the excess reaches 1,000 commits (over more than a week, if retention is a guess). Otherwise it is `info`, since the writer may be set that way.\n\n" +
 		"A full audit also warns of a leftover temporary file in the archive, on which every archival fails.",
 	DoNotDelete: "Old commit files. Hudi would take the files of every failed write before them for committed.",
-	depth:       report.DepthTimeline,
+	needs:       needsTimeline,
 	run:         findStalledArchival,
 }
 

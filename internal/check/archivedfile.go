@@ -15,10 +15,9 @@ var archivedFile = Check{
 		"A listing does not show Intelligent-Tiering's optional archive tiers, and a server other than S3 may not show restored copies.\n\n" +
 		"Take the table out of the lifecycle rule, restore the files, and copy each onto its own key in a readable class. " +
 		"A rule goes by age, and in a Hudi table an old file is as live as a new one.",
-	DoNotDelete:     "The archived files. They hold the table's data.",
-	depth:           report.DepthTimeline,
-	needsNoTimeline: true,
-	run:             findArchivedFiles,
+	DoNotDelete: "The archived files. They hold the table's data.",
+	needs:       needsNothing,
+	run:         findArchivedFiles,
 }
 
 func findArchivedFiles(f *Facts) []report.Finding {

@@ -21,13 +21,32 @@ type Check struct {
 	// DoNotDelete is what a person who meets the finding must leave alone.
 	DoNotDelete string
 
-	// depth is the least depth at which the check runs.
-	depth report.Depth
-	// needsNoTimeline is true if it runs even where the timeline could not be read.
-	needsNoTimeline bool
-	run             func(*Facts) []report.Finding
+	needs input
+	run   func(*Facts) []report.Finding
 	// losses finds what must stay open when its evidence has gone. It runs at either depth.
 	losses func(*Facts) []loss.Loss
+}
+
+// input is what a check needs to have been read. Each includes those before it.
+type input int
+
+const (
+	needsNothing input = iota
+	needsTimeline
+	needsFiles
+	needsContents
+)
+
+// depth is the least depth of audit that reads the input.
+func (i input) depth() report.Depth {
+	if i >= needsFiles {
+		return report.DepthFull
+	}
+	return report.DepthTimeline
+}
+
+func (f *Facts) has(needed input) bool {
+	return needed < needsTimeline || f.Ledger != nil && (needed < needsFiles || f.Files != nil && (needed < needsContents || f.Contents != nil))
 }
 
 // All returns every check, causes before their usual effects.
@@ -35,7 +54,7 @@ func All() []Check {
 	return []Check{
 		propertiesDamaged, archivedFile, corruptInstant,
 		abandonedWrite, undecidedWrite, serviceStalled, rollbackStalled, rollbackLoop, staleLock,
-		missingFile, corruptFile, rowsLost, writeErrors, orphanFiles, duplicateBucket, layoutMismatch,
+		missingFile, corruptFile, rowsLost, writeErrors, orphanFiles, duplicateKeys, duplicateBucket, layoutMismatch,
 		metadataLag, metadataDrift, metadataCompactionStalled,
 		savepointOld, cleanOverdue, storageBloat, archivalStalled, compactionBacklog,
 		staleTable, clockSkew, tableChanged, smallFiles, leftoverMarkers,
@@ -61,7 +80,7 @@ func Run(facts *Facts) []report.Finding {
 func runOnce(facts *Facts) []report.Finding {
 	findings := []report.Finding{}
 	for _, check := range All() {
-		if check.run == nil || facts.Ledger == nil && !check.needsNoTimeline || check.depth == report.DepthFull && facts.Files == nil {
+		if check.run == nil || !facts.has(check.needs) {
 			continue
 		}
 		for _, finding := range check.run(facts) {
@@ -75,7 +94,7 @@ func runOnce(facts *Facts) []report.Finding {
 func (c Check) complete(finding report.Finding) report.Finding {
 	finding.Code, finding.DoNotDelete = c.Code, cmp.Or(finding.DoNotDelete, c.DoNotDelete)
 	if finding.Depth == "" {
-		finding.Depth = c.depth
+		finding.Depth = c.needs.depth()
 	}
 	finding.Count = max(finding.Count, 1)
 	finding.Instants = bounded(finding.Instants)
@@ -101,7 +120,7 @@ func Markdown() string {
 	var page strings.Builder
 	page.WriteString("| Code | Says | Audit |\n|---|---|---|\n")
 	for _, c := range checks {
-		fmt.Fprintf(&page, "| [`%s`](#%s) | %s | %s |\n", c.Code, c.Code, c.Title, c.depth)
+		fmt.Fprintf(&page, "| [`%s`](#%s) | %s | %s |\n", c.Code, c.Code, c.Title, c.needs.depth())
 	}
 	for _, c := range checks {
 		fmt.Fprintf(&page, "\n### %s\n\n%s\n", c.Code, c.Text())

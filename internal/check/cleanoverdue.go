@@ -20,7 +20,7 @@ var cleanOverdue = Check{
 		"Switch automatic cleaning back on, or run the cleaner with the writer's retention. " +
 		"After a long pause, start with a longer retention and lower it in steps, or the cleaner may run out of memory.",
 	DoNotDelete: "Old file versions, by hand or by a lifecycle rule. The metadata table would still list them, and the newest version of a cold file group can be years old.",
-	depth:       report.DepthFull,
+	needs:       needsFiles,
 	run:         findOverdueClean,
 }
 

@@ -21,7 +21,7 @@ var clockSkew = Check{
 		"A commit whose name is still ahead of both its file's time and the present, by more than any time zone explains, came from a wrong clock. " +
 		"That is a warning, and critical once a later write sorts before it. It is then the cause of whatever is wrong with that write.",
 	DoNotDelete: "The instants that look out of order. They are committed.",
-	depth:       report.DepthTimeline,
+	needs:       needsTimeline,
 	run:         func(f *Facts) []report.Finding { return append(findFutureCommits(f), findZoneChanges(f)...) },
 }
 

@@ -15,7 +15,7 @@ var compactionBacklog = Check{
 		"read-optimized queries see none of them, and the cleaner cannot remove them.\n\n" +
 		"Run the waiting compactions, or compact more often.",
 	DoNotDelete: "Logs. They hold committed rows.",
-	depth:       report.DepthFull,
+	needs:       needsFiles,
 	run:         findCompactionBacklog,
 }
 

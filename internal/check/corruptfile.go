@@ -15,13 +15,13 @@ import (
 var corruptFile = Check{
 	Code:  report.CodeCorruptFile,
 	Title: "A live file does not decode, or disagrees with its commit",
-	Explanation: "Only [`hudi-sentinel verify`](verify.md) raises this, because other audits do not read contents. " +
-		"A file that queries need has a broken footer, page or log block, or holds other counts of rows than its commit recorded. " +
-		"Queries and compactions that reach it fail, or skip its rows.\n\n" +
+	Explanation: "A file that queries need has a broken footer, page or log block, or holds other counts of rows than its commit recorded. " +
+		"Queries and compactions that reach it fail, or skip its rows. " +
+		"Every full audit [reads some of the contents](verify.md), and `verify` reads all. The finding stays until the file reads well or is no longer live.\n\n" +
 		"Pause the cleaner. If the bucket keeps versions and the file was overwritten, put its good version back. " +
 		"If its writer made it so, undo that commit with Hudi or restore a savepoint from before it, and write the rows again.",
 	DoNotDelete: loss.DoNotDelete,
-	depth:       report.DepthFull,
+	needs:       needsContents,
 	run:         findCorruptFiles,
 }
 
@@ -60,6 +60,37 @@ func findCorruptFiles(f *Facts) []report.Finding {
 			"Otherwise restore a savepoint from before its commit, or undo the commits back to it with Hudi, and write their rows again."
 	}
 	return one(finding)
+}
+
+// StalledInputs maps the files that stalled compactions and clusterings read to the instant of that service.
+func StalledInputs(f *Facts) map[string]string {
+	inputs := map[string]string{}
+	for _, pending := range f.stuck(report.CodeServiceStalled) {
+		for _, slice := range f.Latest.Plans[pending.Instant] {
+			for _, key := range slice.Keys() {
+				inputs[key] = pending.Instant
+			}
+		}
+	}
+	return inputs
+}
+
+// blameCorruptInput rewrites a finding on stalled services if one of them reads a corrupt file.
+func (f *Facts) blameCorruptInput(finding *report.Finding) {
+	var corrupt []string
+	if f.Contents != nil {
+		for _, fault := range f.Contents.Corrupt {
+			corrupt = append(corrupt, fault.Key)
+		}
+	} else if at := slices.IndexFunc(f.standing.Findings, func(other report.Finding) bool { return other.Code == report.CodeCorruptFile }); at >= 0 {
+		corrupt = f.standing.Findings[at].Paths
+	}
+	inputs := StalledInputs(f)
+	if at := slices.IndexFunc(corrupt, func(key string) bool { return inputs[key] != "" }); at >= 0 {
+		finding.CausedBy = report.CodeCorruptFile
+		finding.Evidence = slices.Insert(finding.Evidence, 0, "the plan "+inputs[corrupt[at]]+" reads "+corrupt[at]+", which is corrupt")
+		finding.Remedy = "Settle the corrupt file first. With it the plan fails again, or leaves its rows out for good."
+	}
 }
 
 // olderVersion returns the newest base file that holds a file's group as it was before that file, or "".

@@ -21,7 +21,7 @@ var corruptInstant = Check{
 		"Requested writes and inflight files may be empty. A timeline audit decodes only the newest instants.\n\n" +
 		"Put the file back from the bucket's versions. For a pending clean, Hudi has the `repair_corrupted_clean_files` procedure.",
 	DoNotDelete: "A completed commit's file, even an empty one, or a compaction plan. Their data would vanish from the table.",
-	depth:       report.DepthTimeline,
+	needs:       needsTimeline,
 	run:         findCorruptInstants,
 }
 

@@ -14,7 +14,7 @@ var duplicateBucket = Check{
 		"The usual causes are speculative tasks, and two writers without a lock.\n\n" +
 		"Stop the writer and rewrite the partition with `insert_overwrite`, from both groups' rows.",
 	DoNotDelete: "Either group, before its rows are merged. Each may hold rows that the other lacks.",
-	depth:       report.DepthFull,
+	needs:       needsFiles,
 	run:         findDuplicateBuckets,
 }
 

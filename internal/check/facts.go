@@ -69,8 +69,8 @@ type Facts struct {
 
 	// Files is nil, and so is all below it, unless a full audit finished.
 	Files *census.Census
-	// Contents is empty unless the audit was asked to read them.
-	Contents probe.Result
+	// Contents is what is known of the live files' bytes, from this audit and earlier ones.
+	Contents *Contents
 	// MetadataPropertiesErr says why the metadata table's own hoodie.properties is unusable.
 	MetadataPropertiesErr error
 	Indexes               metadata.Indexes
@@ -84,6 +84,23 @@ type Facts struct {
 
 	// standing is the report as far as advice needs it.
 	standing report.Report
+}
+
+// Contents is what reading data files has shown.
+type Contents struct {
+	Read       report.Verified
+	Corrupt    []probe.Fault
+	Duplicates []probe.Duplicates
+	// HistoryKnown says that every write since the table's first was looked at for an insert.
+	HistoryKnown bool
+	// KeyForms are those of the oldest live file, and then of the newest.
+	KeyForms []KeyForm
+}
+
+// KeyForm is how a file writes its keys.
+type KeyForm struct {
+	probe.KeyForm
+	File string
 }
 
 // Timeout is how long a pending instant may stay idle.

@@ -1,21 +1,28 @@
 package check
 
 import (
+	"fmt"
+	"path"
+	"slices"
+
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/report"
 )
 
 var layoutMismatch = Check{
 	Code:  report.CodeLayoutMismatch,
-	Title: "Files contradict the table's type or index",
+	Title: "Files contradict the table's type, index or key encoding",
 	Explanation: "A copy-on-write table has live log files, other than those of change data capture. Its readers skip them, and its next write drops their rows. " +
 		"The usual cause is a change of `hoodie.table.type` before a full compaction.\n\n" +
 		"Or a partition of buckets holds a file group with a random id, on which a writer with a bucket index fails. " +
 		"The usual cause is a job, such as a bulk insert or a clustering, that ran without the table's index settings. " +
 		"Hudi does not store the type of index, so the file ids are the evidence. " +
-		"Once a later write has updated one of those buckets, the writer has evidently left the bucket index, and this is `info`.",
+		"Once a later write has updated one of those buckets, the writer has evidently left the bucket index, and this is `info`.\n\n" +
+		"Or the footers of the oldest and the newest live file show keys in two forms, such as `id:7` and `7`, so that an upsert adds a row where it should replace one. " +
+		"The usual cause is a change of key generator, or an upgrade across Hudi 0.14.1, where `ComplexKeyGenerator` changed its form for a single field. " +
+		"This is critical if both files are in one partition, and otherwise a warning.",
 	DoNotDelete: "The files that do not fit. They hold committed rows.",
-	depth:       report.DepthFull,
+	needs:       needsFiles,
 	run:         findLayoutMismatches,
 }
 
@@ -46,5 +53,29 @@ func findLayoutMismatches(f *Facts) []report.Finding {
 		finding.Remedy = "Nothing, if the table has left the bucket index. Rewrite those partitions before any job uses it again."
 		findings = append(findings, finding)
 	}
-	return findings
+	return append(findings, findChangedKeyForm(f)...)
+}
+
+func findChangedKeyForm(f *Facts) []report.Finding {
+	if !f.has(needsContents) {
+		return nil
+	}
+	forms := f.Contents.KeyForms
+	other := slices.IndexFunc(forms, func(form KeyForm) bool { return form.Field != forms[0].Field })
+	if other < 0 {
+		return nil
+	}
+	first, second := forms[0], forms[other]
+	finding := report.Finding{Severity: report.SeverityWarning, Threshold: "any two forms of key", Paths: slices.Compact([]string{first.File, second.File})}
+	if path.Dir(first.File) == path.Dir(second.File) {
+		finding.Severity = report.SeverityCritical
+	}
+	finding.Count = len(finding.Paths)
+	finding.Summary = fmt.Sprintf("The table's keys are written in two forms, such as %q and %q, so an upsert can add a row where it should replace one.", first.Example, second.Example)
+	for _, form := range []KeyForm{first, second} {
+		finding.Evidence = append(finding.Evidence, fmt.Sprintf("the footer of %s has the key %q", form.File, form.Example))
+	}
+	finding.Remedy = "Give every writer the same key generator and Hudi release, and where Hudi has it, the same `hoodie.write.complex.keygen.new.encoding`. " +
+		"Then read all the rows of the partitions that have the other form, keep one of each key, and write them back with `insert_overwrite`. If those rows are never updated, set unique_keys to off."
+	return one(finding)
 }

@@ -13,7 +13,7 @@ var leftoverMarkers = Check{
 		"Such a folder is litter and no sign of a failed write, so this is always `info`.\n\n" +
 		"Leave it, or remove it with Hudi's `delete_marker` procedure (in Hudi 0.11, `marker delete` in hudi-cli).",
 	DoNotDelete: "The markers of a pending instant. Its rollback finds its files through them.",
-	depth:       report.DepthFull,
+	needs:       needsFiles,
 	run:         findLeftoverMarkers,
 }
 

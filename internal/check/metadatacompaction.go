@@ -17,7 +17,7 @@ var metadataCompactionStalled = Check{
 		"It is a warning when a stuck instant is the cause or after 500 commits. Otherwise it is `info` after 50, since the writer may be set that way.\n\n" +
 		"Resolve the instant that the finding names. The next write then compacts.",
 	DoNotDelete: "The pending instant's timeline files. That unblocks compaction, and shows its uncommitted data to readers.",
-	depth:       report.DepthTimeline,
+	needs:       needsTimeline,
 	run:         findStalledMetadataCompaction,
 }
 

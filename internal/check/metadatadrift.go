@@ -22,7 +22,7 @@ var metadataDrift = Check{
 		"A file of theirs that is absent, empty or cut short is critical.\n\n" +
 		"Rebuild the metadata table with `hudi-sentinel repair --operation rebuild-metadata`. No finding offers that while a file is missing, because a rebuild would hide the loss.",
 	DoNotDelete: "Files that the metadata table omits. They may be committed data, or hold a rollback block.",
-	depth:       report.DepthFull,
+	needs:       needsFiles,
 	run:         func(f *Facts) []report.Finding { return append(findMetadataDrift(f), findDamagedIndexes(f)...) },
 }
 

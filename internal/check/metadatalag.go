@@ -17,7 +17,7 @@ var metadataLag = Check{
 		"It is critical, but only a warning if those commits changed no data, or up to table version 3, where a metadata table that was switched off stays behind.\n\n" +
 		"Give every writer the same metadata settings, then rebuild the metadata table.",
 	DoNotDelete: "`.hoodie/metadata` by hand while writers run, or while `hoodie.properties` declares it.",
-	depth:       report.DepthTimeline,
+	needs:       needsTimeline,
 	run:         findMetadataLag,
 }
 

@@ -23,7 +23,7 @@ var missingFile = Check{
 		"a lifecycle rule, or a second job that cleaned without the writer's lock. " +
 		"A lost data file or commit is a [loss](losses.md): it stays open until it is back or you accept it, even if later writes carry on without it.",
 	DoNotDelete: loss.DoNotDelete,
-	depth:       report.DepthFull,
+	needs:       needsFiles,
 	run:         findMissingFiles,
 	losses:      func(f *Facts) []loss.Loss { return append(findLostFiles(f), findLostCommits(f)...) },
 }

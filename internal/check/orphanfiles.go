@@ -18,7 +18,7 @@ var orphanFiles = Check{
 		"A file older than the active timeline is an orphan only if a rollback names its write or its commit names another file in its place, " +
 		"so a pruned archive makes none. The remedy comes from the rules of `hudi-sentinel sweep`: it says whether a sweep takes the files now or from when, and otherwise what to do.",
 	DoNotDelete: "Files by hand, unless the remedy says so. A visible orphan can be the only copy of its file group, and up to table version 6 a log without an owner may hold a rollback block.",
-	depth:       report.DepthFull,
+	needs:       needsFiles,
 	run:         findOrphans,
 }
 

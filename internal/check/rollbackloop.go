@@ -14,7 +14,7 @@ var rollbackLoop = Check{
 		"No instant grows old, so no timeout notices. Several old writes rolled back in one go are no loop.\n\n" +
 		"Read the writer's log. The usual causes are a job that fails and restarts, and two writers without a shared lock that undo each other.",
 	DoNotDelete: "The rollback instants. The metadata table's readers need them.",
-	depth:       report.DepthTimeline,
+	needs:       needsTimeline,
 	run:         findRollbackLoop,
 }
 

@@ -16,7 +16,7 @@ var rollbackStalled = Check{
 		"While a restore is at work there is no finding: the table is `UNKNOWN`, which shuts its gate and alerts nobody.\n\n" +
 		"Repeat the rollback of the same target, or the restore to the same savepoint. Hudi reuses the stored plan, with its absolute paths: if those name another place, as on a copy of a table, the finding says not to resume it.",
 	DoNotDelete: "The rollback's or restore's plan. It is the only list of what is still to be undone.",
-	depth:       report.DepthTimeline,
+	needs:       needsTimeline,
 	run:         findStalledRollbacks,
 }
 

@@ -24,7 +24,7 @@ var rowsLost = Check{
 		"The finding says whether the files that hold those rows still exist, and how soon the cleaner can take them. Pause the cleaner, read the rows from those files and write them again, " +
 		"or restore a savepoint from before the commit. This is a [loss](losses.md), so it stays open until that commit is undone or you accept it.",
 	DoNotDelete: loss.DoNotDelete,
-	depth:       report.DepthTimeline,
+	needs:       needsTimeline,
 	losses:      findLostRows,
 }
 

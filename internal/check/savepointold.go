@@ -16,7 +16,7 @@ var savepointOld = Check{
 		"It is a warning once it pins more than the bloat thresholds allow, or stalls archival. Until then it is `info`.\n\n" +
 		"Delete it with `CALL delete_savepoint` (before Hudi 0.12, `savepoint delete` in hudi-cli) if nobody would restore to it, or raise the setting if it is meant to stay.",
 	DoNotDelete: "The savepoint's data files. A restore needs them all.",
-	depth:       report.DepthFull,
+	needs:       needsFiles,
 	run:         findOldSavepoints,
 }
 

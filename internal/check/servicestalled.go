@@ -20,7 +20,7 @@ var serviceStalled = Check{
 		"Run the same plan again: Hudi undoes the partial output first. `hudi-sentinel repair --operation compact` or `cluster` does so. A service is never rolled back like a write. " +
 		"A clean's plan holds absolute paths. If they name another place, as on a copy of a table, the finding names it and says not to resume the plan.",
 	DoNotDelete: "The plan. New logs are written into the slices that a compaction plan opens, and are lost without it.",
-	depth:       report.DepthTimeline,
+	needs:       needsTimeline,
 	run:         findStalledServices,
 }
 
@@ -49,6 +49,7 @@ func findStalledServices(f *Facts) []report.Finding {
 	if service == timeline.ActionClustering {
 		finding.Evidence = append(finding.Evidence, lockedPartitions(f.Latest.Plans[oldest.Instant]))
 	}
+	f.blameCorruptInput(&finding)
 	f.aboutForeignPlan(&finding)
 	return one(finding)
 }

@@ -16,7 +16,7 @@ var smallFiles = Check{
 		"From 10,000 it is a warning, because planning queries and cleans then strains the driver's memory.\n\n" +
 		"Cluster the partition, and check the writer's parallelism and `hoodie.parquet.small.file.limit`.",
 	DoNotDelete: "The small files. They are live data.",
-	depth:       report.DepthFull,
+	needs:       needsFiles,
 	run:         findSmallFiles,
 }
 

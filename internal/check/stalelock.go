@@ -18,7 +18,7 @@ var staleLock = Check{
 		"If a write has begun and committed since, the lock stops nobody who writes now, and it is `info`. Locks kept elsewhere, such as in DynamoDB, are not seen.\n\n" +
 		"Make sure that the job which took it has stopped, then delete that one file. `hoodie.write.lock.filesystem.expire` lets writers do so themselves.",
 	DoNotDelete: "The lock, while its holder may be running. Two writers would then commit at once.",
-	depth:       report.DepthTimeline,
+	needs:       needsTimeline,
 	run:         findStaleLock,
 }
 

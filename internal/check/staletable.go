@@ -15,7 +15,7 @@ var staleTable = Check{
 		"The setting is off by default, because an idle table is healthy; while it is off, `fresh` is `unknown`.\n\n" +
 		"Check the job and its source. A Flink job commits only when it checkpoints.",
 	DoNotDelete: "Anything. The table itself is sound.",
-	depth:       report.DepthTimeline,
+	needs:       needsTimeline,
 	run:         findStaleness,
 }
 

@@ -17,7 +17,7 @@ var storageBloat = Check{
 		"The cleaner removes old versions, a rollback removes an abandoned write's files, and `hudi-sentinel sweep` removes orphans. " +
 		"The finding says which applies, and orphans alone never call for the cleaner.",
 	DoNotDelete: cleanOverdue.DoNotDelete,
-	depth:       report.DepthFull,
+	needs:       needsFiles,
 	run:         findBloat,
 }
 

@@ -16,7 +16,7 @@ var tableChanged = Check{
 		"`hudi-sentinel audit` stores nothing, so it never raises this.\n\n" +
 		"If the change was intended, move every other job to the same release. If not, stop the job that made it.",
 	DoNotDelete: "`hoodie.properties`, nor edit it by hand. Downgrade with hudi-cli, the metadata table too.",
-	depth:       report.DepthTimeline,
+	needs:       needsTimeline,
 	run:         findTableChanges,
 }
 

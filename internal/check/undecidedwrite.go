@@ -16,7 +16,7 @@ var undecidedWrite = Check{
 		"Restart the job. If it is gone for good, name the instant to `hudi-sentinel repair --instant`. " +
 		"If Spark now writes a table that Flink once wrote, set `writer: spark`.",
 	DoNotDelete: "The instant's timeline files, data files and Flink's checkpoints. They may hold the only copy of checkpointed rows.",
-	depth:       report.DepthTimeline,
+	needs:       needsTimeline,
 	run:         findUndecidedWrites,
 }
 

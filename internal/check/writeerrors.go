@@ -16,7 +16,7 @@ var writeErrors = Check{
 		"For a write it is a warning: the rejected records never reached the table. For a compaction or clustering it is critical, because those rows had been committed.\n\n" +
 		"Find the cause in the job's log, and write those rows again. This is a [loss](losses.md), so it stays open until that commit is undone or you accept it.",
 	DoNotDelete: loss.DoNotDelete,
-	depth:       report.DepthTimeline,
+	needs:       needsTimeline,
 	losses:      findWriteErrors,
 }
 

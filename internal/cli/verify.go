@@ -21,9 +21,9 @@ func newVerifyCommand(a *app) *cobra.Command {
 		Use:     "verify TABLE...",
 		GroupID: groupCheck,
 		Short:   "Audit tables, and read every live file's contents too",
-		Long: `Makes a full audit, and then decodes every page and log block that a query would
-read. That downloads all of the table's live data, from any storage class that
-can be read. It stores and sends nothing, and exits as audit does.
+		Long: `Makes a full audit, decodes every page and log block that a query would read, and
+looks for duplicate keys. That downloads all of the table's live data, from any
+storage class that can be read. It stores and sends nothing, and exits as audit does.
 
 --part N/T reads one of T fixed shares, so that T nights or machines cover the table.`,
 		Example: `  hudi-sentinel verify s3://lake/warehouse/orders
@@ -41,9 +41,10 @@ can be read. It stores and sends nothing, and exits as audit does.
 	}
 	b.AddFlags(cmd)
 	cmd.Flags().Lookup("depth").Hidden = true
-	cmd.Flags().StringVar(&part, "part", "1/1", "read only share `N/T` of the file groups")
+	cmd.Flags().StringVar(&part, "part", "1/1", "read only share `N/T` of the table")
 	a.AddAsOfFlag(cmd)
 	usage.AddSettingFlags(cmd, config.GroupAccess, config.GroupThresholds, config.GroupWriter)
+	cmd.Flags().Lookup("verify-mb").Hidden = true
 	return cmd
 }
 

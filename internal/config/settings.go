@@ -31,6 +31,8 @@ type Settings struct {
 	MaxPlanWaitHours    float64 // a service plan that waits longer is stalled
 	MaxSavepointAgeDays float64
 	MaxLogFilesPerSlice int
+	VerifyMB            float64 // 0 means off
+	UniqueKeys          string
 	Writer              string // WriterSpark, WriterFlink, or empty to tell from storage
 	WriterTimezone      string
 	HoodieProperties    map[string]string // the writer's Hudi settings, its lock among them
@@ -57,6 +59,14 @@ const (
 	WriterFlink = "flink"
 )
 
+// Values of Settings.UniqueKeys.
+const (
+	UniqueAuto      = "auto"
+	UniquePartition = "partition"
+	UniqueGlobal    = "global"
+	UniqueOff       = "off"
+)
+
 // Values of Settings.RollbackApproval.
 const (
 	ApprovalUnlessProvenDead = "unless-proven-dead"
@@ -76,6 +86,8 @@ func Defaults() Settings {
 		MaxPlanWaitHours:      168,
 		MaxSavepointAgeDays:   30,
 		MaxLogFilesPerSlice:   100,
+		VerifyMB:              128,
+		UniqueKeys:            UniqueAuto,
 		AlertOnAnomalies:      true,
 		AlertReminderHours:    24,
 		RollbackApproval:      ApprovalUnlessProvenDead,

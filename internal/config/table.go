@@ -104,6 +104,11 @@ var settings = []*setting{
 	{"max_log_files_per_slice", GroupThresholds, integer{func(s *Settings) *int { return &s.MaxLogFilesPerSlice }, span{max: maxCount}}, "",
 		"more log files in one file slice are a compaction backlog"},
 
+	{"verify_mb", GroupThresholds, number{func(s *Settings) *float64 { return &s.VerifyMB }, span{max: 1e9, zero: true, word: "off"}}, "",
+		"the MiB of data files that one full audit may read, to find corrupt files and duplicate keys"},
+	{"unique_keys", GroupThresholds, choice{func(s *Settings) *string { return &s.UniqueKeys }, []string{UniqueAuto, UniquePartition, UniqueGlobal, UniqueOff}}, "",
+		"where a record key must be unique; auto means in its partition, if every known write was an upsert or a delete"},
+
 	{keyRetainCommits, GroupWriter, integer{func(s *Settings) *int { return &s.RetainCommits }, span{max: maxCount, word: "inferred"}}, "inferred",
 		"the commits that the cleaner retains (KEEP_LATEST_COMMITS)"},
 	{keyRetainHours, GroupWriter, number{func(s *Settings) *float64 { return &s.RetainHours }, span{max: maxHours, word: "inferred"}}, "inferred",

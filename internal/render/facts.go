@@ -35,11 +35,24 @@ func (s Standing) Facts() []Fact {
 	if r.Retention != nil {
 		facts = append(facts, Fact{"Retention", retention(*r.Retention)})
 	}
-	if v := r.Verified; v != nil && v.Files > 0 {
-		facts = append(facts, Fact{"Contents", fmt.Sprintf("read %s of %s (%s of %s), with %s",
-			Number(v.Files), Count(v.LiveFiles, "live file"), Bytes(v.Bytes), Bytes(v.LiveBytes), Count(v.Rows, "row"))})
+	if v := r.Verified; v != nil && v.LiveFiles > 0 {
+		facts = append(facts, Fact{"Contents", contents(*v)})
 	}
 	return facts
+}
+
+func contents(v report.Verified) string {
+	parts := []string{"read none of " + Count(v.LiveFiles, "live file")}
+	if v.Bytes > 0 {
+		parts[0] = fmt.Sprintf("read %s of %s (%s of %s), with %s", Number(v.Files), Count(v.LiveFiles, "live file"), Bytes(v.Bytes), Bytes(v.LiveBytes), Count(v.Rows, "row"))
+	}
+	if earlier := v.LiveFiles - v.Files - v.UnreadFiles; earlier > 0 {
+		parts = append(parts, "earlier audits read "+Number(earlier))
+	}
+	if v.Keys > 0 {
+		parts = append(parts, "compared "+Count(v.Keys, "key"))
+	}
+	return strings.Join(parts, "; ")
 }
 
 func lastClean(r report.Report) string {

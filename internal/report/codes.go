@@ -11,6 +11,7 @@ var Codes = []string{
 	CodeCorruptFile,
 	CodeCorruptInstant,
 	CodeDuplicateBucket,
+	CodeDuplicateKeys,
 	CodeLayoutMismatch,
 	CodeLeftoverMarkers,
 	CodeMetadataCompactionStalled,

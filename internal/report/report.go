@@ -74,7 +74,7 @@ type StorageFigures struct {
 	Verified                *Verified `json:"verified"`
 }
 
-// Verified is how much of the live data had its contents read.
+// Verified is how much of the live data had its contents read by this audit.
 type Verified struct {
 	Files int   `json:"files"`
 	Bytes int64 `json:"bytes"`
@@ -82,6 +82,11 @@ type Verified struct {
 	Rows      int64 `json:"rows"`
 	LiveFiles int   `json:"live_files"`
 	LiveBytes int64 `json:"live_bytes"`
+	// The unread are the live files that neither this audit nor an earlier one of its round has checked.
+	UnreadFiles int   `json:"unread_files"`
+	UnreadBytes int64 `json:"unread_bytes"`
+	// Keys counts the rows whose keys were compared.
+	Keys int64 `json:"keys"`
 }
 
 // New returns a report that claims nothing yet: it reads UNKNOWN.

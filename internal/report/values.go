@@ -135,6 +135,7 @@ const (
 	CodeCorruptInstant            = "corrupt-instant"
 	CodeMissingFile               = "missing-file"
 	CodeCorruptFile               = "corrupt-file"
+	CodeDuplicateKeys             = "duplicate-keys"
 	CodeRowsLost                  = "rows-lost"
 	CodeWriteErrors               = "write-errors"
 	CodeOrphanFiles               = "orphan-files"

@@ -66,7 +66,7 @@ type Job struct {
 	Progress func(objects int64)
 	// OnFile is told the class of every file in a full audit.
 	OnFile func(audit.File)
-	// Verify makes a full audit read contents too. It is for Audit alone, since a stored verdict would forget them.
+	// Verify makes a full audit read all contents. It is for Audit alone, since it leaves the memo nothing.
 	Verify *audit.Verify
 }
 

@@ -35,9 +35,13 @@ func Merge(timeline, full *report.Report) report.Report {
 func mergeFindings(timeline, full *report.Report) []report.Finding {
 	merged := slices.Clone(timeline.Findings)
 	for i, finding := range full.Findings {
-		seenAgain := slices.ContainsFunc(timeline.Findings, func(f report.Finding) bool {
+		again := slices.IndexFunc(timeline.Findings, func(f report.Finding) bool {
 			return f.Code == finding.Code && slices.Equal(f.Instants, finding.Instants)
 		})
+		seenAgain := again >= 0
+		if seenAgain && finding.CausedBy == report.CodeCorruptFile { // a cause that a timeline audit cannot see
+			merged[again].CausedBy = finding.CausedBy
+		}
 		if finding.Depth == report.DepthFull && !finding.Loss && !seenAgain && !wentWithItsCause(finding, full.Findings[rootOf(full.Findings, i)], timeline, full) {
 			merged = append(merged, finding)
 		}

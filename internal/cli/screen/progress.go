@@ -24,8 +24,10 @@ type Progress struct {
 	// read and toRead are the bytes of contents, by table, and reading is when the first were read.
 	read, toRead []int64
 	reading      time.Time
-	done         int
-	stopped      chan struct{}
+	// keys says that the only table has gone on to compare keys, and that its bytes now count that.
+	keys    bool
+	done    int
+	stopped chan struct{}
 }
 
 // StartProgress begins to show the progress of that many audits. Work that ends
@@ -67,8 +69,12 @@ func (p *Progress) draw(now time.Time) {
 		line += render.Number(p.done) + " of " + render.Count(len(p.objects), "table") + ", "
 	}
 	if read > 0 {
+		done := " read"
+		if p.keys {
+			done = " searched for duplicate keys"
+		}
 		left := time.Duration(float64(now.Sub(p.reading)) * float64(toRead-read) / float64(read))
-		line += render.Bytes(read) + " of " + render.Bytes(toRead) + " read, about " + render.Duration(left) + " left"
+		line += render.Bytes(read) + " of " + render.Bytes(toRead) + done + ", about " + render.Duration(left) + " left"
 	} else {
 		line += render.Count(objects, "object") + " listed, " + render.Duration(now.Sub(p.started))
 	}
@@ -87,13 +93,17 @@ func (p *Progress) Listed(table int) func(objects int64) {
 }
 
 // Verified returns the callback with which one table's audit reports the contents that it has read.
-func (p *Progress) Verified(table int) func(done, total int64) {
-	return func(done, total int64) {
+func (p *Progress) Verified(table int) func(keys bool, done, total int64) {
+	return func(keys bool, done, total int64) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		if p.read[table], p.toRead[table] = done, total; p.reading.IsZero() {
+		if len(p.read) > 1 && keys { // the line sums up the contents of all tables
+			return
+		}
+		if p.reading.IsZero() || keys != p.keys {
 			p.reading = time.Now()
 		}
+		p.read[table], p.toRead[table], p.keys = done, total, keys
 	}
 }
 

@@ -1,11 +1,13 @@
 package archive
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"slices"
 
-	"hudi-sentinel/internal/hudi/archive/internal/column"
+	"hudi-sentinel/internal/hudi"
+	"hudi-sentinel/internal/hudi/parquet"
 	"hudi-sentinel/internal/hudi/ranged"
 	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/storage"
@@ -76,14 +78,27 @@ func (a *parquetArchive) scan(ctx context.Context, f file, want func(entry) bool
 			err = fmt.Errorf("%s: %w", f.Key, err)
 		}
 	}()
-	table, err := column.Open(source, f.Size, a.budget.spend)
+	table, err := parquet.Open(source, f.Size)
 	if err != nil {
 		return nil, err
 	}
-	if err := a.budget.spend(table.Rows() * entryBytes); err != nil {
+	if err := a.budget.spend(table.Rows * entryBytes); err != nil {
 		return nil, err
 	}
-	entries = make([]entry, table.Rows())
+	entries = make([]entry, table.Rows)
+	pages := &parquet.Reader{Source: source, Spend: a.budget.spend}
+	scanColumn := func(name string, want func(row int) bool, visit func(row int, value []byte) error) error {
+		chunks, found := table.TextColumn(name)
+		if !found {
+			return fmt.Errorf("%w: it has no column %s", hudi.ErrCorrupt, name)
+		}
+		for _, chunk := range chunks {
+			if err := pages.Scan(chunk, want, visit); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
 	for _, small := range []struct {
 		name string
 		set  func(e *entry, value string)
@@ -92,7 +107,7 @@ func (a *parquetArchive) scan(ctx context.Context, f file, want func(entry) bool
 		{"completionTime", func(e *entry, value string) { e.completionTime = value }},
 		{"action", func(e *entry, value string) { e.action = timeline.Action(value).CompletesAs() }},
 	} {
-		err := table.Scan(small.name, func(int) bool { return true }, func(row int, value []byte) error {
+		err := scanColumn(small.name, nil, func(row int, value []byte) error {
 			const longest = 32 // a dictionary could repeat one long value in every row
 			small.set(&entries[row], string(value[:min(len(value), longest)]))
 			return nil
@@ -103,22 +118,22 @@ func (a *parquetArchive) scan(ctx context.Context, f file, want func(entry) bool
 	}
 	hasPlan := func(e entry) bool { return plan != nil && e.action == timeline.ActionReplaceCommit && want(e) }
 	if slices.ContainsFunc(entries, hasPlan) {
-		err := table.Scan("plan", func(row int) bool { return hasPlan(entries[row]) }, func(row int, data []byte) error {
-			plan(entries[row], data)
+		err := scanColumn("plan", func(row int) bool { return hasPlan(entries[row]) }, func(row int, data []byte) error {
+			plan(entries[row], bytes.Clone(data))
 			return a.budget.spend(int64(len(data)))
 		})
 		if err != nil {
 			return nil, err
 		}
 	}
-	return entries, table.Scan("metadata", func(row int) bool { return want(entries[row]) }, func(row int, metadata []byte) error {
+	return entries, scanColumn("metadata", func(row int) bool { return want(entries[row]) }, func(row int, metadata []byte) error {
 		if len(metadata) == 0 {
 			return nil // Hudi archives empty instant files too
 		}
 		if err := a.budget.spend(int64(len(metadata))); err != nil {
 			return err
 		}
-		if err := detail(&entries[row], metadata); err != nil {
+		if err := detail(&entries[row], bytes.Clone(metadata)); err != nil {
 			return fmt.Errorf("instant %s is %w", entries[row].time, err)
 		}
 		return nil

@@ -1,6 +1,7 @@
 // Package census walks a table's data files once and sums up what they are:
 // live, superseded, orphaned, missing, or at odds with the metadata table. It
-// keeps totals and bounded samples, and every key only of what is lost.
+// keeps totals and bounded samples, and every key only of what is lost. It opens no
+// file: what only a file can tell, it asks of its caller.
 package census
 
 import (
@@ -10,8 +11,9 @@ import (
 
 	"hudi-sentinel/internal/hudi/cleaner"
 	"hudi-sentinel/internal/hudi/ledger"
+	"hudi-sentinel/internal/hudi/metadata"
 	"hudi-sentinel/internal/hudi/neighbour"
-	"hudi-sentinel/internal/hudi/timeline"
+	"hudi-sentinel/internal/hudi/probe"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/storage/inventory"
@@ -36,15 +38,15 @@ const Missing Class = "missing"
 
 // Input is a table as read: the timeline, then the listing, then the timeline again.
 type Input struct {
-	Store      storage.Store
 	Objects    *inventory.Inventory
 	Neighbours []neighbour.Table
 	// Before holds every instant from before the listing, and After those that
 	// were pending or new after it. What changed in between is never damage.
 	Before, After *ledger.Ledger
-	// Metadata is the metadata table's timeline, or nil to skip the comparison.
-	Metadata         *timeline.Timeline
-	MaxMetadataBytes int64
+	// Listed visits the metadata table's record of each partition. It is nil to skip the comparison.
+	Listed func(context.Context, func(partition string, files []metadata.File) error) (metadata.Summary, error)
+	// Ends answers for the files whose size or name does not tell whether they are whole, or whose they are.
+	Ends func(context.Context, []storage.Object) ([]probe.End, error)
 
 	// Clean is what Hudi would delete now, and Unhindered what it would if nothing held it back.
 	Clean, Unhindered *cleaner.Plan
@@ -61,8 +63,6 @@ type Input struct {
 	WasLost func(key string) bool
 	// EndsReadUntil is a time before which an earlier audit has read the end of every such file.
 	EndsReadUntil time.Time
-	// KeepLive asks for Census.LiveFiles.
-	KeepLive bool
 	// OnFile, if set, is told the class of every file.
 	OnFile func(storage.Object, Class)
 }
@@ -81,8 +81,6 @@ type Census struct {
 
 	// Lost are all the files that readers need and that are absent or cut short. Missing is a sample of them.
 	Lost []LostFile
-	// LiveFiles are all that a snapshot query reads, if they were asked for.
-	LiveFiles []storage.Object
 	// Back are the files that were lost, and are on storage and whole.
 	Back []string
 	// Unowned holds, sorted, the instant of every file in Orphans.Hidden.
@@ -156,7 +154,7 @@ func (s *Sample) add(key string, size int64, instant string) {
 // Take walks the listing.
 func Take(ctx context.Context, in Input) (*Census, error) {
 	w := newWalker(in)
-	if in.Metadata != nil {
+	if in.Listed != nil {
 		if err := w.compareMetadata(ctx); err != nil {
 			return nil, err
 		}
@@ -176,4 +174,17 @@ func Take(ctx context.Context, in Input) (*Census, error) {
 	}
 	w.finish()
 	return w.census, nil
+}
+
+// WalkLive visits the files that a snapshot query reads in some partitions.
+func WalkLive(in Input, partitions []string, visit func(storage.Object)) {
+	in.OnFile = func(object storage.Object, class Class) {
+		if class == Live {
+			visit(object)
+		}
+	}
+	w := newWalker(in)
+	for _, partition := range partitions {
+		w.walkFolder(partition, nil)
+	}
 }

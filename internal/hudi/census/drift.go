@@ -56,17 +56,15 @@ func (l *listing) empty() bool { return l == nil || len(l.files) == 0 }
 func (w *walker) compareMetadata(ctx context.Context) error {
 	w.census.Drift = &Drift{}
 	live := map[string]Sample{}
-	summary, err := metadata.ReadFiles(ctx, w.Store, w.Before.Timeline, w.Metadata, w.Before.Properties.Version,
-		metadata.Options{MaxBytes: w.MaxMetadataBytes},
-		func(partition string, files []metadata.File) error {
-			listed := &listing{files: files, seen: make([]bool, len(files))}
-			w.walkFolder(partition, listed)
-			w.findAbsent(partition, listed)
-			if listed.live.Files > 0 {
-				live[partition] = listed.live
-			}
-			return ctx.Err()
-		})
+	summary, err := w.Listed(ctx, func(partition string, files []metadata.File) error {
+		listed := &listing{files: files, seen: make([]bool, len(files))}
+		w.walkFolder(partition, listed)
+		w.findAbsent(partition, listed)
+		if listed.live.Files > 0 {
+			live[partition] = listed.live
+		}
+		return ctx.Err()
+	})
 	switch {
 	case errors.Is(err, metadata.ErrAbsent), errors.Is(err, hudi.ErrCorrupt):
 		w.census.Drift = &Drift{Corrupt: err}

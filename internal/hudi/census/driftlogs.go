@@ -2,12 +2,9 @@ package census
 
 import (
 	"context"
-	"errors"
 
 	"hudi-sentinel/internal/hudi/filegroup"
-	"hudi-sentinel/internal/hudi/liveness"
 	"hudi-sentinel/internal/hudi/logfile"
-	"hudi-sentinel/internal/parallel"
 	"hudi-sentinel/internal/storage"
 )
 
@@ -41,27 +38,13 @@ func (w *walker) noteUnexplainedLog(log storage.Object) {
 func (w *walker) logsInMotion() bool { return w.churn.writesLogs }
 
 func (w *walker) explainLogs(ctx context.Context) error {
-	blocks := make([]*logfile.Block, len(w.unlistedLogs))
-	group, ctx := parallel.NewGroup(ctx, concurrentReads)
-	for i, log := range w.unlistedLogs {
-		group.Go(func() error {
-			block, err := liveness.LastBlock(ctx, w.Store, log)
-			if errors.Is(err, storage.ErrNotFound) {
-				return nil
-			}
-			blocks[i] = &block
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	for i, block := range blocks {
-		if block != nil {
-			w.explainLog(w.unlistedLogs[i], *block)
+	ends, err := w.Ends(ctx, w.unlistedLogs)
+	for i, end := range ends {
+		if !end.Gone {
+			w.explainLog(w.unlistedLogs[i], end.Last)
 		}
 	}
-	return nil
+	return err
 }
 
 func (w *walker) explainLog(log storage.Object, block logfile.Block) {

@@ -135,9 +135,6 @@ func (w *walker) count(object storage.Object, class Class, partition *report.Par
 		return
 	case Live:
 		add(&totals.Live)
-		if w.KeepLive {
-			w.census.LiveFiles = append(w.census.LiveFiles, object)
-		}
 	case Retained:
 		add(&totals.Retained)
 	case Pinned:

@@ -31,7 +31,7 @@ func (l *Ledger) foldCommit(instant timeline.Instant, commit *timeline.Commit) {
 
 // foldFiles is all that an archived commit adds: Hudi's readers have forgotten what it replaced.
 func (l *Ledger) foldFiles(instant string, plannedAsService bool, commit *timeline.Commit) Commit {
-	summary := Commit{NamesFiles: true, Service: plannedAsService || slices.Contains([]string{"COMPACT", "LOG_COMPACT", "CLUSTER"}, commit.Operation)}
+	summary := Commit{NamesFiles: true, Operation: commit.Operation, Service: plannedAsService || slices.Contains([]string{"COMPACT", "LOG_COMPACT", "CLUSTER"}, commit.Operation)}
 	for partition, stats := range commit.Stats {
 		for _, stat := range stats {
 			summary.ChangedData = summary.ChangedData || stat.Size+stat.Writes+stat.Deletes > 0

@@ -41,6 +41,8 @@ type Written struct {
 type Commit struct {
 	Service     bool // a compaction or clustering, which adds no data
 	ChangedData bool
+	// Operation is Hudi's name for the kind of write, such as UPSERT.
+	Operation string
 	// NamesFiles says that the commit lists all that it wrote.
 	NamesFiles bool
 	// Errors counts, by partition, the records that it failed to write.

@@ -2,13 +2,12 @@ package liveness
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/ledger"
-	"hudi-sentinel/internal/hudi/logfile"
+	"hudi-sentinel/internal/hudi/probe"
 	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/storage/inventory"
@@ -46,15 +45,15 @@ func ReadData(ctx context.Context, store storage.Store, objects *inventory.Inven
 		}
 	}
 	slices.SortFunc(unclaimed, func(a, b storage.Object) int { return b.ModTime.Compare(a.ModTime) })
+	ends, err := probe.Prober{Store: store}.Ends(ctx, unclaimed[:min(len(unclaimed), maxLogsOpened)])
+	if err != nil {
+		return nil, err
+	}
 	writers := map[string]string{}
 	for position, object := range unclaimed {
 		writer := ""
-		if position < maxLogsOpened {
-			block, err := LastBlock(ctx, store, object)
-			if err != nil && !errors.Is(err, storage.ErrNotFound) {
-				return nil, err
-			}
-			writer = block.Instant
+		if position < len(ends) {
+			writer = ends[position].Last.Instant
 			writers[object.Key] = writer
 		}
 		for _, appender := range begunBy(appenders, object.ModTime) {
@@ -75,18 +74,4 @@ func begunBy(instants []timeline.Instant, changed time.Time) []timeline.Instant 
 		}
 	}
 	return begun
-}
-
-// LastBlock returns the header of a log's last block, which names its latest
-// writer. That of an empty, torn or corrupt log names none.
-func LastBlock(ctx context.Context, store storage.Store, log storage.Object) (logfile.Block, error) {
-	blocks, err := logfile.Headers(ctx, store, log)
-	switch {
-	case errors.Is(err, hudi.ErrCorrupt) || errors.Is(err, storage.ErrTooLarge):
-		return logfile.Block{}, nil
-	case err != nil || len(blocks) == 0:
-		return logfile.Block{}, err
-	default:
-		return blocks[len(blocks)-1], nil
-	}
 }

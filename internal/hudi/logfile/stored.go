@@ -12,28 +12,37 @@ import (
 
 // Scan visits every block of a stored log, in one request. Its errors name the file.
 func Scan(ctx context.Context, store storage.Store, log storage.Object, maxBlock int64, visit func(Block) error) error {
-	if log.Size == 0 {
-		return nil
+	if _, err := ScanPart(ctx, store, log, 0, log.Size, maxBlock, visit); err != nil {
+		return fmt.Errorf("%s: %w", log.Key, err)
 	}
-	body, err := store.Open(ctx, log.Key, 0, log.Size)
+	return nil
+}
+
+// ScanPart visits the blocks that start from one offset and before another, and
+// returns where the next block starts, or the log's size.
+func ScanPart(ctx context.Context, store storage.Store, log storage.Object, from, before, maxBlock int64, visit func(Block) error) (next int64, err error) {
+	if from >= log.Size {
+		return log.Size, nil
+	}
+	body, err := store.Open(ctx, log.Key, from, log.Size-from)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer func() { _ = body.Close() }()
 	reader := NewReader(body, log.Size, maxBlock)
-	for ctx.Err() == nil {
+	for reader.offset = from; ctx.Err() == nil && reader.offset < before; {
 		block, err := reader.Next()
 		if errors.Is(err, io.EOF) {
-			return nil
+			return log.Size, nil
 		}
 		if err == nil {
 			err = visit(block)
 		}
 		if err != nil {
-			return fmt.Errorf("%s: %w", log.Key, err)
+			return 0, err
 		}
 	}
-	return ctx.Err()
+	return reader.offset, ctx.Err()
 }
 
 // MaxHeaders is the most blocks that Headers returns for one log.

@@ -62,10 +62,18 @@ func Read(ctx context.Context, store storage.Store, key string, offset, length i
 	defer func() { _ = body.Close() }()
 	data := make([]byte, length)
 	if _, err := io.ReadFull(body, data); err != nil {
-		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			err = fmt.Errorf("%w: %w", storage.ErrGarbled, io.ErrUnexpectedEOF)
-		}
-		return nil, fmt.Errorf("read %s: %w", key, err)
+		return nil, failed(key, err)
 	}
 	return data, nil
+}
+
+// failed keeps a reply that ends early from passing for the end of a file.
+func failed(key string, err error) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = fmt.Errorf("%w: %w", storage.ErrGarbled, io.ErrUnexpectedEOF)
+	}
+	if err != nil {
+		return fmt.Errorf("read %s: %w", key, err)
+	}
+	return nil
 }

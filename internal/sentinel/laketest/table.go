@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/parquet-go/parquet-go"
+
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/storage/storagetest"
@@ -20,7 +22,16 @@ hoodie.table.timeline.timezone=UTC
 hoodie.table.recordkey.fields=id
 `
 
-const content = "PAR1 rows PAR1"
+// content is a data file of one row, and noRows one of none.
+var content, noRows = parquetOf(1), parquetOf(0)
+
+func parquetOf(rows int) string {
+	var file strings.Builder
+	if err := parquet.Write(&file, make([]struct{ ID int64 }, rows)); err != nil {
+		panic(err)
+	}
+	return file.String()
+}
 
 // Table is a copy-on-write table of version 6, in memory.
 type Table struct {
@@ -91,9 +102,9 @@ func (t *Table) DropRow(at time.Time) string {
 	first, second := t.Begin(at), instantAt(at.Add(time.Millisecond))
 	t.Commit(first, at)
 	file := strings.Replace(t.files[first][0], "_"+first+".", "_"+second+".", 1)
-	t.Put(file, []byte(content), at)
+	t.Put(file, []byte(noRows), at)
 	t.Put(".hoodie/"+second+".commit", fmt.Appendf(nil,
-		`{"partitionToWriteStats":{"":[{"path":%q,"prevCommit":%q,"numWrites":0,"fileSizeInBytes":%d}]},"operationType":"UPSERT"}`, file, first, len(content)), at)
+		`{"partitionToWriteStats":{"":[{"path":%q,"prevCommit":%q,"numWrites":0,"fileSizeInBytes":%d}]},"operationType":"UPSERT"}`, file, first, len(noRows)), at)
 	return second
 }
 

@@ -1,0 +1,251 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"hudi-sentinel/internal/check"
+	"hudi-sentinel/internal/config"
+	"hudi-sentinel/internal/hudi"
+	"hudi-sentinel/internal/hudi/census"
+	"hudi-sentinel/internal/hudi/ledger"
+	"hudi-sentinel/internal/hudi/probe"
+	"hudi-sentinel/internal/hudi/timeline"
+	"hudi-sentinel/internal/render"
+	"hudi-sentinel/internal/report"
+	"hudi-sentinel/internal/storage"
+)
+
+// Bounds on the memo. With maxRepeated partitions known to repeat keys, no further ones are sought.
+const maxRepeated, maxSampled = 200, 5
+
+// repeated is the memo's entry for a partition whose duplicates stay reported.
+type repeated struct {
+	probe.Duplicates
+	// Print stands for its live files.
+	Print uint64 `json:"print"`
+}
+
+// keyedScope is the live files among which a key must be unique.
+type keyedScope struct {
+	partition string
+	files     []storage.Object
+}
+
+func (s keyedScope) printAndSize() (print uint64, bytes int64) {
+	for _, object := range s.files {
+		print, bytes = print+printOf(object), bytes+object.Size
+	}
+	return print, bytes
+}
+
+func (r *reader) keyFields() []string {
+	props := r.facts.Properties
+	return strings.FieldsFunc(props.Get("hoodie.table.recordkey.fields"), func(r rune) bool { return r == ',' || r == ' ' })
+}
+
+// whyKeysMayRepeat returns why the table's keys are not compared, or "".
+func (r *reader) whyKeysMayRepeat() string {
+	f := &r.facts
+	switch {
+	case f.Ledger.External || strings.EqualFold(f.Properties.Get("hoodie.populate.meta.fields"), "false"):
+		return "its rows carry no record key"
+	case r.Settings.UniqueKeys != config.UniqueAuto:
+		return ""
+	}
+	if insert := check.FindInsert(f.Ledger); insert != "" {
+		r.contents.Insert = insert
+	}
+	if r.contents.Insert != "" {
+		return r.contents.Insert + ", which may repeat a key. Set unique_keys if none should"
+	}
+	return ""
+}
+
+// scopes gathers the live files of some partitions, or with global keys those of the whole table.
+func (r *reader) scopes(input census.Input, partitions []string) (all []keyedScope) {
+	global := r.Settings.UniqueKeys == config.UniqueGlobal
+	if len(partitions) == 0 {
+		return nil
+	} else if global {
+		partitions = r.objects.Dirs()
+	}
+	census.WalkLive(input, partitions, func(object storage.Object) {
+		partition, _ := ledger.Split(object.Key)
+		if global {
+			partition = ""
+		}
+		if len(all) == 0 || all[len(all)-1].partition != partition {
+			all = append(all, keyedScope{partition: partition})
+		}
+		all[len(all)-1].files = append(all[len(all)-1].files, object)
+	})
+	return all
+}
+
+func (r *reader) compareAllKeys(ctx context.Context, input census.Input) error {
+	if r.Settings.UniqueKeys == config.UniqueOff {
+		return nil
+	}
+	if reason := r.whyKeysMayRepeat(); reason != "" {
+		r.note("The table's keys were not compared: %s.", reason)
+		return nil
+	}
+	scopes := slices.DeleteFunc(r.scopes(input, r.objects.Dirs()), func(s keyedScope) bool { return !r.Verify.covers(s.partition) })
+	return r.compareKeys(ctx, scopes, map[string]repeated{})
+}
+
+// compareSomeKeys looks again where duplicates are known and the files have changed. With what is
+// left of the budget, it looks at whole partitions in which a file that was just read may have added a key.
+func (r *reader) compareSomeKeys(ctx context.Context, input census.Input, read []probe.File, left *budget) error {
+	if r.Settings.UniqueKeys == config.UniqueOff || r.whyKeysMayRepeat() != "" {
+		return nil
+	}
+	known, live := map[string]repeated{}, r.facts.Files.Storage.Live
+	earlier := r.earlier(report.CodeDuplicateKeys) // in case the memo is lost
+	for _, partition := range earlier.Partitions {
+		known[partition] = repeated{Duplicates: probe.Duplicates{Partition: partition, Surplus: earlier.Rows / int64(len(earlier.Partitions))}}
+	}
+	for _, entry := range r.Memo.Contents.Repeated {
+		known[entry.Partition] = entry
+	}
+	partitions := slices.Collect(maps.Keys(known))
+	tooLarge := r.Settings.UniqueKeys == config.UniqueGlobal && live.Bytes > left.bytes
+	for _, file := range read {
+		if written, named := r.facts.Ledger.Written[file.Key]; (!named || written.Inserts > 0) && len(known) < maxRepeated && !tooLarge {
+			partition, _ := ledger.Split(file.Key)
+			partitions = append(partitions, partition)
+		}
+	}
+	slices.Sort(partitions)
+	open := map[string]repeated{}
+	scopes := slices.DeleteFunc(r.scopes(input, slices.Compact(partitions)), func(s keyedScope) bool {
+		print, bytes := s.printAndSize()
+		entry, isKnown := known[s.partition]
+		if !isKnown {
+			cold := slices.ContainsFunc(s.files, func(object storage.Object) bool { return object.Tier != storage.TierStandard })
+			return cold || !left.take(len(s.files), bytes)
+		}
+		if r.Settings.VerifyMB > 0 || entry.Print == print {
+			open[s.partition] = entry
+		}
+		return r.Settings.VerifyMB == 0 || entry.Print == print
+	})
+	return r.compareKeys(ctx, scopes, open)
+}
+
+// compareKeys reports the duplicates in some scopes, beside those that are open and cannot be looked at again.
+func (r *reader) compareKeys(ctx context.Context, scopes []keyedScope, open map[string]repeated) error {
+	f := &r.facts
+	// A lost log may have deleted a key.
+	damaged := map[string]bool{}
+	for _, lost := range f.Files.Lost {
+		partition, _ := ledger.Split(lost.Key)
+		damaged[partition] = true
+	}
+	var asked []probe.Scope
+	scopes = slices.DeleteFunc(scopes, func(s keyedScope) bool {
+		return damaged[s.partition] || len(damaged) > 0 && r.Settings.UniqueKeys == config.UniqueGlobal
+	})
+	for _, scope := range scopes {
+		asked = append(asked, probe.Scope{Partition: scope.partition, Slices: r.slicesOf(r.asCommitted(ctx, scope.files))})
+	}
+	results, err := r.prober(true).FindDuplicates(ctx, asked)
+	var skipped []error
+	for i, found := range results {
+		print, _ := scopes[i].printAndSize()
+		switch f.Contents.Read.Keys += found.Keys; {
+		case found.Err != nil:
+			skipped = append(skipped, found.Err)
+		case found.Surplus > 0:
+			open[found.Partition] = repeated{found, print}
+		default:
+			delete(open, found.Partition)
+		}
+	}
+	if len(skipped) > 0 && err == nil {
+		r.note("The keys of %s were not compared, such as for %.400v.", render.Count(len(skipped), "partition"), skipped[0])
+	}
+	return cmp.Or(err, r.reportDuplicates(ctx, open))
+}
+
+func (r *reader) reportDuplicates(ctx context.Context, open map[string]repeated) (err error) {
+	f := &r.facts
+	if len(open) > 0 && r.Settings.UniqueKeys == config.UniqueAuto {
+		if f.Contents.HistoryKnown, err = r.readAllWrites(ctx); r.whyKeysMayRepeat() != "" {
+			r.note("Some keys are in several rows. That is no finding, because %s.", r.whyKeysMayRepeat())
+			return err
+		}
+	}
+	for i, partition := range slices.Sorted(maps.Keys(open)) {
+		entry := open[partition]
+		if i >= maxSampled {
+			entry.Samples = nil
+		}
+		r.contents.Repeated, f.Contents.Duplicates = append(r.contents.Repeated, entry), append(f.Contents.Duplicates, entry.Duplicates)
+	}
+	return err
+}
+
+// readAllWrites looks for an insert in the archive, and reports whether it has seen every write since the table's first.
+func (r *reader) readAllWrites(ctx context.Context) (all bool, err error) {
+	f := &r.facts
+	if r.history == nil {
+		return r.startsAtFirstWrite(f.Ledger), nil
+	}
+	// The checks go by the ledger as the census saw it, so these commits go to another.
+	past, err := ledger.Read(ctx, f.Properties, &timeline.Timeline{})
+	if err != nil {
+		return false, err
+	}
+	past.History = r.history
+	archived, options := slices.Sorted(maps.Keys(r.history.Committed)), r.archiveOptions()
+	options.MaxBytes = r.lookupBytes(maxLookupBytes)
+	const firstLoads = 3 // where an insert is likeliest
+	for _, instants := range [][]string{archived[:min(len(archived), firstLoads)], archived} {
+		if err := past.AddArchived(ctx, r.Store, options, instants); err != nil {
+			return false, err
+		}
+	}
+	r.contents.Insert = cmp.Or(r.contents.Insert, check.FindInsert(past))
+	if len(archived) == 0 {
+		past = f.Ledger
+	}
+	return len(past.Commits) >= len(archived) && r.history.Complete && r.startsAtFirstWrite(past), nil
+}
+
+// startsAtFirstWrite is false if a file is older than a ledger's commits, or built on one that is. People prune archives.
+func (r *reader) startsAtFirstWrite(l *ledger.Ledger) bool {
+	first := slices.Min(append(slices.Collect(maps.Keys(l.Commits)), r.facts.Ledger.Timeline.Start()))
+	for _, written := range l.Written {
+		if hudi.IsDigits(written.Previous) && written.Previous < first {
+			return false
+		}
+	}
+	_, oldest := ledger.Identify(r.live.ends.oldest.Key)
+	return oldest.Kind == 0 || oldest.Instant >= first
+}
+
+// slicesOf sorts live files, which come a group at a time with their logs in order, into what a query reads of each group.
+func (r *reader) slicesOf(files []probe.File) (all []probe.Slice) {
+	var last ledger.GroupID
+	for _, file := range files {
+		id, name := ledger.Identify(file.Key)
+		if len(all) == 0 || id != last {
+			all, last = append(all, probe.Slice{}), id
+		}
+		switch slice := &all[len(all)-1]; name.Kind {
+		case hudi.Log:
+			slice.Logs = append(slice.Logs, file)
+		case hudi.Base: // a retried task's copy holds the same rows
+			slice.Base = file
+		default:
+		}
+	}
+	// With consistent hashing, a write beside a pending clustering also logs to the groups that it is about to make.
+	clustering := slices.ContainsFunc(r.facts.Ledger.Timeline.Pending(), r.facts.Ledger.IsClustering)
+	return slices.DeleteFunc(all, func(s probe.Slice) bool { return s.Base.Key == "" && clustering })
+}
