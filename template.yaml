@@ -64,14 +64,24 @@ Parameters:
 
   # Alerts and the webhook
 
+  MailTo:
+    Type: String
+    Default: ""
+    Description: An address that gets the alerts as a few lines of text. It must confirm by mail.
   AlertEmail:
     Type: String
     Default: ""
-    Description: An address to subscribe to the alerts. It must confirm by mail.
+    Description: An address that gets every message as JSON. It must confirm by mail. For people, use MailTo.
   SlackSecretArn:
     Type: String
     Default: ""
     Description: The full ARN of a secret that holds a Slack webhook URL.
+    AllowedPattern: '^(arn:[^:]+:secretsmanager:[^:]+:[^:]+:secret:.+-[A-Za-z0-9]{6})?$'
+    ConstraintDescription: must be empty or a full ARN, which ends in a dash and six characters
+  PagerDutySecretArn:
+    Type: String
+    Default: ""
+    Description: The full ARN of a secret that holds an integration key for PagerDuty's Events API v2.
     AllowedPattern: '^(arn:[^:]+:secretsmanager:[^:]+:[^:]+:secret:.+-[A-Za-z0-9]{6})?$'
     ConstraintDescription: must be empty or a full ARN, which ends in a dash and six characters
   WebhookAuth:
@@ -132,6 +142,11 @@ Parameters:
     Default: ""
     AllowedValues: ["", "true", "false"]
     Description: Alert on findings (true). A failed audit alerts either way.
+  PageOn:
+    Type: String
+    Default: ""
+    AllowedValues: ["", critical, unknown, warning, never]
+    Description: The mildest severity that opens a PagerDuty incident (critical).
   FailOnCriticalAnomalies:
     Type: String
     Default: ""
@@ -302,6 +317,8 @@ Conditions:
   HasTableStateMachines: !Not [!Equals [!Select [0, !Ref TableStateMachineArns], ""]]
   HasEmail: !Not [!Equals [!Ref AlertEmail, ""]]
   HasSlack: !Not [!Equals [!Ref SlackSecretArn, ""]]
+  HasPagerDuty: !Not [!Equals [!Ref PagerDutySecretArn, ""]]
+  HasMailTo: !Not [!Equals [!Ref MailTo, ""]]
   HasWebhook: !Not [!Equals [!Ref WebhookAuth, "off"]]
   HasWebhookKey: !Equals [!Ref WebhookAuth, key]
   UsesEmr: !Equals [!Ref RepairEngine, emr-serverless]
@@ -667,6 +684,8 @@ Resources:
           HUDI_SENTINEL_FULL_INTERVAL_MINUTES: !Ref FullIntervalMinutes
           HUDI_SENTINEL_HISTORY_DAYS: !Ref HistoryDays
           HUDI_SENTINEL_PER_TABLE_METRICS: !Ref PerTableMetrics
+          HUDI_SENTINEL_PAGE_ON: !Ref PageOn
+          HUDI_SENTINEL_PAGERDUTY_SECRET_ARN: !Ref PagerDutySecretArn
           HUDI_SENTINEL_WEBHOOK_AUTH: !Ref WebhookAuth
           HUDI_SENTINEL_WEBHOOK_SECRET_ARN: !If [HasWebhookKey, !GetAtt WebhookKey.Id, ""]
       Events:
@@ -792,6 +811,22 @@ Resources:
                   Action: secretsmanager:GetSecretValue
                   Resource: !GetAtt WebhookKey.Id
                 - !Ref AWS::NoValue
+              - !If
+                - HasPagerDuty
+                - Effect: Allow
+                  Action: secretsmanager:GetSecretValue
+                  Resource: !Ref PagerDutySecretArn
+                - !Ref AWS::NoValue
+              - !If
+                - HasPagerDuty
+                - Effect: Allow
+                  Action: kms:Decrypt
+                  Resource: !Sub arn:${AWS::Partition}:kms:*:*:key/*
+                  Condition:
+                    StringLike:
+                      kms:ViaService: secretsmanager.*.amazonaws.com
+                      kms:EncryptionContext:SecretARN: !Ref PagerDutySecretArn
+                - !Ref AWS::NoValue
 
   HealthTable:
     Type: AWS::DynamoDB::Table
@@ -859,6 +894,7 @@ Resources:
             Condition:
               StringEquals: {aws:SourceAccount: !Ref AWS::AccountId}
 
+  # Any change here would replace the subscription, and end it until someone confirmed the new one.
   AlertMail:
     Type: AWS::SNS::Subscription
     Condition: HasEmail
@@ -866,6 +902,89 @@ Resources:
       TopicArn: !Ref AlertTopic
       Protocol: email
       Endpoint: !Ref AlertEmail
+
+  MailTopic:
+    Type: AWS::SNS::Topic
+    Condition: HasMailTo
+    Properties:
+      DisplayName: hudi-sentinel
+      KmsMasterKeyId: !Ref AlertKey
+
+  MailSubscription:
+    Type: AWS::SNS::Subscription
+    Condition: HasMailTo
+    Properties:
+      TopicArn: !Ref MailTopic
+      Protocol: email
+      Endpoint: !Ref MailTo
+
+  MailFunction:
+    Type: AWS::Serverless::Function
+    Condition: HasMailTo
+    Metadata:
+      BuildMethod: go1.x
+      BuildProperties: {TrimGoPath: true}
+    Properties:
+      Description: Words hudi-sentinel's alerts for mail.
+      CodeUri: functions/mail
+      Role: !GetAtt MailRole.Arn
+      MemorySize: 128
+      Timeout: 60
+      LoggingConfig:
+        LogGroup: !Ref MailLogs
+      Environment:
+        Variables:
+          HUDI_SENTINEL_MAIL_TOPIC_ARN: !Ref MailTopic
+      Events:
+        Alerts:
+          Type: SNS
+          Properties:
+            Topic: !Ref AlertTopic
+
+  MailFailures:
+    Type: AWS::Lambda::EventInvokeConfig
+    Condition: HasMailTo
+    Properties:
+      FunctionName: !Ref MailFunction
+      Qualifier: $LATEST
+      DestinationConfig:
+        OnFailure:
+          Destination: !GetAtt DeadLetterQueue.Arn
+
+  MailLogs:
+    Type: AWS::Logs::LogGroup
+    Condition: HasMailTo
+    Properties:
+      LogGroupName: !Sub /hudi-sentinel/${AWS::StackName}/mail
+      RetentionInDays: !Ref LogRetentionDays
+
+  MailRole:
+    Type: AWS::IAM::Role
+    Condition: HasMailTo
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: lambda.amazonaws.com}
+            Action: sts:AssumeRole
+      Policies:
+        - PolicyName: mail
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt MailLogs.Arn
+              - Effect: Allow
+                Action: sns:Publish
+                Resource: !Ref MailTopic
+              - Effect: Allow
+                Action: [kms:Decrypt, kms:GenerateDataKey*]
+                Resource: !GetAtt AlertKey.Arn
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: !GetAtt DeadLetterQueue.Arn
 
   SlackFunction:
     Type: AWS::Serverless::Function
@@ -934,6 +1053,78 @@ Resources:
                   StringLike:
                     kms:ViaService: secretsmanager.*.amazonaws.com
                     kms:EncryptionContext:SecretARN: !Ref SlackSecretArn
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: !GetAtt DeadLetterQueue.Arn
+
+  PagerDutyFunction:
+    Type: AWS::Serverless::Function
+    Condition: HasPagerDuty
+    Metadata:
+      BuildMethod: go1.x
+      BuildProperties: {TrimGoPath: true}
+    Properties:
+      Description: Pages for hudi-sentinel's own alarms.
+      CodeUri: functions/pagerduty
+      Role: !GetAtt PagerDutyRole.Arn
+      MemorySize: 128
+      Timeout: 60
+      LoggingConfig:
+        LogGroup: !Ref PagerDutyLogs
+      Environment:
+        Variables:
+          HUDI_SENTINEL_PAGERDUTY_SECRET_ARN: !Ref PagerDutySecretArn
+      Events:
+        Alerts:
+          Type: SNS
+          Properties:
+            Topic: !Ref AlertTopic
+
+  PagerDutyFailures:
+    Type: AWS::Lambda::EventInvokeConfig
+    Condition: HasPagerDuty
+    Properties:
+      FunctionName: !Ref PagerDutyFunction
+      Qualifier: $LATEST
+      DestinationConfig:
+        OnFailure:
+          Destination: !GetAtt DeadLetterQueue.Arn
+
+  PagerDutyLogs:
+    Type: AWS::Logs::LogGroup
+    Condition: HasPagerDuty
+    Properties:
+      LogGroupName: !Sub /hudi-sentinel/${AWS::StackName}/pagerduty
+      RetentionInDays: !Ref LogRetentionDays
+
+  PagerDutyRole:
+    Type: AWS::IAM::Role
+    Condition: HasPagerDuty
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: lambda.amazonaws.com}
+            Action: sts:AssumeRole
+      Policies:
+        - PolicyName: pagerduty
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt PagerDutyLogs.Arn
+              - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource: !Ref PagerDutySecretArn
+              - Effect: Allow
+                Action: kms:Decrypt
+                Resource: !Sub arn:${AWS::Partition}:kms:*:*:key/*
+                Condition:
+                  StringLike:
+                    kms:ViaService: secretsmanager.*.amazonaws.com
+                    kms:EncryptionContext:SecretARN: !Ref PagerDutySecretArn
               - Effect: Allow
                 Action: sqs:SendMessage
                 Resource: !GetAtt DeadLetterQueue.Arn
@@ -1197,7 +1388,7 @@ Resources:
       AlarmName: !Sub ${AWS::StackName} has stopped auditing
       AlarmDescription: !Sub >-
         No scheduled audit has finished for three intervals, so the gates are shutting.
-        Run: hudi-sentinel doctor --stack ${AWS::StackName}
+        Run: hudi-sentinel doctor --stack ${AWS::StackName} --stack-region ${AWS::Region}
       Namespace: AWS/SQS
       MetricName: NumberOfMessagesDeleted
       Dimensions:
@@ -1229,13 +1420,14 @@ Resources:
       Threshold: 0
       TreatMissingData: notBreaching
       AlarmActions: [!Ref AlertTopic]
+      OKActions: [!Ref AlertTopic]
 
   DeadLetterAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName} has dead letters
       AlarmDescription: !Sub >-
-        An audit or a Slack post failed on every attempt. The cause is in the log groups under
+        An audit or the delivery of an alert failed on every attempt. The cause is in the log groups under
         /hudi-sentinel/${AWS::StackName}. Purge ${DeadLetterQueue.QueueName} to arm this alarm again.
       Namespace: AWS/SQS
       MetricName: ApproximateNumberOfMessagesVisible
@@ -1248,6 +1440,7 @@ Resources:
       Threshold: 0
       TreatMissingData: notBreaching
       AlarmActions: [!Ref AlertTopic]
+      OKActions: [!Ref AlertTopic]
 
   Dashboard:
     Type: AWS::CloudWatch::Dashboard
@@ -1308,8 +1501,12 @@ Outputs:
     Description: The DynamoDB table that pipelines read.
     Value: !Ref HealthTable
   TopicArn:
-    Description: Subscribe pagers here.
+    Description: Subscribe programs here.
     Value: !Ref AlertTopic
+  MailTopicArn:
+    Condition: HasMailTo
+    Description: Subscribe further addresses here.
+    Value: !Ref MailTopic
   StateMachineArn:
     Value: !Ref RepairWorkflow
   AuditFunctionName:

@@ -5,13 +5,17 @@ import (
 	"context"
 	"errors"
 	"log"
+	"log/slog"
 	"os"
 	"time"
 
 	"github.com/aws/aws-lambda-go/lambda"
 	"github.com/aws/aws-lambda-go/lambdacontext"
 
+	"hudi-sentinel/internal/alert"
+	"hudi-sentinel/internal/alert/pagerduty"
 	"hudi-sentinel/internal/alert/sns"
+	"hudi-sentinel/internal/alert/webhook"
 	"hudi-sentinel/internal/awsclient"
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/fleet/glue"
@@ -47,7 +51,12 @@ func wire(ctx context.Context) (*handler.Handler, error) {
 	}
 	items := dynamo.New(aws, d.HealthTable)
 	drivers, publisher := lake.Drivers{storage.S3: s3lake.New().Open}, sns.New(aws, d.TopicARN)
-	readKey := func(ctx context.Context) (string, error) { return awsclient.Secret(ctx, aws, d.WebhookSecretARN) }
+	var outlets []alert.Outlet
+	// Pages leave from the outbox, in order. Through the topic, a resolve could overtake its trigger.
+	if secret := os.Getenv("HUDI_SENTINEL_PAGERDUTY_SECRET_ARN"); secret != "" {
+		client := webhook.New(awsclient.SecretReader(aws, secret), slog.New(slog.NewJSONHandler(os.Stdout, nil)))
+		outlets = append(outlets, alert.Outlet{Name: alert.Pager, Publisher: pagerduty.Publisher{Client: client, Stack: d.StackName}})
+	}
 	return handler.New(handler.Dependencies{
 		Deployment:     d,
 		Config:         config.NewLive(d, os.Getenv, drivers.Open).Get,
@@ -55,9 +64,10 @@ func wire(ctx context.Context) (*handler.Handler, error) {
 		Catalog:        glue.New(aws),
 		Backend:        items,
 		Publisher:      publisher,
+		Outlets:        outlets,
 		Starter:        cloud.NewDispatcher(aws, d, items, publisher),
 		Send:           queue.New(aws, d.ScheduleQueueURL).Send,
-		WebhookKey:     awsclient.CacheSecret(readKey, time.Now),
+		WebhookKey:     awsclient.CacheSecret(awsclient.SecretReader(aws, d.WebhookSecretARN), time.Now),
 		MaxMemoryBytes: sentinel.LimitMemory(int64(lambdacontext.MemoryLimitInMB), 1),
 		Output:         os.Stdout,
 		Now:            time.Now,

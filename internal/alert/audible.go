@@ -10,6 +10,9 @@ import (
 	"hudi-sentinel/internal/verdict"
 )
 
+// mutedNote starts the note that says what an alert leaves out.
+const mutedNote = "The stored status is "
+
 // audible returns the verdict without the findings that must not alert. Its
 // status follows from the rest, so that a snoozed critical finding does not make
 // a new warning page. Its answers stay true.
@@ -36,7 +39,7 @@ func audible(whole report.Report, snoozes []health.Snooze, p Policy) report.Repo
 	}
 	verdict.Conclude(&heard)
 	heard.Readable, heard.Writable, heard.Fresh = whole.Readable, whole.Writable, whole.Fresh
-	heard.Notes = append(slices.Clone(whole.Notes), "The stored status is "+string(whole.Status)+
+	heard.Notes = append(slices.Clone(whole.Notes), mutedNote+string(whole.Status)+
 		". This alert leaves out what is silenced or not yet confirmed: "+strings.Join(muted, ", ")+".")
 	return heard
 }

@@ -27,14 +27,15 @@ type office struct {
 	now   time.Time
 	inbox []alert.Message
 	slept time.Duration
+	flags alert.Flags
 }
 
 func newOffice(t *testing.T) *office {
-	return &office{t: t, store: health.NewStore(kvtest.NewMemory()), now: minute(0)}
+	return &office{t: t, store: health.NewStore(kvtest.NewMemory()), now: minute(0), flags: alert.Flags{Store: " --stack prod", Lake: " --writer spark"}}
 }
 
 func (o *office) policy() alert.Policy {
-	return alert.Policy{Anomalies: true, Reminder: 24 * time.Hour, Now: o.now, RequestID: "request"}
+	return alert.Policy{Anomalies: true, PageOn: report.SeverityCritical, Reminder: 24 * time.Hour, Now: o.now, RequestID: "request"}
 }
 
 func (o *office) must(err error) {
@@ -71,7 +72,7 @@ func (o *office) courier(publish publishFunc) alert.Courier {
 		publish = func(m alert.Message) error { o.inbox = append(o.inbox, m); return nil }
 	}
 	return alert.Courier{
-		Store: o.store, Publisher: publish, Now: func() time.Time { return o.now },
+		Store: o.store, Publisher: publish, Flags: o.flags, Now: func() time.Time { return o.now },
 		Sleep: func(_ context.Context, d time.Duration) error { o.slept += d; return nil },
 	}
 }
@@ -139,6 +140,39 @@ func TestADeadCouriersLeaseIsTakenOver(t *testing.T) {
 	o.expect("opened table orders")
 	if o.slept != 10*time.Second {
 		t.Errorf("waited %v", o.slept)
+	}
+}
+
+func TestADeadOutletNeitherBlocksNorRepeatsAnother(t *testing.T) {
+	o, down := newOffice(t), errors.New("down")
+	var posts, pages []string
+	failure := down
+	courier := o.courier(nil)
+	courier.Others = []alert.Outlet{
+		{Name: alert.Slack, Publisher: publishFunc(func(m alert.Message) error {
+			if failure == nil {
+				posts = append(posts, m.Transition)
+			}
+			return failure
+		})},
+		{Name: alert.Pager, Publisher: publishFunc(func(m alert.Message) error { pages = append(pages, string(m.Page)); return nil })},
+	}
+	for range 2 { // the second is a reminder
+		o.save(healthtest.Finished(orders, report.DepthFull, o.now, findings["dead"]))
+		for range 2 {
+			if _, err := courier.Deliver(t.Context(), orders); !errors.Is(err, down) {
+				t.Fatalf("got %v", err)
+			}
+		}
+		o.now = o.now.Add(24 * time.Hour)
+	}
+	failure = nil
+	_, err := courier.Deliver(t.Context(), orders)
+	o.must(err)
+	o.expect("opened table orders", "reminder table orders")
+	state, err := o.store.Load(t.Context(), orders)
+	if got := fmt.Sprint(posts, pages); got != "[opened reminder] [trigger trigger]" || err != nil || courier.Owes(state) {
+		t.Errorf("Slack and the pager got %s, and %d alerts wait (%v)", got, len(state.Outbox), err)
 	}
 }
 

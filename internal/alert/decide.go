@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"hudi-sentinel/internal/health"
@@ -12,11 +11,8 @@ import (
 	"hudi-sentinel/internal/verdict"
 )
 
-const (
-	// failuresToAlert lets one failed audit pass as a hiccup.
-	failuresToAlert = 2
-	maxCriticals    = 200
-)
+// failuresToAlert lets one failed audit pass as a hiccup.
+const failuresToAlert = 2
 
 // Policy is what Decide needs besides the state.
 type Policy struct {
@@ -24,6 +20,14 @@ type Policy struct {
 	Anomalies bool
 	// Reminder is the time between reminders; 0 sends none.
 	Reminder time.Duration
+	// Dormant is the time without a write after which a table is dormant; 0 means never.
+	Dormant time.Duration
+	// PageOn is the mildest severity that pages. Empty leaves the incident as it is.
+	PageOn report.Severity
+	// FirstLook is true if no audit this deep has finished before, so that what it found may be old.
+	FirstLook bool
+	// InIntake is true if people will hear of that by a summary.
+	InIntake bool
 	// Unconfirmed are instants that only look idle so far. What follows from
 	// them waits for the full audit.
 	Unconfirmed []string
@@ -65,13 +69,17 @@ func Decide(s *health.State, p Policy) {
 		silent  = snoozed(s.Snoozes, "", p.Now)
 		// An audit that failed, or whose suspicion is open, resolves nothing.
 		whole = verdict.Failure == nil && len(p.Unconfirmed) == 0
-		level = findingsStatus(heard, whole)
+		level = findingsOnly(heard, whole).Status
+		news  = newsOf(told, heard, whole)
 	)
 	next := told
 	next.Criticals = remembered(told.Criticals, heard, verdict, whole)
+	next.Sizes = rememberedSizes(told, heard, verdict, whole)
+	next.Dormant = dormant(told.Dormant, verdict, p.Dormant, p.Now)
+	next.NewDamage = news.damage && !p.FirstLook || told.NewDamage && len(next.Criticals) > 0
 
 	failed := FailureDue(*s, p) && !p.InOutage
-	worse := rank(level) > rank(told.Status) || slices.ContainsFunc(criticals(heard), func(key string) bool { return !slices.Contains(told.Criticals, key) })
+	worse := rank(level) > rank(told.Status) || news.critical != ""
 	// In silence, the only good news worth a message is the end of an alert.
 	healthy := verdict.Status == report.StatusHealthy
 	better := whole && rank(verdict.Status) < rank(told.Status) && (healthy || p.Anomalies && !silent)
@@ -88,26 +96,36 @@ func Decide(s *health.State, p Policy) {
 	t.Report = heard
 	woke := wokenBy(s.Snoozes, heard, p.Now)
 	stillWrong := rank(level) > 0 || told.Failure && verdict.Failure != nil && !silent
-	overdue := p.Reminder > 0 && p.Now.Sub(told.At) >= p.Reminder && len(s.Outbox) == 0
+	waited := p.Now.Sub(told.At)
+	overdue := p.Reminder > 0 && waited >= p.Reminder && !next.Dormant && !unheard(s.Outbox, ofTransition) ||
+		told.InSummary && waited >= summaryOverdue
 	switch {
 	case (worse || failed) && !told.Open():
 		t.Kind = Opened
 	case worse || failed:
 		t.Kind = Worsened
+		if rank(level) <= rank(told.Status) && !failed {
+			t.News = news.critical
+		}
 	case (better || recovered) && !next.Open():
 		t.Kind, t.Report = Resolved, verdict
 	case better || recovered:
 		t.Kind, t.Report = Improved, verdict
+	case news.warning != "" && woke == nil:
+		t.Kind, t.News = Worsened, news.warning
 	case stillWrong && (overdue || woke != nil):
 		t.Kind = Reminder
 	}
 
 	if t.Kind != "" {
 		next.At, next.Count = t.At, told.Count+1
-		t.Remarks = remarks(*s, t.Kind, recovered, woke)
+		t.Remarks = remarks(*s, t.Kind, recovered, woke, news)
+		t.InSummary = p.InIntake && (t.Kind == Opened || t.Kind == Worsened) || told.InSummary && (t.Kind == Improved || t.Kind == Resolved)
+		next.InSummary = t.InSummary && next.Open()
 		s.Post(t)
 	}
 	s.Announced = next
+	decidePage(s, t, heard, whole, p)
 	if whole || t.Kind != "" {
 		s.Snoozes = slices.DeleteFunc(slices.Clone(s.Snoozes), func(z health.Snooze) bool { return !z.Active(p.Now) })
 	}
@@ -118,7 +136,9 @@ func Decide(s *health.State, p Policy) {
 // for a full audit's word, is left for that audit to decide, which knows the settings.
 func DecideAccepted(s *health.State, now time.Time) {
 	if s.Announced.Open() && s.FollowUp.SuspectedSince.IsZero() {
+		dormant := s.Announced.Dormant
 		Decide(s, Policy{Anomalies: true, Now: now})
+		s.Announced.Dormant = dormant
 	}
 }
 
@@ -126,7 +146,7 @@ func DecideAccepted(s *health.State, now time.Time) {
 func nextTransition(s health.State, requestID string, now time.Time) health.Transition {
 	told := s.Announced
 	t := health.Transition{
-		ID:        newID(s.Location, s.FirstAudit.UnixNano(), told.Count+1),
+		Delivery:  health.Delivery{ID: newID(s.Location, s.FirstAudit.UnixNano(), told.Count+1)},
 		From:      announcedStatus(told),
 		At:        now.UTC(),
 		RequestID: requestID,
@@ -138,8 +158,11 @@ func nextTransition(s health.State, requestID string, now time.Time) health.Tran
 	return t
 }
 
-func remarks(s health.State, kind string, recovered bool, woke *health.Snooze) []string {
+func remarks(s health.State, kind string, recovered bool, woke *health.Snooze, news news) []string {
 	var all []string
+	if news.grown != "" {
+		all = append(all, news.grown)
+	}
 	if recovered {
 		all = append(all, "Audits of this table succeed again.")
 	}
@@ -158,15 +181,14 @@ func remarks(s health.State, kind string, recovered bool, woke *health.Snooze) [
 	return all
 }
 
-// findingsStatus is the status that the findings alone give. In a partial view
+// findingsOnly is the verdict that the findings alone give. In a partial view
 // only critical ones count; warnings can wait for a whole one.
-func findingsStatus(r report.Report, whole bool) report.Status {
+func findingsOnly(r report.Report, whole bool) report.Report {
 	r.Failure = nil
-	verdict.Conclude(&r)
-	if !whole && r.Severity != report.SeverityCritical {
-		return report.StatusHealthy
+	if verdict.Conclude(&r); !whole && r.Severity != report.SeverityCritical {
+		r.Status, r.Severity = report.StatusHealthy, report.SeverityOK
 	}
-	return r.Status
+	return r
 }
 
 // rank orders the statuses that findings give. Healthy and empty are 0.
@@ -179,33 +201,4 @@ func announcedStatus(a health.Announced) report.Status {
 		return report.StatusUnknown
 	}
 	return cmp.Or(a.Status, report.StatusHealthy)
-}
-
-// criticals returns a key for each critical code and instant.
-func criticals(r report.Report) []string {
-	var keys []string
-	for _, f := range r.Findings {
-		if f.Severity != report.SeverityCritical {
-			continue
-		}
-		keys = append(keys, f.Code)
-		for _, instant := range f.Instants {
-			keys = append(keys, fmt.Sprintf("%s %.24s", f.Code, instant))
-		}
-	}
-	return keys[:min(len(keys), maxCriticals)]
-}
-
-// remembered keeps an instant for as long as its code is critical: a finding
-// only samples its instants, and one that drops out and returns is no news.
-func remembered(told []string, heard, verdict report.Report, whole bool) []string {
-	var keys []string
-	present := criticals(verdict)
-	for _, key := range slices.Concat(criticals(heard), told) {
-		code, _, _ := strings.Cut(key, " ")
-		if (!whole || slices.Contains(present, code)) && !slices.Contains(keys, key) && len(keys) < 2*maxCriticals {
-			keys = append(keys, key)
-		}
-	}
-	return keys
 }

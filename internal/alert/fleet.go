@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"hudi-sentinel/internal/health"
+	"hudi-sentinel/internal/report"
 )
 
 const (
@@ -39,6 +40,7 @@ func (f Fleet) Covers(ctx context.Context, s health.State, p Policy) (bool, erro
 		if covered = len(failing) >= outageTables; !covered {
 			return false, err
 		}
+		outage.Paged = p.pages(report.SeverityUnknown)
 		announce(all, &outage, Opened, failing, p)
 		all.Open = append(all.Open, outage)
 		return true, nil
@@ -83,7 +85,7 @@ func (f Fleet) Review(ctx context.Context, p Policy) (bool, error) {
 		before := all.Count
 		var open []health.Outage
 		for _, outage := range all.Open {
-			remind := p.Reminder > 0 && p.Now.Sub(outage.Announced) >= p.Reminder && len(all.Outbox) == 0
+			remind := p.Reminder > 0 && p.Now.Sub(outage.Announced) >= p.Reminder && !unheard(all.Outbox, ofOutage)
 			limit := outageTables
 			if remind {
 				limit = maxCounted
@@ -110,7 +112,7 @@ func (f Fleet) Review(ctx context.Context, p Policy) (bool, error) {
 func announce(all *health.Outages, outage *health.Outage, kind string, failing []health.State, p Policy) {
 	all.Count++
 	change := health.OutageChange{
-		ID:        newID(KindFleet, outage.Opened.UnixNano(), all.Count),
+		Delivery:  health.Delivery{ID: newID(KindFleet, outage.Opened.UnixNano(), all.Count)},
 		Kind:      kind,
 		At:        p.Now.UTC(),
 		RequestID: p.RequestID,
@@ -129,7 +131,7 @@ func announce(all *health.Outages, outage *health.Outage, kind string, failing [
 	slices.Sort(change.Tables)
 	change.Tables = change.Tables[:min(len(failing), maxNamed)]
 	if kind != Resolved {
-		change.Example = failing[0].Verdict()
+		change.Example, change.Record = failing[0].Verdict(), failing[0].Location
 	}
 	outage.Announced = change.At
 	change.Outage = *outage

@@ -2,7 +2,7 @@
 //
 // [Decide] compares a table's new verdict with what was last announced and puts
 // any transition in the table's outbox. [Fleet] folds one fault across many
-// tables into one alert. A [Publisher] delivers the resulting [Message].
+// tables into one alert. A [Courier] takes the resulting [Message] to each [Outlet].
 package alert
 
 import (
@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"time"
 
+	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/report"
 )
 
@@ -46,19 +47,23 @@ type Message struct {
 	Text    []string `json:"text,omitempty"`
 	Subject string   `json:"subject"`
 
-	SchemaVersion int       `json:"schema_version"`
-	AlertID       string    `json:"alert_id"`
-	Kind          string    `json:"kind"`
-	Transition    string    `json:"transition"`
-	RequestID     string    `json:"request_id"`
-	At            time.Time `json:"at"`
+	SchemaVersion int    `json:"schema_version"`
+	AlertID       string `json:"alert_id"`
+	// IncidentKey is the same from the alert that opens a problem to the one that ends it.
+	IncidentKey string    `json:"incident_key"`
+	Kind        string    `json:"kind"`
+	Transition  string    `json:"transition"`
+	RequestID   string    `json:"request_id"`
+	At          time.Time `json:"at"`
 
 	TableName      string          `json:"table_name"`
 	Location       string          `json:"location"`
 	Status         report.Status   `json:"status"`
 	PreviousStatus report.Status   `json:"previous_status,omitempty"`
 	Severity       report.Severity `json:"severity"`
-	// Owners has one entry at most, unless the message is about the fleet.
+	// Codes are those of the warnings and critical findings, worst first.
+	Codes []string `json:"codes"`
+	// Owners has one entry at most, unless the message is about the fleet or is a summary.
 	Owners []string          `json:"owners"`
 	Labels map[string]string `json:"labels"`
 
@@ -66,6 +71,24 @@ type Message struct {
 	Report *report.Report `json:"report"`
 	// Details are further facts of a notice or an outage.
 	Details map[string]any `json:"details,omitempty"`
+
+	// InSummary is true if people hear of this by a later message, which has a Summary.
+	InSummary bool            `json:"in_summary,omitempty"`
+	Summary   *health.Summary `json:"summary,omitempty"`
+
+	// Page and FormerOwners are for the pager alone, which gets them from no topic.
+	Page         Page     `json:"-"`
+	FormerOwners []string `json:"-"`
+	// NoNews marks what Read found that nobody needs to read.
+	NoNews bool `json:"-"`
+}
+
+// Owner returns the one team that the message is for, or "".
+func (m Message) Owner() string {
+	if m.Kind == KindFleet || m.Summary != nil || len(m.Owners) != 1 {
+		return ""
+	}
+	return m.Owners[0]
 }
 
 // newID returns the same id for the same parts.

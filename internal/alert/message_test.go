@@ -2,7 +2,9 @@ package alert_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -24,17 +26,25 @@ func messageOf(t *testing.T, a health.Audit) (alert.Message, string) {
 	return o.inbox[0], string(body)
 }
 
-func TestMailReadsCauseThenEffectsThenNextStep(t *testing.T) {
-	m, body := messageOf(t, healthtest.Finished(orders, report.DepthFull, minute(0), findings["blocked"], findings["dead"]))
-	if want := "[opened] orders is CRITICAL_INFLIGHT_CORRUPTION (abandoned-write)"; m.Subject != want {
-		t.Errorf("subject: %s", m.Subject)
+func TestAnAlertIsFiveLines(t *testing.T) {
+	lost := findings["missing"]
+	lost.Hurts = []report.Party{report.Readers, report.Writers}
+	lost.Remedy = "Pause the writers. Run `hudi-sentinel repair " + orders + " --why 'a. b'`. Or run `hudi-sentinel accept " + orders + "`. Then wait."
+	a := healthtest.Finished(orders, report.DepthFull, minute(0), findings["stale"], lost)
+	a.Owner, a.Labels = "sales", map[string]string{"runbook": "https://wiki.example.com/orders"}
+	m, body := messageOf(t, a)
+	if want := "[opened] orders is CRITICAL_TABLE_DAMAGED (missing-file)"; m.Subject != want || fmt.Sprint(m.Codes) != "[missing-file stale-table]" {
+		t.Errorf("subject %s, codes %s", m.Subject, m.Codes)
 	}
-	rest := body
-	for _, part := range []string{"\n\"New problem: s3://lake/orders\",\n", "critical: abandoned-write", "  Effect, warning: archival-stalled", "\"Next step: ", `"schema_version":1`} {
-		var found bool
-		if _, rest, found = strings.Cut(rest, part); !found {
-			t.Fatalf("%q is missing or out of order in:\n%s", part, body)
-		}
+	want := []string{
+		"New problem: Summary of missing-file. Also open: stale-table.",
+		"Hurt at s3://lake/orders: readers get errors or wrong rows; writers cannot safely go on; pipelines that gate on its status wait.",
+		"Owner: sales",
+		"Runbook: https://wiki.example.com/orders",
+		"Next step: Pause the writers. Run `hudi-sentinel repair s3://lake/orders --why 'a. b' --writer spark --stack prod`. Then wait.",
+	}
+	if diff := cmp.Diff(want, m.Text); diff != "" || !strings.HasPrefix(body, "{\"text\": [\n\""+want[0]) {
+		t.Errorf("%s\n%s", diff, body)
 	}
 	decoded, err := alert.Decode(body)
 	if diff := cmp.Diff(m, decoded); err != nil || diff != "" {
@@ -79,5 +89,32 @@ func TestThePrinterShowsANotice(t *testing.T) {
 	want := "ALERT Repaired\\x1b\n  | Repaired\\x1b\n  |\n  | One write is gone.\n  |\n  | Next step: nothing\n"
 	if err := alert.NewPrinter(&out).Publish(t.Context(), notice.Message()); err != nil || out.String() != want {
 		t.Errorf("printed %q, %v", out.String(), err)
+	}
+}
+
+func TestAnAlertLeadsWithTheCauseOrWithWhatIsNew(t *testing.T) {
+	o := newOffice(t)
+	o.save(healthtest.Finished(orders, report.DepthFull, minute(0), findings["blocked"], findings["dead"]))
+	o.save(healthtest.Finished(orders, report.DepthFull, minute(1), findings["blocked"], findings["dead"], findings["stale"]))
+	o.deliver()
+	for i, code := range []string{"abandoned-write", "stale-table"} {
+		m, text := o.inbox[i], strings.Join(o.inbox[i].Text, "\n")
+		if !strings.HasSuffix(m.Subject, "("+code+")") || !strings.Contains(m.Text[0], "Summary of "+code) || m.IncidentKey != o.inbox[0].IncidentKey ||
+			!strings.HasSuffix(text, "`hudi-sentinel status s3://lake/orders --stack prod`\nNext step: Remedy for "+code+".") {
+			t.Errorf("%s\n%s", m.Subject, text)
+		}
+	}
+}
+
+func TestAnAlertThatWaitedKeepsItsCommand(t *testing.T) {
+	f := findings["missing"]
+	f.Remedy = strings.Repeat("Think first. ", 40) + "Run `hudi-sentinel repair " + orders + "`."
+	f.Evidence = slices.Repeat([]string{strings.Repeat("x", 500)}, report.MaxSample)
+	o := newOffice(t)
+	o.save(healthtest.Finished(orders, report.DepthFull, minute(0), f))
+	o.save(healthtest.Finished(orders, report.DepthFull, minute(1)))
+	o.deliver()
+	if text := o.inbox[0].Text; !health.WasCut(*o.inbox[0].Report) || !strings.HasSuffix(text[len(text)-1], "--stack prod`.") {
+		t.Errorf("%q", text)
 	}
 }

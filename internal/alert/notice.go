@@ -9,11 +9,16 @@ import (
 	"hudi-sentinel/internal/report"
 )
 
+// Test is the event of TestNotice.
+const Test = "test"
+
 // Notice is an announcement that is no change of health, such as the outcome of
 // a repair. It goes through no outbox and no snooze.
 type Notice struct {
 	// ID is the same whenever this notice is sent again.
 	ID string
+	// Incident names the fault that it opens or ends. Without one, it belongs to its table's incident.
+	Incident string
 	// Event becomes the message's transition, such as "repair-failed".
 	Event    string
 	Severity report.Severity // info if empty
@@ -45,9 +50,18 @@ func (n Notice) Message() Message {
 		TableName:     n.TableName,
 		Location:      n.Location,
 		Severity:      cmp.Or(n.Severity, report.SeverityInfo),
+		Codes:         []string{},
 		Owners:        owners(n.Owner),
 		Labels:        orEmpty(n.Labels),
 		Details:       n.Details,
+	}
+	switch {
+	case n.Incident != "":
+		m.IncidentKey = newID(KindNotice, n.Incident)
+	case n.Location != "":
+		m.IncidentKey = tableIncident(n.Location)
+	default:
+		m.IncidentKey = m.AlertID
 	}
 	if len(n.Lines) > 0 {
 		m.Text = append(m.Text, "")
@@ -55,11 +69,12 @@ func (n Notice) Message() Message {
 	for _, line := range n.Lines {
 		m.Text = append(m.Text, render.Plain(line))
 	}
+	m.Text = append(m.Text, plain(runbookLines(n.Labels))...)
 	if n.NextStep != "" {
 		m.Text = append(m.Text, "", "Next step: "+render.Plain(n.NextStep))
 	}
 	if n.Report != nil {
-		m.Report, m.Status = new(health.Fit(*n.Report, health.MaxReportBytes)), n.Report.Status
+		m.Report, m.Status, m.Codes = new(health.Fit(*n.Report, health.MaxReportBytes)), n.Report.Status, codesOf(*n.Report)
 	}
 	return m
 }
@@ -67,7 +82,7 @@ func (n Notice) Message() Message {
 // TestNotice is the notice with which a person checks that alerts arrive.
 func TestNotice(requestID string, now time.Time) Notice {
 	return Notice{
-		Event:     "test",
+		Event:     Test,
 		Title:     "Test alert from hudi-sentinel",
 		Lines:     []string{"Someone asked for this message. Alerts reach you here; no table is affected."},
 		RequestID: requestID,

@@ -2,22 +2,30 @@ package alert
 
 import (
 	"fmt"
-	"time"
 
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/report"
 )
 
-// CloseRetired resolves the open alert of a retired table, which no audit will,
-// and reports whether there was one. It is pure.
-func CloseRetired(s *health.State, requestID string, now time.Time) bool {
-	told := s.Announced
-	if s.Retired == nil || !told.Open() {
+// CloseRetired resolves the open alert and incident of a retired table, which no
+// audit will, and reports whether it changed the state.
+func (c Courier) CloseRetired(s *health.State, requestID string) bool {
+	told, pager, now := s.Announced, s.Pager, c.Now()
+	if s.Retired == nil {
 		return false
 	}
+	if pager.Open {
+		postPage(s, health.Transition{Kind: Resolved}, Policy{RequestID: requestID, Now: now})
+	}
+	if !c.HasPager() { // or the table would stay unsettled for ever
+		s.Pager.Due, s.Pager.FormerOwners = nil, nil
+	}
+	if !told.Open() {
+		return pager.Open || pager.Due != s.Pager.Due
+	}
 	t := nextTransition(*s, requestID, now)
-	t.Kind, t.Retired = Resolved, s.Retired
+	t.Kind, t.Retired, t.InSummary = Resolved, s.Retired, told.InSummary
 	t.Report = report.New(s.Name, s.Location, report.DepthTimeline, s.Retired.At)
 	s.Post(t)
 	s.Announced = health.Announced{At: t.At, Count: told.Count + 1}

@@ -1,7 +1,10 @@
 package alert
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"hudi-sentinel/internal/health"
@@ -10,29 +13,30 @@ import (
 	"hudi-sentinel/internal/verdict"
 )
 
+// runbookLabel is the label whose value an alert gives as its runbook.
+const runbookLabel = "runbook"
+
+// Flags make the commands in an alert work wherever they are pasted. Each flag starts with a space.
+type Flags struct {
+	// Store names the store, as in " --stack prod --stack-region eu-west-1".
+	Store string
+	// Lake holds the settings with which the table was read.
+	Lake string
+}
+
 // tableMessage words a transition of the table in s.
-func tableMessage(s health.State, t health.Transition, flags string) Message {
+func tableMessage(s health.State, t health.Transition, flags Flags) Message {
 	r := t.Report
 	subject := fmt.Sprintf("[%s] %s is %s", t.Kind, r.TableName, r.Status)
-	if cause := causeOf(r); cause != "" {
+	if cause := cmp.Or(t.News, render.Standing{Report: r}.Cause()); cause != "" {
 		subject += " (" + cause + ")"
 	}
-	text := []string{fmt.Sprintf("%s: %s", lead(t), render.Plain(r.Location))}
-	for _, remark := range t.Remarks {
-		text = append(text, render.Plain(remark))
-	}
-	if t.Omitted > 0 {
-		text = append(text, render.Count(t.Omitted, "earlier alert")+" could not be delivered; `hudi-sentinel history` has the changes.")
-	}
-	var body strings.Builder
-	_ = render.Standing{Report: r, Flags: flags}.Text(&body, render.TextOptions{}) // A strings.Builder cannot fail.
-	text = append(append(text, ""), strings.Split(strings.TrimSuffix(body.String(), "\n"), "\n")...)
-
 	m := Message{
-		Text:           text,
+		Text:           tableText(s.Location, s.Owner, s.Labels, t, flags),
 		Subject:        render.Plain(subject),
 		SchemaVersion:  SchemaVersion,
 		AlertID:        t.ID,
+		IncidentKey:    tableIncident(s.Location),
 		Kind:           KindTable,
 		Transition:     t.Kind,
 		RequestID:      t.RequestID,
@@ -42,8 +46,10 @@ func tableMessage(s health.State, t health.Transition, flags string) Message {
 		Status:         r.Status,
 		PreviousStatus: t.From,
 		Severity:       r.Severity,
+		Codes:          codesOf(r),
 		Owners:         owners(s.Owner),
 		Labels:         orEmpty(s.Labels),
+		InSummary:      t.InSummary,
 		Report:         &r,
 	}
 	if t.Retired != nil {
@@ -52,14 +58,49 @@ func tableMessage(s health.State, t health.Transition, flags string) Message {
 	return m
 }
 
+func tableIncident(key string) string { return newID(KindTable, key) }
+
+// tableText says what is wrong, who is hurt, whose it is, and last what to do.
+func tableText(key, owner string, labels map[string]string, t health.Transition, flags Flags) []string {
+	r := t.Report
+	headline, remedy, shown := leadOf(r, t.News)
+	if others := slices.DeleteFunc(codesOf(r), func(code string) bool { return code == shown }); len(others) > 0 {
+		headline += " Also open: " + strings.Join(others, ", ") + "."
+	}
+	text := append([]string{lead(t) + ": " + headline}, t.Remarks...)
+	if t.Omitted > 0 {
+		text = append(text, render.Count(t.Omitted, "earlier alert")+" could not be delivered; the table's history has the changes.")
+	}
+	if i := slices.IndexFunc(r.Notes, func(note string) bool { return strings.HasPrefix(note, mutedNote) }); i >= 0 {
+		text = append(text, r.Notes[i])
+	}
+	text = append(text, impact(r), "Owner: "+cmp.Or(owner, "none is set"))
+	if r.Status != report.StatusHealthy {
+		text = slices.Concat(text, runbookLines(labels), nextStep(key, r, remedy, flags))
+	}
+	return plain(text)
+}
+
+// leadOf returns what an alert is about: the finding that is news, or else what decides the status.
+func leadOf(r report.Report, news string) (headline, remedy, code string) {
+	for _, incident := range verdict.Incidents(r.Findings) {
+		for _, f := range incident.Findings() {
+			if f.Code == news && f.Severity != report.SeverityInfo {
+				return f.Summary, incident.Cause.Remedy, news
+			}
+		}
+	}
+	return render.Headline(r), render.NextStep(r), render.Standing{Report: r}.Cause()
+}
+
 func lead(t health.Transition) string {
 	switch t.Kind {
 	case Opened:
 		return "New problem"
 	case Worsened:
-		return "Worse than before (" + string(t.From) + ")"
+		return "Worse than before"
 	case Improved:
-		return "Better than before (" + string(t.From) + "), not yet healthy"
+		return "Better than before, not yet healthy"
 	case Resolved:
 		return "Resolved (it was " + string(t.From) + ")"
 	default:
@@ -67,59 +108,85 @@ func lead(t health.Transition) string {
 	}
 }
 
-func causeOf(r report.Report) string {
-	if r.Status == report.StatusUnknown && r.Failure != nil {
-		return string(r.Failure.Kind)
+func impact(r report.Report) string {
+	var hurt []string
+	if r.Readable == report.AnswerNo {
+		hurt = append(hurt, "readers get errors or wrong rows")
+	} else if r.Fresh == report.AnswerNo {
+		hurt = append(hurt, "readers get stale data")
 	}
-	if incidents := verdict.Incidents(r.Findings); len(incidents) > 0 && r.Status != report.StatusHealthy {
-		return incidents[0].Cause.Code
+	if r.Writable == report.AnswerNo {
+		hurt = append(hurt, "writers cannot safely go on")
 	}
-	return ""
+	if r.Failure != nil || r.Severity == report.SeverityCritical {
+		hurt = append(hurt, "pipelines that gate on its status wait")
+	}
+	if len(hurt) == 0 {
+		return "Nobody who uses " + r.Location + " is known to be hurt."
+	}
+	return "Hurt at " + r.Location + ": " + strings.Join(hurt, "; ") + "."
 }
 
-// outageMessage words a change of an outage.
-func outageMessage(c health.OutageChange) Message {
-	kind, since := render.Plain(string(c.Outage.Kind)), render.Time(c.Outage.Opened)
-	tables := render.Count(c.Failing, "table")
-	if c.Failing >= maxCounted {
-		tables = "at least " + tables
+// webLink has no character with which text could pass for markup.
+var webLink = regexp.MustCompile(`^https?://[\w.~:/?#\[\]@!$&'()*+,;=%-]+$`)
+
+// RunbookURL returns the label runbook if it is a link, or else "".
+func (m Message) RunbookURL() string { return webLink.FindString(m.Labels[runbookLabel]) }
+
+func runbookLines(labels map[string]string) []string {
+	if labels[runbookLabel] == "" {
+		return nil
 	}
-	names := render.Plain(strings.Join(c.Tables, ", "))
-	if c.Failing > len(c.Tables) {
-		names += " and more"
-	}
-	m := Message{
-		SchemaVersion: SchemaVersion,
-		AlertID:       c.ID,
-		Kind:          KindFleet,
-		Transition:    c.Kind,
-		RequestID:     c.RequestID,
-		At:            c.At,
-		Owners:        append([]string{}, c.Outage.Owners...),
-		Labels:        map[string]string{},
-		Details:       map[string]any{"failure_kind": c.Outage.Kind, "failing": c.Failing, "tables": c.Tables, "opened": c.Outage.Opened},
-	}
-	if c.Kind == Resolved {
-		// No status: that the tables can be audited does not make them healthy.
-		m.PreviousStatus, m.Severity = report.StatusUnknown, report.SeverityOK
-		m.Subject = fmt.Sprintf("[%s] audits across the fleet succeed again (%s)", c.Kind, kind)
-		m.Text = []string{fmt.Sprintf("The fault (%s) that was announced at %s no longer fails audits across the fleet.", kind, since)}
-		if c.Failing > 0 {
-			m.Text = append(m.Text, "Still waiting for a successful audit: "+names+". A table that fails again gets its own alert.")
+	return []string{"Runbook: " + labels[runbookLabel]}
+}
+
+// nextStep ends an alert with one command: the remedy's first, or else the one that shows the evidence.
+func nextStep(key string, r report.Report, remedy string, flags Flags) []string {
+	remedy = render.Standing{Report: r, Flags: flags.Lake + flags.Store}.Remedy(remedy)
+	var kept string
+	commands, onTable := 0, " "+render.QuoteLocation(r.Location)
+	for _, sentence := range sentences(remedy) {
+		if strings.Contains(sentence, "`hudi-sentinel ") && strings.Contains(sentence, onTable) {
+			if commands++; commands > 1 {
+				continue
+			}
 		}
-		m.Text = append(m.Text, "", "Next step: `hudi-sentinel status` shows each table's health.")
-		return m
+		kept += sentence
 	}
-	m.Status, m.Severity, m.Report = report.StatusUnknown, report.SeverityUnknown, &c.Example
-	m.Subject = fmt.Sprintf("[%s] %s cannot be audited (%s)", c.Kind, tables, kind)
-	m.Text = []string{
-		fmt.Sprintf("Audits of %s fail in the same way (%s), so one fault is the likely cause. Their gates are shut.", tables, kind),
-		"This alert stands for all of them, and for others that follow.",
-		"",
-		"Tables: " + names,
+	step := "Next step: " + strings.TrimSpace(kept)
+	if commands > 0 {
+		return []string{step}
 	}
-	if failure := c.Example.Failure; failure != nil {
-		m.Text = append(m.Text, render.Plain("For example, "+c.Example.Location+": "+failure.Message), "", "Next step: "+render.Plain(failure.Remedy))
+	return []string{"Evidence: `hudi-sentinel status " + render.QuoteLocation(key) + flags.Store + "`", step}
+}
+
+// sentences splits prose after each full stop that is not inside a command.
+func sentences(prose string) []string {
+	all := []string{""}
+	for part := range strings.SplitAfterSeq(prose, ". ") {
+		if last := len(all) - 1; strings.Count(all[last], "`")%2 == 1 {
+			all[last] += part
+		} else {
+			all = append(all, part)
+		}
 	}
-	return m
+	return all
+}
+
+// codesOf returns the codes of the findings that can alert, worst first.
+func codesOf(r report.Report) []string {
+	codes := []string{}
+	for _, f := range r.Findings {
+		if f.Severity != report.SeverityInfo && !slices.Contains(codes, f.Code) {
+			codes = append(codes, f.Code)
+		}
+	}
+	return codes
+}
+
+func plain(lines []string) []string {
+	for i, line := range lines {
+		lines[i] = render.Plain(line)
+	}
+	return lines
 }

@@ -51,3 +51,8 @@ func Secret(ctx context.Context, cfg aws.Config, id string) (string, error) {
 	}
 	return "", fmt.Errorf("read the secret %s: %w", id, err)
 }
+
+// SecretReader returns Secret for one secret.
+func SecretReader(cfg aws.Config, id string) func(context.Context) (string, error) {
+	return func(ctx context.Context) (string, error) { return Secret(ctx, cfg, id) }
+}

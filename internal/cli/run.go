@@ -7,12 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/spf13/cobra"
 
-	"hudi-sentinel/internal/alert"
-	"hudi-sentinel/internal/alert/sns"
 	"hudi-sentinel/internal/cli/screen"
 	"hudi-sentinel/internal/cli/session"
 	"hudi-sentinel/internal/cli/usage"
@@ -20,7 +17,6 @@ import (
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/repair"
-	"hudi-sentinel/internal/repair/cloud"
 	"hudi-sentinel/internal/sentinel"
 )
 
@@ -38,7 +34,9 @@ func newRunCommand(a *app) *cobra.Command {
 		Short:   "Audit, store the verdict, alert on change, start repairs",
 		Long: `Runs the Lambda's whole pipeline once. With no TABLE it takes every table of the
 config. Health goes to the embedded store and alerts to standard error, unless
---stack, or --health-table and --topic-arn, name AWS resources.
+--stack, or --health-table and --topic-arn, name AWS resources. Alerts also go to
+Slack and PagerDuty if HUDI_SENTINEL_SLACK_WEBHOOK_URL and
+HUDI_SENTINEL_PAGERDUTY_ROUTING_KEY are set.
 
 A record expires, and its gate shuts, after three missed runs: 45 minutes unless
 --every says how often you run this.
@@ -68,7 +66,7 @@ func (a *app) run(cmd *cobra.Command, args []string, opts *runOptions) error {
 	}
 	round := sentinel.Round{RequestID: "cli-" + rand.Text(), Config: a.ConfigIdentity(), Silent: a.Target.Stack != ""}
 	cfg, configErr := a.UsableConfig(cmd)
-	service, err := a.runService(ctx, opts)
+	service, err := a.runService(cmd, opts)
 	if configErr != nil && err == nil && !session.NamesTables(cmd, args) {
 		a.NoteError(service.AnnounceBrokenConfig(ctx, round, configErr))
 	}
@@ -113,7 +111,11 @@ func (a *app) runTables(cmd *cobra.Command, args []string, opts *runOptions, ser
 		a.tellSideEffects(shown, job, result, service.Deployment)
 		return session.Outcome{Standing: render.Standing{Report: result.Report, Owner: job.Settings.Owner, Flags: a.Carried}, Err: err}
 	}
-	return usage.FailedUnless(due.complete, a.RunBatch(ctx, &opts.Batch, due.tables, shown, work, a.StatusCommand))
+	verdict := a.RunBatch(ctx, &opts.Batch, due.tables, shown, work, a.StatusCommand)
+	if !session.NamesTables(cmd, args) && a.NoteError(errors.Join(a.connectOutlets(ctx, service, nil, a.Stderr), service.FinishRound(ctx, round))) {
+		due.complete = false
+	}
+	return usage.FailedUnless(due.complete, verdict)
 }
 
 func (a *app) runJob(ctx context.Context, service *sentinel.Service, cfg *config.Config, job sentinel.Job, typed bool) (sentinel.Result, error) {
@@ -139,7 +141,8 @@ func (a *app) checkStateFile(ctx context.Context, store *health.Store) error {
 }
 
 // runService is the service with somewhere to send alerts.
-func (a *app) runService(ctx context.Context, opts *runOptions) (*sentinel.Service, error) {
+func (a *app) runService(cmd *cobra.Command, opts *runOptions) (*sentinel.Service, error) {
+	ctx := cmd.Context()
 	deployment, err := a.runDeployment(ctx, opts)
 	if err != nil {
 		return nil, err
@@ -148,6 +151,10 @@ func (a *app) runService(ctx context.Context, opts *runOptions) (*sentinel.Servi
 	if err != nil {
 		return nil, err
 	}
+	if service.Flags, err = a.AlertFlags(ctx, cmd); err != nil {
+		return nil, err
+	}
+	service.Outlets = a.ownOutlets(ctx)
 	return service, a.connectOutlets(ctx, service, nil, a.Stderr)
 }
 
@@ -165,32 +172,6 @@ func (a *app) runDeployment(ctx context.Context, opts *runOptions) (config.Deplo
 		deployment.TimelineInterval, deployment.FullInterval = every, max(every, deployment.FullInterval)
 	}
 	return deployment, err
-}
-
-// connectOutlets says where alerts go, and repairs if any of the tables has a state machine.
-func (a *app) connectOutlets(ctx context.Context, service *sentinel.Service, tables []config.Settings, stderr io.Writer) error {
-	deployment, printer := service.Deployment, alert.NewPrinter(stderr)
-	printer.Brief = a.Format == screen.FormatText // the report or the error says the rest
-	service.Publisher = printer
-	repairs := slices.ContainsFunc(tables, func(s config.Settings) bool { return hasWorkflow(deployment, s) })
-	if deployment.TopicARN == "" && !repairs {
-		return nil
-	}
-	aws, err := a.AWSConfig(ctx)
-	if err != nil {
-		return err
-	}
-	if deployment.TopicARN != "" {
-		service.Publisher = sns.New(aws, deployment.TopicARN)
-	}
-	if repairs {
-		service.Starter = cloud.NewDispatcher(aws, deployment, service.Items, service.Publisher)
-	}
-	return nil
-}
-
-func hasWorkflow(deployment config.Deployment, settings config.Settings) bool {
-	return deployment.RepairStateMachineARN != "" || settings.RollbackStateMachineARN != ""
 }
 
 // tellSideEffects says what a job did, or could not do, that its report does not show.

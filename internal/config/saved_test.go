@@ -87,7 +87,7 @@ func TestLinesAreCountedAsTheEditorCountsThem(t *testing.T) {
 // A field without a row in the table of settings could never be set.
 func TestEveryFieldHasASetting(t *testing.T) {
 	examples := map[string]string{
-		"labels": "a=b", "severity": "stale-table=info", "hoodie_properties": "hoodie.a=b", "endpoint_url": "http://127.0.0.1:9", "writer_timezone": "Asia/Kolkata",
+		"labels": "a=b", "severity": "stale-table=info", "page_on": "never", "hoodie_properties": "hoodie.a=b", "endpoint_url": "http://127.0.0.1:9", "writer_timezone": "Asia/Kolkata",
 		"credentials_secret_arn": "arn:aws:secretsmanager:eu-west-1:1:secret:a", "role_arn": "arn:aws-cn:iam::1:role/a/b",
 		"rollback_state_machine_arn": "arn:aws:states:eu-west-1:1:stateMachine:a", "writer": "spark", "rollback_approval": "never",
 		"glue_table": "a.b", "unique_keys": "global",

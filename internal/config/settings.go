@@ -40,6 +40,8 @@ type Settings struct {
 	AlertOnAnomalies        bool
 	AlertReminderHours      float64 // 0 means no reminders
 	FailOnCriticalAnomalies bool
+	PageOn                  string            // the mildest severity that pages, or "never"
+	DormantAfterDays        float64           // 0 means never
 	Severity                map[string]string // by finding code; see SeverityOverrides
 
 	TriggerRollbackFlow     bool
@@ -90,6 +92,8 @@ func Defaults() Settings {
 		UniqueKeys:            UniqueAuto,
 		AlertOnAnomalies:      true,
 		AlertReminderHours:    24,
+		PageOn:                "critical",
+		DormantAfterDays:      30,
 		RollbackApproval:      ApprovalUnlessProvenDead,
 	}
 }

@@ -128,6 +128,10 @@ var settings = []*setting{
 		"repeat an open alert after this long"},
 	{"severity", GroupAlerts, pairs{func(s *Settings) *map[string]string { return &s.Severity }, checkSeverity}, "",
 		"finding codes, each with the severity that it gets here: info, warning or critical"},
+	{"page_on", GroupAlerts, choice{func(s *Settings) *string { return &s.PageOn }, []string{"critical", "unknown", "warning", "never"}}, "",
+		"the mildest severity that opens a PagerDuty incident"},
+	{"dormant_after_days", GroupAlerts, number{func(s *Settings) *float64 { return &s.DormantAfterDays }, span{max: maxHours / 24, zero: true, word: "off"}}, "",
+		"a table with no write for this long sends no reminders, and pages only for new damage"},
 	{"fail_on_critical_anomalies", GroupAlerts, boolean{func(s *Settings) *bool { return &s.FailOnCriticalAnomalies }}, "",
 		"a direct invoke or webhook call fails on a critical or UNKNOWN verdict, after storing and alerting"},
 

@@ -33,6 +33,7 @@ type Dependencies struct {
 
 	Backend   kv.Backend
 	Publisher alert.Publisher
+	Outlets   []alert.Outlet
 	Starter   dispatch.Starter
 	// Send puts messages on the schedule's queue.
 	Send       func(ctx context.Context, bodies []string) error
@@ -64,6 +65,7 @@ func New(deps Dependencies) *Handler {
 		Catalog:    deps.Catalog,
 		Pipeline: sentinel.Pipeline{
 			Publisher: deps.Publisher,
+			Outlets:   deps.Outlets,
 			Starter:   deps.Starter,
 			Open:      deps.Open,
 			Enqueue: func(ctx context.Context, job sentinel.Job) error {

@@ -2,6 +2,7 @@ package handler
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -24,8 +25,9 @@ const (
 // job is the audit of one table in a batch.
 type job struct {
 	demand
-	table storage.Location
-	err   error
+	table  storage.Location
+	err    error
+	denied bool
 }
 
 // slots lets a full audit run alone, as it may need all the memory.
@@ -63,7 +65,7 @@ func (h *Handler) runAll(ctx context.Context, cfg *config.Config, jobs []*job) {
 			result, err := h.service.Run(ctx, sentinel.Job{
 				Settings: settings, Depth: j.depth, EventTime: j.notBefore, Redelivered: j.redelivered, RequestID: requestID(ctx),
 			})
-			j.err = err
+			j.err, j.denied = err, result.Audit != nil && sentinel.Denied(*result.Audit)
 			h.emitMetrics(ctx, result)
 		})
 	}
@@ -93,6 +95,27 @@ func (h *Handler) handOver(ctx context.Context, jobs []*job) {
 	}
 	if err == nil {
 		h.log.InfoContext(ctx, "handed tables over to the schedule's queue", "request_id", requestID(ctx), "tables", len(jobs))
+	}
+}
+
+// callWitnesses has the neighbours audited of a table whose event found access denied.
+// These jobs come from no event, so they call no others.
+func (h *Handler) callWitnesses(ctx context.Context, cfg *config.Config, subjects []*subject, jobs []*job) {
+	var denied []storage.Location
+	for _, j := range jobs {
+		if j.denied && slices.ContainsFunc(subjects, func(s *subject) bool { return s.request.FromStorage && slices.Contains(s.tables, j.table) }) {
+			denied = append(denied, j.table)
+		}
+	}
+	var bodies []string
+	for _, table := range h.service.Witnesses(ctx, cfg, denied) {
+		bodies = append(bodies, trigger.Encode(table, report.DepthTimeline, h.deps.Now()))
+	}
+	if len(bodies) == 0 {
+		return
+	}
+	if err := h.deps.Send(ctx, bodies); err != nil { // the table then alerts by itself
+		h.log.WarnContext(ctx, "could not ask whether other tables are denied too", "error", err.Error())
 	}
 }
 

@@ -14,13 +14,15 @@ type Outages struct {
 	Open          []Outage       `json:"open"`
 	Outbox        []OutageChange `json:"outbox"`
 	Lease         Lease          `json:"lease,omitzero"`
+	// Intake is since when the first audits of new tables wait to be summed up.
+	Intake time.Time `json:"intake,omitzero"`
 	// Count numbers the changes, which makes their ids.
 	Count int64 `json:"count"`
 }
 
 // Post adds a change to the outbox, in place of the oldest if it is full.
 func (o *Outages) Post(change OutageChange) {
-	change.Example = Fit(change.Example, maxOverdueReportKB<<10)
+	change.Example = Gist(change.Example)
 	o.Outbox = append(o.Outbox[max(0, len(o.Outbox)+1-maxOutbox):], change)
 }
 
@@ -33,11 +35,13 @@ type Outage struct {
 	Announced time.Time          `json:"announced"`
 	// Owners are those of its tables, so that the recovery reaches them too.
 	Owners []string `json:"owners"`
+	// Paged is true if it opened an incident.
+	Paged bool `json:"paged,omitempty"`
 }
 
-// OutageChange is an alert about an outage that is stored and not yet published.
+// OutageChange is an alert about an outage, or a summary, that is stored and not yet published.
 type OutageChange struct {
-	ID        string    `json:"id"`
+	Delivery
 	Kind      string    `json:"kind"`
 	At        time.Time `json:"at"`
 	RequestID string    `json:"request_id"`
@@ -45,8 +49,13 @@ type OutageChange struct {
 	// Failing counts the tables that fail, and Tables samples their names.
 	Failing int      `json:"failing"`
 	Tables  []string `json:"tables"`
-	// Example is the report of one of them.
+	// Example is the report of one of them, and Record the key of its state.
 	Example report.Report `json:"example"`
+	Record  string        `json:"record,omitempty"`
+
+	// Summary is set in place of Outage. If it has one table, that is the Example, with these Labels.
+	Summary *Summary          `json:"summary,omitempty"`
+	Labels  map[string]string `json:"labels,omitempty"`
 }
 
 // Outages returns the fleet's outages, by a consistent read.

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"encoding/json"
 	"slices"
 	"time"
 
@@ -14,11 +15,40 @@ type Announced struct {
 	Status report.Status `json:"status,omitempty"`
 	// Criticals are the critical findings announced, as "code instant".
 	Criticals []string `json:"criticals,omitempty"`
+	// Sizes holds each code that was announced, with the count of its critical
+	// findings then. It is nil in the items of a release that kept none.
+	Sizes map[string]int `json:"sizes,omitzero"`
 	// Failure is true while an alert about failing audits is open.
 	Failure bool      `json:"failure,omitempty"`
 	At      time.Time `json:"at,omitzero"`
 	// Count numbers the transitions, which makes their ids.
 	Count int64 `json:"count,omitempty"`
+
+	// InSummary is true while people have yet to hear of the alert, by a summary.
+	InSummary bool `json:"in_summary,omitempty"`
+	// Dormant outlives failed audits, which cannot tell.
+	Dormant bool `json:"dormant,omitempty"`
+	// NewDamage is true if something critical has happened since the table's first audits.
+	NewDamage bool `json:"new_damage,omitempty"`
+}
+
+// Pager is the table's incident, whether or not there is a pager to show it.
+type Pager struct {
+	Open  bool   `json:"open,omitempty"`
+	Owner string `json:"owner,omitempty"`
+	// Due is the newest event, until it is delivered.
+	Due *Transition `json:"due,omitempty"`
+	// FormerOwners may hold the incident until then.
+	FormerOwners []string `json:"former_owners,omitempty"`
+	// Count numbers the events, which makes their ids.
+	Count int64 `json:"count,omitempty"`
+}
+
+// Delivery is how far an alert in an outbox has got.
+type Delivery struct {
+	ID string `json:"id"`
+	// Delivered names the outlets that have it.
+	Delivered []string `json:"delivered,omitempty"`
 }
 
 // Open reports whether people have heard of a problem and not of its end.
@@ -28,11 +58,15 @@ func (a Announced) Open() bool {
 
 // Transition is an alert that is stored and not yet published.
 type Transition struct {
-	ID        string        `json:"id"`
+	Delivery
 	Kind      string        `json:"kind"`
 	From      report.Status `json:"from"`
 	At        time.Time     `json:"at"`
 	RequestID string        `json:"request_id"`
+	// News is the code that the alert is about, if the status does not say.
+	News string `json:"news,omitempty"`
+	// InSummary is true if people hear of it by a summary instead.
+	InSummary bool `json:"in_summary,omitempty"`
 	// Remarks say why the alert is sent, where the report does not.
 	Remarks []string      `json:"remarks,omitempty"`
 	Report  report.Report `json:"report"`
@@ -59,11 +93,21 @@ const (
 func (s *State) Post(t Transition) {
 	s.Outbox = slices.Clone(s.Outbox)
 	for i := range s.Outbox {
-		s.Outbox[i].Report = Fit(s.Outbox[i].Report, maxOverdueReportKB<<10)
+		s.Outbox[i].Report = Gist(s.Outbox[i].Report)
 	}
 	s.Outbox = append(s.Outbox, t)
 	if len(s.Outbox) > maxOutbox {
 		s.Outbox[1].Omitted += s.Outbox[0].Omitted + 1
 		s.Outbox = s.Outbox[1:]
 	}
+}
+
+// Gist shortens a report that may have to wait. It drops the evidence first,
+// so that a remedy and its command stay whole.
+func Gist(r report.Report) report.Report {
+	const limit = maxOverdueReportKB << 10
+	if data, err := json.Marshal(r); err == nil && len(data) <= limit {
+		return r
+	}
+	return Fit(cut{findings: 4, instants: 1, samples: 1, text: 1000}.apply(r), limit)
 }

@@ -50,6 +50,7 @@ func (s *State) retire(why Retirement) {
 		FirstAudit:    s.FirstAudit,
 		Announced:     s.Announced,
 		Outbox:        s.Outbox,
+		Pager:         s.Pager,
 		Lease:         s.Lease,
 		Retired:       &why,
 	}

@@ -53,6 +53,7 @@ type State struct {
 
 	Announced Announced    `json:"announced"`
 	Outbox    []Transition `json:"outbox,omitempty"`
+	Pager     Pager        `json:"pager,omitzero"`
 	Lease     Lease        `json:"lease,omitzero"`
 	FollowUp  FollowUp     `json:"follow_up,omitzero"`
 	Snoozes   []Snooze     `json:"snoozes,omitempty"`

@@ -156,7 +156,7 @@ func indexed(state State) (kind, sort string) {
 			return tableKind, failingSort(failure.Kind, state.FailingSince) + "#" + digest(state.Location)
 		}
 		return tableKind, "audited#" + digest(state.Location)
-	case state.Announced.Open() || len(state.Outbox) > 0:
+	case state.Announced.Open() || len(state.Outbox) > 0 || state.Pager.Open || state.Pager.Due != nil:
 		return unsettledKind, digest(state.Location)
 	}
 	return "", ""

@@ -11,7 +11,9 @@ import (
 	"time"
 
 	"hudi-sentinel/internal/alert"
+	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/kv"
+	"hudi-sentinel/internal/report"
 )
 
 const (
@@ -21,7 +23,7 @@ const (
 	maxCauses = 1000
 )
 
-// told is the stored item: the faults that people have heard of, by topic.
+// told is the stored item: the faults that people have heard of, by outlet and topic.
 type told struct {
 	FormatVersion int                  `json:"format_version"`
 	Open          map[string]toldFault `json:"open"`
@@ -36,24 +38,39 @@ type toldFault struct {
 }
 
 // announceFaults alerts when a fault opens, gains a cause, is a day old or ends. It
-// publishes before it stores, so a crash repeats an alert and never loses one.
+// publishes before it stores, so a crash repeats an alert and never loses one. Only
+// a critical fault pages.
 func (s *Service) announceFaults(ctx context.Context, round Round, faults ...fault) error {
 	now := s.now()
 	// If the item cannot be read, open faults are announced all the same.
 	state, _, loadErr := toldFormat.Load(ctx, s.Items, faultsKey)
 	errs, heard := []error{loadErr}, map[string]toldFault{}
+	courier := s.courier(config.Settings{})
 	for _, f := range faults {
 		topic := strings.TrimSpace(f.topic + " " + round.Config)
-		notice, after := state.Open[topic].next(f, now)
-		if notice == nil {
-			continue
+		for _, outlet := range courier.Outlets() {
+			key, f := topic, f
+			if outlet.Name != alert.Topic {
+				key = outlet.Name + ": " + topic
+			}
+			if outlet.Name == alert.Pager && f.opened.Severity != report.SeverityCritical {
+				f.causes = nil
+			}
+			notice, after := state.Open[key].next(f, now)
+			if notice == nil {
+				continue
+			}
+			notice.RequestID, notice.At, notice.Incident = round.RequestID, now, topic+courier.Flags.Store
+			m := notice.Message()
+			if m.Page = alert.Trigger; after.Causes == nil {
+				m.Page = alert.Resolve
+			}
+			if err := outlet.Send(ctx, m); err != nil {
+				errs = append(errs, fmt.Errorf("publish %s: %w", notice.Event, err))
+				continue
+			}
+			heard[key] = after
 		}
-		notice.RequestID, notice.At = round.RequestID, now
-		if err := s.Publisher.Publish(ctx, notice.Message()); err != nil {
-			errs = append(errs, fmt.Errorf("publish %s: %w", notice.Event, err))
-			continue
-		}
-		heard[topic] = after
 	}
 	if len(heard) > 0 && loadErr == nil {
 		_, err := toldFormat.Update(ctx, s.Items, faultsKey, now, func(stored *told, _ *kv.Write) error {

@@ -26,6 +26,8 @@ const bookkeepingTimeout = time.Minute
 type Pipeline struct {
 	Store     *health.Store
 	Publisher alert.Publisher
+	// Outlets get alerts too, each at its own pace.
+	Outlets []alert.Outlet
 	// Open returns a table's storage. Its error is stored as a failed audit.
 	Open lake.Opener
 	// Starter starts repairs. Without one, none starts.
@@ -34,8 +36,9 @@ type Pipeline struct {
 	// by a full audit at once, and any other waits for the next full run.
 	Enqueue func(context.Context, Job) error
 
-	// Stack, if any, is named in the commands that an alert prints.
-	Stack string
+	// The commands that an alert prints get Flags, or else name Stack and its Region.
+	Flags         alert.Flags
+	Stack, Region string
 
 	Schedule       health.Schedule
 	Cache          *filecache.Cache

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"hudi-sentinel/internal/alert"
+	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/health"
 )
 
@@ -15,14 +15,13 @@ func (p *Pipeline) AnnounceRetired(ctx context.Context, requestID string) error 
 	ctx, cancel := bookkeeping(ctx)
 	defer cancel()
 	states, err := p.Store.Unsettled(ctx)
-	errs := []error{err}
+	errs, courier := []error{err}, p.courier(config.Settings{})
 	for _, state := range states {
-		now := p.now()
-		_, err := p.Store.Update(ctx, state.Location, now, func(s *health.State) (bool, error) {
-			return alert.CloseRetired(s, requestID, now), nil
+		_, err := p.Store.Update(ctx, state.Location, p.now(), func(s *health.State) (bool, error) {
+			return courier.CloseRetired(s, requestID), nil
 		})
 		if err == nil {
-			_, err = p.courier().Deliver(ctx, state.Location)
+			_, err = courier.Deliver(ctx, state.Location)
 		}
 		if err != nil {
 			errs = append(errs, fmt.Errorf("close the alert of the retired table %s: %w", state.Location, err))

@@ -88,13 +88,15 @@ func (s *Service) Roster(ctx context.Context, cfg *config.Config, round Round) (
 	named := slices.DeleteFunc(slices.Clone(known.Tables), func(table storage.Location) bool { return !stored[table].Introduced })
 	take(named)
 	roster, meetErr := s.complete(ctx, cfg, round, known, stored)
+	arrivals, intakeErr := s.admit(ctx, round, roster.Tables, stored)
 	take(without(roster.Tables, named))
-	missed := missedPlaces(roster.Problems, !round.Quick && storeErr == nil)
-	storeErr = errors.Join(storeErr, meetErr, s.noteRound(ctx, cfg, round))
+	complete := !round.Quick && storeErr == nil
+	storeErr = errors.Join(storeErr, meetErr, intakeErr, s.noteRound(ctx, cfg, round))
 	if round.Silent || errors.Is(ctx.Err(), context.Canceled) { // an interrupt is no fault of the lake
 		return roster, storeErr
 	}
-	return roster, errors.Join(storeErr, s.announceFaults(ctx, round, brokenConfig(cfg, cfg.Mistake()), missed), s.AnnounceRetired(ctx, round.RequestID))
+	faults := s.faultsOf(ctx, cfg, roster.Problems, named, complete)
+	return roster, errors.Join(storeErr, s.announceFaults(ctx, round, faults...), s.AnnounceRetired(ctx, round.RequestID), s.reviewIntake(ctx, round, arrivals))
 }
 
 // AnnounceBrokenConfig alerts that a round has no config to go by. A Roster with a sound one ends the alert.

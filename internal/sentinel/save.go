@@ -13,6 +13,8 @@ import (
 func (p *Pipeline) save(ctx context.Context, job Job, outcome audit.Outcome, before health.State, mayPage bool) (health.State, bool, error) {
 	own, settings, policy := outcome.Report, job.Settings, p.policy(job)
 	policy.AuditFailed = own.Failure != nil && mayPage
+	policy.FirstLook = before.LastSuccess().IsZero() || own.Depth == report.DepthFull && before.Full.Succeeded.IsZero()
+	policy.InIntake = policy.FirstLook && own.Status != report.StatusHealthy && p.fleet().InIntake(ctx)
 	a := health.Audit{
 		Report:      own,
 		Review:      outcome.Review,
@@ -50,6 +52,8 @@ func (p *Pipeline) policy(job Job) alert.Policy {
 	return alert.Policy{
 		Anomalies: job.Settings.AlertOnAnomalies,
 		Reminder:  hours(job.Settings.AlertReminderHours),
+		Dormant:   hours(24 * job.Settings.DormantAfterDays),
+		PageOn:    report.Severity(job.Settings.PageOn),
 		RequestID: job.RequestID,
 		Now:       p.now(),
 	}

@@ -25,7 +25,7 @@ import (
 // Service is a Pipeline with the fleet around it. Make one with New. It is safe
 // for concurrent use.
 type Service struct {
-	// New fills in the pipeline's Store, Stack, Schedule and Cache.
+	// New fills in the pipeline's Store, Stack, Region, Schedule and Cache.
 	Pipeline
 	// Items is the store. Audit, Find and Nearby work without one.
 	Items kv.Backend
@@ -42,7 +42,7 @@ type Service struct {
 // New completes a service from the parts that a front end supplies.
 func New(s Service) *Service {
 	s.Store, s.Stack = health.NewStore(s.Items), s.Deployment.StackName
-	s.met = new(atomic.Bool)
+	s.Region, s.met = regionOf(s.Deployment.TopicARN), new(atomic.Bool)
 	s.Schedule = health.Schedule{
 		TimelineInterval: s.Deployment.TimelineInterval,
 		FullInterval:     s.Deployment.FullInterval,

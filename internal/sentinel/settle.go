@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"hudi-sentinel/internal/alert"
+	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/health"
-	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/repair"
 	"hudi-sentinel/internal/report"
 )
@@ -24,9 +24,9 @@ func (p *Pipeline) settle(ctx context.Context, job Job, state health.State, resu
 }
 
 func (p *Pipeline) announce(ctx context.Context, job Job, state health.State, result *Result) error {
-	courier := p.courier()
+	courier := p.courier(job.Settings)
 	var tableErr error
-	if len(state.Outbox) > 0 {
+	if courier.Owes(state) {
 		var sent []alert.Message
 		sent, tableErr = courier.Deliver(ctx, state.Location)
 		result.Alerts = append(result.Alerts, sent...)
@@ -34,21 +34,13 @@ func (p *Pipeline) announce(ctx context.Context, job Job, state health.State, re
 	waiting, fleetErr := p.fleet().Review(ctx, p.policy(job))
 	if waiting && fleetErr == nil {
 		var sent []alert.Message
-		sent, fleetErr = courier.DeliverOutages(ctx)
+		sent, fleetErr = p.courier(config.Settings{}).DeliverOutages(ctx)
 		result.Alerts = append(result.Alerts, sent...)
 	}
 	if err := errors.Join(tableErr, fleetErr); err != nil {
 		return fmt.Errorf("an alert is stored and not yet published: %w", err)
 	}
 	return nil
-}
-
-func (p *Pipeline) courier() alert.Courier {
-	courier := alert.Courier{Store: p.Store, Publisher: p.Publisher, Now: p.now, Sleep: p.sleep}
-	if p.Stack != "" {
-		courier.Flags = " --stack " + render.ShellQuote(p.Stack)
-	}
-	return courier
 }
 
 func (p *Pipeline) queueFull(ctx context.Context, job Job, state health.State, result *Result) error {

@@ -20,6 +20,7 @@ var ErrNotFound = errors.New("no such stack")
 const (
 	HealthTable     = "HealthTableName"
 	Topic           = "TopicArn"
+	MailTopic       = "MailTopicArn"
 	AuditFunction   = "AuditFunctionName"
 	EventRule       = "EventRuleName"
 	EventQueue      = "EventQueueArn"

@@ -81,10 +81,10 @@ func TestNoFunctionLinksTheCodeThatDeletes(t *testing.T) {
 	}
 }
 
-func TestTheSlackFunctionLinksNoDecoder(t *testing.T) {
-	for _, dependency := range goList(t, "-deps", "./functions/slack") {
+func TestTheTopicsSubscribersLinkNoDecoder(t *testing.T) {
+	for _, dependency := range goList(t, "-deps", "./functions/slack", "./functions/mail", "./functions/pagerduty") {
 		if strings.HasPrefix(dependency, "hudi-sentinel/internal/hudi") {
-			t.Errorf("the Slack function links %s", dependency)
+			t.Errorf("a subscriber links %s", dependency)
 		}
 	}
 }

@@ -26,8 +26,10 @@ func TestNoFunctionCanWriteToTheLake(t *testing.T) {
 			"sqs:DeleteMessage", "sqs:GetQueueAttributes", "sqs:ReceiveMessage",
 			"states:DescribeExecution", "states:StartExecution",
 		}),
-		"RepairFunction": slices.Concat(logging, auditing),
-		"SlackFunction":  slices.Concat(logging, []string{"secretsmanager:GetSecretValue", "kms:Decrypt", "sqs:SendMessage"}),
+		"RepairFunction":    slices.Concat(logging, auditing),
+		"MailFunction":      slices.Concat(logging, []string{"sns:Publish", "kms:Decrypt", "kms:GenerateDataKey*", "sqs:SendMessage"}),
+		"PagerDutyFunction": slices.Concat(logging, []string{"secretsmanager:GetSecretValue", "kms:Decrypt", "sqs:SendMessage"}),
+		"SlackFunction":     slices.Concat(logging, []string{"secretsmanager:GetSecretValue", "kms:Decrypt", "sqs:SendMessage"}),
 	}
 	got := map[string][]string{}
 	for name, function := range resources(template, "AWS::Serverless::Function") {

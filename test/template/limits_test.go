@@ -81,3 +81,23 @@ func number(t *testing.T, n node) int {
 	}
 	return value
 }
+
+func TestEveryAlarmEndsItsIncident(t *testing.T) {
+	for name, alarm := range resources(load(t), "AWS::CloudWatch::Alarm") {
+		if !slices.Equal(alarm.at("OKActions").words(), alarm.at("AlarmActions").words()) {
+			t.Errorf("%s does not say when it is over", name)
+		}
+	}
+}
+
+// CloudFormation replaces a subscription in which one of these changes, and the new one waits for a confirmation.
+func TestAnUpgradeKeepsTheMailSubscription(t *testing.T) {
+	mail := load(t).at("Resources", "AlertMail")
+	got := []string{mail.at("Condition").Value}
+	for _, property := range []string{"TopicArn", "Protocol", "Endpoint"} {
+		got = append(got, mail.at("Properties", property).Value)
+	}
+	if want := []string{"HasEmail", "AlertTopic", "email", "AlertEmail"}; !slices.Equal(got, want) {
+		t.Errorf("it is %q, and was released as %q", got, want)
+	}
+}

@@ -5,11 +5,18 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 )
 
-func TestTheSlackFunctionGetsTheVariablesThatItReadsAndNoOthers(t *testing.T) {
-	source, err := os.ReadFile("../../functions/slack/main.go")
+func TestEachSubscriberGetsTheVariablesThatItReadsAndNoOthers(t *testing.T) {
+	for _, name := range []string{"Slack", "Mail", "PagerDuty"} {
+		t.Run(name, func(t *testing.T) { checkVariables(t, name) })
+	}
+}
+
+func checkVariables(t *testing.T, name string) {
+	source, err := os.ReadFile("../../functions/" + strings.ToLower(name) + "/main.go")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -17,7 +24,7 @@ func TestTheSlackFunctionGetsTheVariablesThatItReadsAndNoOthers(t *testing.T) {
 
 	template := load(t)
 	given := template.at("Globals", "Function", "Environment", "Variables").members()
-	maps.Copy(given, template.at("Resources", "SlackFunction", "Properties", "Environment", "Variables").members())
+	maps.Copy(given, template.at("Resources", name+"Function", "Properties", "Environment", "Variables").members())
 	if names := slices.Sorted(maps.Keys(given)); !slices.Equal(names, read) {
 		t.Errorf("it reads %v and gets %v", read, names)
 	}

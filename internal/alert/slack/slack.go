@@ -1,81 +1,58 @@
-// Package slack posts the messages of the alert topic to Slack's incoming
-// webhooks. Their URLs are secrets, and no error or log line holds one.
+// Package slack posts alerts to Slack's incoming webhooks.
 package slack
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"log/slog"
-	"sync"
-	"time"
+
+	"hudi-sentinel/internal/alert"
+	"hudi-sentinel/internal/alert/webhook"
 )
 
-// secretLifetime is how soon a changed secret takes effect.
-const secretLifetime = 5 * time.Minute
-
-// Forwarder posts messages. It is safe for concurrent use.
-type Forwarder struct {
-	// Secret returns a webhook URL, or {"default": URL, "owners": {"NAME": URL}}.
-	Secret func(context.Context) (string, error)
-	// Stack, if set, follows each subject.
-	Stack string
-	Log   *slog.Logger
-	Now   func() time.Time
-	Sleep func(context.Context, time.Duration) error
-
-	mu      sync.Mutex
-	cached  destinations
-	expires time.Time
+// Service describes the secret.
+var Service = webhook.Service{
+	Name:  "Slack webhook",
+	Shape: `a webhook URL, or {"default": URL, "owners": {"NAME": URL}}`,
+	Check: webhook.CheckURL,
 }
 
-// Forward posts one message of the topic to its owner's webhook. It goes to the
-// default one if the owner has none, or that one does not take it.
-func (f *Forwarder) Forward(ctx context.Context, subject, body string) error {
-	to, err := f.destinations(ctx)
+// Publisher is an alert.Publisher for a workspace. It is safe for concurrent use.
+type Publisher struct {
+	*webhook.Client
+	// Stack, if set, follows each subject.
+	Stack string
+}
+
+// Publish posts a message to its owner's webhook. It goes to the default one if
+// the owner has none, or that one does not take it.
+func (p Publisher) Publish(ctx context.Context, m alert.Message) error {
+	if !m.ForPeople() {
+		return nil
+	}
+	to, err := p.Routes(ctx, Service)
 	if err != nil {
 		return err
 	}
-	p := postOf(subject, body)
-	if own, ok := to.Owners[p.owner]; ok && p.owner != "" {
-		err := f.send(ctx, own, p.text(f.Stack))
-		if err == nil {
-			return nil
+	owner := m.Owner()
+	err = p.Route(ctx, Service, to, owner, func(url string, refused bool) error {
+		if refused {
+			return p.Post(ctx, url, payload(m, p.Stack, "Meant for "+owner+", whose webhook is unusable."))
 		}
-		f.forgetSecret()
-		if !errors.Is(err, errRefused) {
-			return fmt.Errorf("post to the Slack webhook of %q: %w", p.owner, err)
-		}
-		f.Log.WarnContext(ctx, "an owner's Slack webhook is unusable, so the default one is used", "owner", p.owner, "error", err.Error())
-		p.lines = append([]string{"Meant for " + p.owner + ", whose webhook is unusable."}, p.lines...)
+		return p.Post(ctx, url, payload(m, p.Stack))
+	})
+	if err == nil && m.Summary != nil {
+		p.share(ctx, m, to)
 	}
-	if err := f.send(ctx, to.Default, p.text(f.Stack)); err != nil {
-		f.forgetSecret()
-		return fmt.Errorf("post to the default Slack webhook: %w", err)
-	}
-	return nil
+	return err
 }
 
-func (f *Forwarder) destinations(ctx context.Context) (destinations, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.Now().Before(f.expires) {
-		return f.cached, nil
+// share gives each owner's channel its part of a summary. The default channel
+// has the whole, which another attempt would repeat, so a failure is only logged.
+func (p Publisher) share(ctx context.Context, summary alert.Message, to webhook.Routes) {
+	for _, owner := range summary.Owners {
+		if url, listed := to.Owners[owner]; listed && url != to.Default {
+			if err := p.Post(ctx, url, payload(summary.PartFor(owner), p.Stack)); err != nil {
+				p.Log.WarnContext(ctx, "an owner's part of the summary was not posted", "owner", owner, "error", err.Error())
+			}
+		}
 	}
-	secret, err := f.Secret(ctx)
-	if err != nil {
-		return destinations{}, err
-	}
-	if f.cached, err = parseDestinations(secret); err != nil {
-		return destinations{}, err
-	}
-	f.expires = f.Now().Add(secretLifetime)
-	return f.cached, nil
-}
-
-// forgetSecret lets the next attempt see a webhook that was just replaced.
-func (f *Forwarder) forgetSecret() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.expires = time.Time{}
 }

@@ -16,6 +16,7 @@ import (
 
 	"hudi-sentinel/internal/alert"
 	"hudi-sentinel/internal/alert/slack"
+	"hudi-sentinel/internal/alert/webhook"
 )
 
 const token = "T0/B0/s3cr3t"
@@ -26,9 +27,9 @@ type received struct {
 	Mrkdwn *bool  `json:"mrkdwn"`
 }
 
-// workspace is a Slack on loopback and a forwarder aimed at it.
+// workspace is a Slack on loopback and a publisher aimed at it.
 type workspace struct {
-	*slack.Forwarder
+	slack.Publisher
 	server *httptest.Server
 	secret string
 	reads  int
@@ -56,7 +57,7 @@ func newWorkspace(t *testing.T, answer func(n int, w http.ResponseWriter, r *htt
 	}))
 	t.Cleanup(s.server.Close)
 	s.secret = fmt.Sprintf(`{"default": %q, "owners": {"sales": %q}}`, s.url("all"), s.url("sales"))
-	s.Forwarder = &slack.Forwarder{
+	s.Client = &webhook.Client{
 		Secret: func(context.Context) (string, error) { s.reads++; return s.secret, nil },
 		Log:    slog.New(slog.NewTextHandler(&s.log, nil)),
 		Now:    func() time.Time { return s.now },
@@ -78,7 +79,7 @@ func (s *workspace) forward(t *testing.T, n alert.Notice) error {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return s.Forward(t.Context(), "subject", string(body))
+	return s.Publish(t.Context(), alert.Read("subject", string(body)))
 }
 
 func (s *workspace) received() []received {
@@ -160,7 +161,7 @@ func TestWhatIsNoAlertIsPostedToo(t *testing.T) {
 		`{"schema_version":99}`: "subject\n" + `{"schema_version":99}`,
 	} {
 		s := newWorkspace(t, nil)
-		if err := s.Forward(t.Context(), "subject", body); err != nil || s.received()[0].Text != want {
+		if err := s.Publish(t.Context(), alert.Read("subject", body)); err != nil || s.received()[0].Text != want {
 			t.Errorf("%s gave %+v, %v", body, s.received(), err)
 		}
 	}
@@ -230,5 +231,35 @@ func TestFailuresAreErrorsWithoutTheURL(t *testing.T) {
 				t.Errorf("%d requests, want %d", got, c.requests)
 			}
 		})
+	}
+}
+
+func TestOnlyAPlainLinkIsLive(t *testing.T) {
+	for runbook, want := range map[string]string{
+		"https://wiki.example.com/a?b=1&c=2":  "Runbook: <https://wiki.example.com/a?b=1&amp;c=2>",
+		"https://a.example.com|click> <!here": "Runbook: https://a.example.com|click&gt; &lt;!here",
+		"ask in #data":                        "Runbook: ask in #data",
+	} {
+		s := newWorkspace(t, nil)
+		if err := s.forward(t, alert.Notice{Title: "x", Labels: map[string]string{"runbook": runbook}, NextStep: "y"}); err != nil || !strings.Contains(s.received()[0].Text, "\n"+want+"\n") {
+			t.Errorf("%s gave %+v, %v", runbook, s.received(), err)
+		}
+	}
+}
+
+func TestADeadWebhookIsLeftToRestAndAnotherIsNot(t *testing.T) {
+	s := newWorkspace(t, func(_ int, w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "sales") {
+			w.WriteHeader(http.StatusBadGateway)
+		}
+	})
+	s.Rest = time.Minute
+	for _, owner := range []string{"sales", "sales", ""} {
+		if err := s.forward(t, alert.Notice{Title: "x", Owner: owner}); (err == nil) != (owner == "") {
+			t.Errorf("for %q: %v", owner, err)
+		}
+	}
+	if got := s.paths(); got != "sales sales sales all" {
+		t.Errorf("posted to %s", got)
 	}
 }

@@ -29,10 +29,14 @@ func (p *Publisher) Publish(ctx context.Context, m alert.Message) error {
 	if err != nil {
 		return err
 	}
-	_, err = p.client.Publish(ctx, &sns.PublishInput{
+	return p.send(ctx, m, string(body))
+}
+
+func (p *Publisher) send(ctx context.Context, m alert.Message, body string) error {
+	_, err := p.client.Publish(ctx, &sns.PublishInput{
 		TopicArn:          &p.topic,
 		Subject:           aws.String(subject(m.Subject)),
-		Message:           aws.String(string(body)),
+		Message:           &body,
 		MessageAttributes: attributes(m),
 	})
 	if err != nil {

@@ -13,14 +13,16 @@ import (
 	"hudi-sentinel/internal/storage"
 )
 
-// carriedFlags returns the given flags that decide which storage is read and
-// whether a write counts as dead.
+// carriedNames are the flags that decide which storage is read and whether a write counts as dead.
+var carriedNames = []string{
+	"config", "aws-region", "endpoint-url", "credentials-secret-arn", "role-arn", "external-id",
+	"inflight-timeout-hours", "writer", "writer-timezone",
+}
+
+// carriedFlags returns those of them that were given.
 func carriedFlags(cmd *cobra.Command) string {
 	carried := ""
-	for _, name := range []string{
-		"config", "aws-region", "endpoint-url", "credentials-secret-arn", "role-arn", "external-id",
-		"inflight-timeout-hours", "writer", "writer-timezone",
-	} {
+	for _, name := range carriedNames {
 		if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed {
 			carried += " --" + name + " " + render.ShellQuote(flag.Value.String())
 		}

@@ -9,7 +9,7 @@ import (
 )
 
 // ownVariables are those that the command line reads beside the settings.
-var ownVariables = []string{"config", "state", "stack", "stack_region"}
+var ownVariables = []string{"config", "state", "stack", "stack_region", "slack_webhook_url", "pagerduty_routing_key", "pagerduty_url"}
 
 // noteMisspeltVariables remarks on each variable of ours that nothing reads and
 // that is close to a known one. Its setting would silently keep its default.

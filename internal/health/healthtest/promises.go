@@ -244,7 +244,7 @@ func anyTableFits(t *testing.T, backend kv.Backend) {
 		a := named(name, Huge(location, depth, Minute(i)))
 		_, _, err := b.Save(t.Context(), a, health.Schedule{}, Minute(i), func(s *health.State) error {
 			for n := range 20 {
-				s.Post(health.Transition{ID: fmt.Sprint(n), Report: s.Merged})
+				s.Post(health.Transition{Delivery: health.Delivery{ID: fmt.Sprint(n)}, Report: s.Merged})
 			}
 			return nil
 		})

@@ -180,7 +180,7 @@ func (w *world) checkNothingOwed() {
 	}
 	for _, t := range w.tables {
 		s := t.state
-		if len(s.Outbox) > 0 {
+		if len(s.Outbox) > 0 || s.Pager.Due != nil {
 			w.fail("%s: an alert is left unpublished", s.Location)
 		}
 		if s.Merged.AuditTimestamp.Before(t.lastEvent) {

@@ -24,6 +24,8 @@ const (
 	sns           service = "SNS"
 	sqs           service = "SQS"
 	stepFunctions service = "Step Functions"
+	slack         service = "Slack"
+	pagerDuty     service = "PagerDuty"
 
 	failBefore fault = "failed before"
 	failAfter  fault = "failed after"
@@ -32,10 +34,10 @@ const (
 )
 
 var (
-	services = []service{s3, dynamoDB, sns, sqs, stepFunctions}
+	services = []service{s3, dynamoDB, sns, sqs, stepFunctions, slack, pagerDuty}
 	faults   = []fault{failBefore, failAfter, killBefore, killAfter}
 	// weights give the rare calls their share of the faults.
-	weights = map[service]float64{s3: 0.3, dynamoDB: 1, sns: 8, sqs: 6, stepFunctions: 12}
+	weights = map[service]float64{s3: 0.3, dynamoDB: 1, sns: 8, sqs: 6, stepFunctions: 12, slack: 8, pagerDuty: 8}
 
 	errInjected = errors.New("injected fault")
 )
@@ -123,6 +125,7 @@ func (w *world) deliver(i int) {
 	}
 	w.running = append(w.running, run)
 	w.log("#%d starts: %s %s", run.id, run.job.Depth, run.job.Settings.Location)
+	run.job.RequestID = fmt.Sprint(run.id)
 	pipeline := w.pipeline(run)
 	go func() {
 		run.result, run.err = pipeline.Run(context.Background(), run.job)
@@ -142,7 +145,9 @@ func (w *world) release() {
 	c := w.parked[i]
 	w.parked = slices.Delete(w.parked, i, i+1)
 	var f fault
-	if !c.by.dead.Load() && w.chance(w.faultRate*weights[c.service]) {
+	if c.service == w.deadOutlet {
+		f = failBefore
+	} else if !c.by.dead.Load() && w.chance(w.faultRate*weights[c.service]) {
 		f = faults[w.random.IntN(len(faults))]
 		w.counts[fmt.Sprintf("faults: %s %s", c.service, f)]++
 	}
@@ -158,7 +163,10 @@ func (w *world) collect() {
 		if !run.done.Load() {
 			return false
 		}
-		if run.dead.Load() || run.err != nil {
+		w.checkNotHeldBack(run)
+		if run.err != nil && w.deadOutlet != "" {
+			w.hidden = append(w.hidden, run.job)
+		} else if run.dead.Load() || run.err != nil {
 			w.queue = append(w.queue, run.job)
 		} else {
 			w.finished(run)

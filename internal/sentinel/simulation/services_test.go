@@ -40,6 +40,7 @@ func (w *world) pipeline(run *invocation) *sentinel.Pipeline {
 	return &sentinel.Pipeline{
 		Store:     health.NewStore(healthTable{c}),
 		Publisher: topic{c},
+		Outlets:   []alert.Outlet{{Name: alert.Pager, Publisher: pager{c}}, {Name: alert.Slack, Publisher: chat{c}}},
 		Starter: &dispatch.Dispatcher{
 			Records:      dispatch.Records{Items: healthTable{c}, Announce: dispatch.Announcer{Publisher: topic{c}}.Outcome},
 			Executions:   workflows{c},

@@ -1,7 +1,7 @@
 // Package simulation runs the real pipeline, audit and repair dispatcher under
 // seeded schedules: jobs duplicated, reordered and interleaved call by call,
-// with a failure or a kill before or after any call to S3, DynamoDB, SNS, SQS
-// or Step Functions. The services are stand-ins in memory.
+// with a failure or a kill before or after any call to S3, DynamoDB, SNS, SQS,
+// Step Functions, Slack or PagerDuty. The services are stand-ins in memory.
 package simulation
 
 import (
@@ -76,7 +76,8 @@ func TestSchedules(t *testing.T) {
 }
 
 func expectedEvents() []string {
-	all := []string{"jobs skipped", "audits overtaken", "executions", "alerts repeated with their id", "alerts: table opened", "alerts: table resolved", "losses accepted"}
+	all := []string{"jobs skipped", "audits overtaken", "executions", "alerts repeated with their id", "alerts: table opened", "alerts: table resolved", "losses accepted",
+		"pages: trigger", "pages: resolve", "alerts that passed a dead outlet"}
 	if *schedules < 1000 {
 		return all
 	}

@@ -34,6 +34,11 @@ type world struct {
 	duplicates  float64
 	// faultless is true if no fault is injected from start to end.
 	faultless bool
+	// deadOutlet refuses every call of the first act, which is no fault of the others.
+	deadOutlet service
+	// hidden are the jobs that failed meanwhile. They come again once it is back.
+	hidden []sentinel.Job
+	outlets
 
 	tables     []*table
 	health     *kvtest.Memory
@@ -79,6 +84,8 @@ func newWorld(seed int) *world {
 	w.concurrency, w.duplicates = 2+w.random.IntN(3), 0.3*w.random.Float64()
 	w.faultRate = []float64{0, 0.01, 0.025, 0.05}[w.random.IntN(4)]
 	w.faultless = w.faultRate == 0
+	w.deadOutlet = []service{sns, slack, pagerDuty, "", "", "", "", ""}[w.random.IntN(8)]
+	w.incidents = map[string]bool{}
 	for i := range []int{1, 1, 1, 2, 3}[w.random.IntN(5)] {
 		t := &table{Table: laketest.New(fmt.Sprint("t", i), time.Now().Add(-time.Hour))}
 		t.Settings.InflightTimeoutHours, t.Settings.TriggerRollbackFlow = timeout.Hours(), true
@@ -104,7 +111,8 @@ func (w *world) play() {
 			return n > 150 && len(w.running) <= 1 && w.chance(0.01)
 		})
 	}
-	w.faultRate, w.duplicates = 0, 0
+	w.faultRate, w.duplicates, w.deadOutlet = 0, 0, ""
+	w.queue = append(w.queue, w.hidden...)
 	w.steps(nil)
 	w.checkNothingOwed()
 
@@ -116,6 +124,7 @@ func (w *world) play() {
 	w.checkNothingOwed()
 	w.checkTruth()
 	w.checkAnnounced()
+	w.checkOutlets()
 }
 
 // steps runs until nothing is left. Once pause says so, it only finishes the

@@ -28,9 +28,17 @@ type inbox struct {
 	received []Alert
 }
 
-func (s *Stack) subscribe() {
+// Reading returns the same stack with Alerts aimed at the topic of another output.
+func (s *Stack) Reading(output string) *Stack {
 	s.t.Helper()
-	topic := s.Outputs["TopicArn"]
+	other := *s
+	other.subscribe(output)
+	return &other
+}
+
+func (s *Stack) subscribe(output string) {
+	s.t.Helper()
+	topic := s.Outputs[output]
 	url, arn := s.NewQueue("sns.amazonaws.com")
 	_, err := sns.NewFromConfig(s.Config).Subscribe(s.t.Context(),
 		&sns.SubscribeInput{TopicArn: &topic, Protocol: aws.String("sqs"), Endpoint: &arn})

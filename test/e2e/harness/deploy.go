@@ -71,7 +71,7 @@ func (s *Stack) TryDeploy(parameters Parameters) error {
 	for _, output := range stack.Outputs {
 		s.Outputs[*output.OutputKey] = aws.ToString(output.OutputValue)
 	}
-	s.subscribe()
+	s.subscribe("TopicArn")
 	return nil
 }
 

@@ -1,9 +1,11 @@
-package slack
+package webhook
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -20,15 +22,15 @@ import (
 const (
 	requestTimeout = 10 * time.Second
 	// A burst of alerts must wait its turn, at about one a second. Other faults
-	// are left to Lambda's retries sooner.
+	// are left sooner to whoever retries.
 	maxThrottled = 30
 	maxFaults    = 3
 	maxWait      = 2 * time.Minute
 	maxBackoff   = 40 * time.Second
 )
 
-// errRefused marks a webhook that will not take the message however often it is sent.
-var errRefused = errors.New("refused")
+// ErrRefused marks a destination that will not take the message however often it is sent.
+var ErrRefused = errors.New("refused")
 
 var client = &http.Client{
 	Timeout: requestTimeout,
@@ -36,20 +38,24 @@ var client = &http.Client{
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 
-// send posts text, and waits and retries for as long as ctx has time.
-func (f *Forwarder) send(ctx context.Context, rawURL, text string) error {
-	u, err := webhook(rawURL)
-	if err != nil {
-		return fmt.Errorf("%w: the destination %w", errRefused, err)
+// Post sends a value as JSON, and waits and retries for as long as ctx has time.
+func (c *Client) Post(ctx context.Context, url string, value any) (err error) {
+	defer func() {
+		if err != nil {
+			c.forgetSecret()
+		}
+	}()
+	if err := CheckURL(url); err != nil {
+		return fmt.Errorf("%w: the destination %w", ErrRefused, err)
 	}
-	body, err := payload(text)
-	if err != nil {
+	body, err := json.Marshal(value)
+	if err = cmp.Or(err, c.resting(url)); err != nil {
 		return err
 	}
 	for throttled, faults := 0, 0; ; {
-		wait, err := attempt(ctx, u.String(), body)
+		wait, err := attempt(ctx, url, body)
 		switch {
-		case err == nil || errors.Is(err, errRefused):
+		case err == nil || errors.Is(err, ErrRefused):
 			return err
 		case wait > 0:
 			// Every alert of a burst has a function of its own, all told to wait alike.
@@ -63,20 +69,23 @@ func (f *Forwarder) send(ctx context.Context, rawURL, text string) error {
 		wait += rand.N(min(wait, maxBackoff) / 2) //nolint:gosec // Jitter needs no secrecy.
 		deadline, bounded := ctx.Deadline()
 		late := wait > maxWait || bounded && time.Until(deadline) < wait+time.Second
-		if late || throttled >= maxThrottled || faults >= maxFaults || f.Sleep(ctx, wait) != nil {
+		if late || throttled >= maxThrottled || faults >= maxFaults || c.Sleep(ctx, wait) != nil {
+			if throttled == 0 {
+				c.rest(url, err)
+			}
 			return err
 		}
 	}
 }
 
-// errorWord is how Slack names a refusal. Any other body could echo the URL.
+// errorWord is how Slack names a refusal. Any other body could echo the URL or the key.
 var errorWord = regexp.MustCompile(`^[a-z]+(_[a-z]+){1,6}$`)
 
-// attempt returns a positive wait if Slack asks for one.
+// attempt returns a positive wait if the service asks for one.
 func attempt(ctx context.Context, url string, body []byte) (time.Duration, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
 	if err != nil {
-		return 0, fmt.Errorf("%w: the destination is not a URL", errRefused)
+		return 0, fmt.Errorf("%w: the destination is not a URL", ErrRefused)
 	}
 	request.Header.Set("Content-Type", "application/json")
 	response, err := client.Do(request)
@@ -85,7 +94,7 @@ func attempt(ctx context.Context, url string, body []byte) (time.Duration, error
 	}
 	defer func() { _ = response.Body.Close() }()
 	status := "HTTP " + strconv.Itoa(response.StatusCode)
-	if word, _ := io.ReadAll(io.LimitReader(response.Body, 80)); errorWord.Match(word) && !strings.Contains(url, string(word)) {
+	if word, _ := io.ReadAll(io.LimitReader(response.Body, 80)); errorWord.Match(word) && !strings.Contains(url+string(body), string(word)) {
 		status += " " + string(word)
 	}
 	switch code := response.StatusCode; {
@@ -97,7 +106,7 @@ func attempt(ctx context.Context, url string, body []byte) (time.Duration, error
 	case code >= 500 || code == http.StatusRequestTimeout:
 		return 0, errors.New(status)
 	default:
-		return 0, fmt.Errorf("%w: %s", errRefused, status)
+		return 0, fmt.Errorf("%w: %s", ErrRefused, status)
 	}
 }
 
