@@ -11,6 +11,7 @@ from collections import Counter
 from hudilab import (
     bucket,
     cleaner,
+    contents,
     crashes,
     features,
     job,
@@ -35,6 +36,7 @@ SCENARIOS = {
     "services": services,
     "metadata": metadata,
     "losses": losses,
+    "contents": contents,
     "live": live,
     "features": features,
     "sweeps": sweeps,

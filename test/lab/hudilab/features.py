@@ -124,7 +124,9 @@ def _expect_sound(table: Table, when: str) -> None:
     """Audit the table as it is, and as it would be after five idle days."""
     aged = table.copy(f"{table.name}-aged")
     aged.age(hours=5 * 24)
-    expect(f"alarms {when}", sentinel.alarms(sentinel.audit(table)), {})
+    verified = sentinel.verify(table, "--unique-keys", "partition")
+    expect(f"alarms {when}", sentinel.alarms(verified), {})
+    expect(f"files left unread {when}", verified["verified"]["unread_files"], 0)
     expect(f"alarms five days {when}", sentinel.alarms(sentinel.audit(aged)), {})
     plan = json.loads(sentinel.run("sweep", aged))
     expect(f"files to sweep {when}", [file for file in plan["files"] if file["decision"] == "delete"], [])

@@ -34,7 +34,7 @@ def _audit_while_writing(lab: Session, shape: str) -> dict[str, int]:
     with ThreadPoolExecutor() as pool:
         writer = pool.submit(write)
         while not writer.done():
-            reports.append(sentinel.audit(table))
+            reports.append((sentinel.verify if len(reports) % 2 else sentinel.audit)(table))
             time.sleep(0.1)
         writer.result()
     expect("the writer archived", first in hudi.commits(table), False)

@@ -40,6 +40,11 @@ def audit(table: Table, *flags: str) -> Report:
     return dict(json.loads(run("audit", table, *flags)))
 
 
+def verify(table: Table, *flags: str) -> Report:
+    """Return the report of a full audit that reads all contents."""
+    return dict(json.loads(run("verify", table, *flags)))
+
+
 def files(table: Table, kind: str, *flags: str) -> set[str]:
     """Return the files that a full audit puts in one class."""
     lines = map(json.loads, run("audit", table, "--list-files", *flags).splitlines())
