@@ -2,9 +2,11 @@
 # is measured too where Java and Maven are installed.
 
 HUDI_RS_VERSION := 0.5.0
+PYARROW_VERSION := 27.0.0
+DUCKDB_VERSION  := 2.0.1
 
 BENCH_DIR    := $(TOOLS)/bench
-BENCH_PYTHON := $(TOOLS)/bench-$(BOTO3_VERSION)-$(HUDI_RS_VERSION)/bin/python
+BENCH_PYTHON := $(TOOLS)/bench-$(BOTO3_VERSION)-$(HUDI_RS_VERSION)-$(PYARROW_VERSION)-$(DUCKDB_VERSION)/bin/python
 HAS_JAVA     := $(shell command -v java >/dev/null && command -v mvn)
 
 # For example: make bench BENCH_FLAGS='-only full -objects 100000'
@@ -22,4 +24,4 @@ bench-spark:
 	@$(MAKE) --no-print-directory --silent '$(LAB_SPARK)'
 
 $(BENCH_PYTHON):
-	$(call pip-install,boto3==$(BOTO3_VERSION) hudi==$(HUDI_RS_VERSION))
+	$(call pip-install,boto3==$(BOTO3_VERSION) hudi==$(HUDI_RS_VERSION) pyarrow==$(PYARROW_VERSION) duckdb==$(DUCKDB_VERSION) numpy)

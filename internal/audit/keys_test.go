@@ -116,3 +116,18 @@ func TestAChangedKeyEncodingShowsInTwoFooters(t *testing.T) {
 		k.expect(k.expectOpens(), c.status, c.findings...)
 	}
 }
+
+func TestADamagedKeyColumnIsCorruptAndHidesNoOtherDamage(t *testing.T) {
+	for _, text := range []string{"key-1", "20260301"} { // in the key column, and in the one before it
+		k := newKeyed(t)
+		k.write("UPSERT", "lima/a", "key-0")
+		key := k.write("UPSERT", "lima/b", "key-1", "key-2")
+		data := k.read(key)
+		header := strings.Index(string(data), text)
+		for at := header; at < header+150; at++ {
+			data[at] ^= 1
+		}
+		k.put(key, data)
+		k.expectCorrupt(key)
+	}
+}

@@ -25,7 +25,7 @@ import (
 type Verify struct {
 	// Part, from 1 to Parts, takes one fixed share. The zero value takes all.
 	Part, Parts int
-	// Progress, if set, is told the bytes of files done so far: first for their contents, and then anew for their keys.
+	// Progress, if set, is told the bytes of files done so far: first for their keys, and then anew for their contents.
 	Progress func(keys bool, done, total int64)
 }
 
@@ -76,11 +76,13 @@ type liveFiles struct {
 	// suspects were corrupt when last read.
 	suspects []storage.Object
 	ends     keyEnds
+	// keysRead holds the files whose key columns have decoded.
+	keysRead map[string]bool
 }
 
 // watchLiveFiles returns what the next census is to be told of each live file, or nil.
 func (r *reader) watchLiveFiles() func(storage.Object) {
-	f, live := &r.facts, &liveFiles{}
+	f, live := &r.facts, &liveFiles{keysRead: map[string]bool{}}
 	r.live, r.corrupt = live, r.knownCorrupt()
 	if r.Verify == nil && r.Settings.VerifyMB == 0 && len(r.corrupt) == 0 {
 		return nil
@@ -163,13 +165,14 @@ func (r *reader) readContents(ctx context.Context, input census.Input) error {
 
 func (r *reader) verifyAll(ctx context.Context, input census.Input) error {
 	f := &r.facts
+	if err := cmp.Or(r.compareKeyForms(ctx, nil), r.compareAllKeys(ctx, input)); err != nil {
+		return err
+	}
 	// A share goes by file group, so that it outlasts the group's rewrites.
 	objects := slices.DeleteFunc(slices.Clone(r.live.all), func(object storage.Object) bool {
 		id, _ := ledger.Identify(object.Key)
 		return !r.Verify.covers(hudi.Join(id.Partition, id.FileID))
 	})
-	stalled := check.StalledInputs(f)
-	slices.SortStableFunc(objects, func(a, b storage.Object) int { return cmp.Compare(stalled[b.Key], stalled[a.Key]) })
 	files := r.asCommitted(ctx, objects)
 	result, err := r.prober(false).Read(ctx, slices.DeleteFunc(files, r.isLost))
 	if err = cmp.Or(r.flinkErr, err); err != nil {
@@ -181,10 +184,7 @@ func (r *reader) verifyAll(ctx context.Context, input census.Input) error {
 	if unchecked := result.Unchecked; len(unchecked) > 0 {
 		r.noteUnchecked(len(unchecked), why(unchecked[0]))
 	}
-	if err := r.compareKeyForms(ctx, nil); err != nil {
-		return err
-	}
-	return r.compareAllKeys(ctx, input)
+	return nil
 }
 
 func why(fault probe.Fault) string { return fmt.Sprintf("%s (%.300v)", fault.Key, fault.Err) }
@@ -305,7 +305,7 @@ func (r *reader) asCommitted(ctx context.Context, objects []storage.Object) []pr
 		written, named := l.Written[object.Key]
 		// Flink adds up the counts of its flushes, and another format's commits may give none.
 		counted := named && !l.External && !r.writtenByFlink(ctx)() && r.flinkErr == nil
-		files[i] = probe.File{Object: object, Rows: written.Rows, Deletes: written.Deletes, Counted: counted}
+		files[i] = probe.File{Object: object, Rows: written.Rows, Deletes: written.Deletes, Counted: counted, KeysRead: r.live.keysRead[object.Key]}
 		if !written.Repeated { // where storage appends, a failed write's block may lie between two commits'
 			files[i].CommittedBytes = written.Size
 		}

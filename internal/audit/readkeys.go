@@ -156,6 +156,9 @@ func (r *reader) compareKeys(ctx context.Context, scopes []keyedScope, open map[
 	results, err := r.prober(true).FindDuplicates(ctx, asked)
 	var skipped []error
 	for i, found := range results {
+		for _, slice := range asked[i].Slices {
+			r.live.keysRead[slice.Base.Key] = found.Err == nil
+		}
 		print, _ := scopes[i].printAndSize()
 		switch f.Contents.Read.Keys += found.Keys; {
 		case found.Err != nil:

@@ -2,9 +2,11 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
+	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/test/bench/synthetic"
@@ -72,6 +74,51 @@ func (b *bench) requestsAndCost(ctx context.Context) error {
 
 	printCost(timeline, full)
 	fmt.Printf("\nThe full audits of a table of %s objects cost $%.2f a month.\n", render.Number(int64(b.objects)), fullAudits*sum(large[2].dollars()))
+	if b.python == "" {
+		return nil
+	}
+	return b.contentsCost(ctx, aws)
+}
+
+// contentsCost prices full audits that spend all of the default budget, on the largest files that fit and on the smallest.
+func (b *bench) contentsCost(ctx context.Context, aws *services) error {
+	// Lambda's network is slower than loopback, and one vCPU may not decode while it waits.
+	const lambdaBytesPerSecond = 625e6 / 8
+	heading("What contents add to a full audit", "Files", "GETs", "Time", "S3", "Lambda", "DynamoDB", "500 tables, a month")
+	for _, t := range []keyedTable{{"gzip", 2, 1_720_000, "wide"}, {"gzip", 140, 8_500, "wide"}} {
+		dir, err := b.folderOf(ctx, t)
+		if err != nil {
+			return err
+		}
+		table, err := synthetic.Folder(ctx, dir)
+		if err != nil {
+			return err
+		}
+		var costs [2]auditCost
+		var read report.Verified
+		for i, budget := range []string{"off", fmt.Sprint(config.Defaults().VerifyMB)} {
+			f, err := b.startFunction(ctx, aws, defaultMemoryMB, "HUDI_SENTINEL_VERIFY_MB="+budget)
+			if err != nil {
+				return err
+			}
+			aws.take()
+			name := fmt.Sprint("contents-", t.files, "-", budget)
+			r, used, err := f.audit(b.s3.Mount(name, table.Renamed(name)), report.DepthFull)
+			if f.stop(); err != nil || checkReport(r, t.files) != nil {
+				return errors.Join(err, checkReport(r, t.files))
+			}
+			read = *r.Verified
+			used.wall = max(used.wall, used.cpu) + time.Duration(float64(read.Bytes)/lambdaBytesPerSecond*float64(time.Second))
+			costs[i].usage = used
+			costs[i].billed, _ = aws.take()
+		}
+		off, on := costs[0].dollars(), costs[1].dollars()
+		cells := []any{render.Count(read.Files, "file") + ", " + render.Bytes(read.Bytes), costs[1].gets - costs[0].gets, seconds(costs[1].wall - costs[0].wall)}
+		for i := range 3 {
+			cells = append(cells, fmt.Sprintf("$%.6f", on[i]-off[i]))
+		}
+		row(append(cells, fmt.Sprintf("$%.2f", 500*fullAudits*(sum(on)-sum(off))))...)
+	}
 	return nil
 }
 

@@ -55,6 +55,7 @@ func (b *bench) startFunction(ctx context.Context, aws *services, memoryMB int, 
 		"AWS_ENDPOINT_URL=" + aws.server.URL,
 		"HUDI_SENTINEL_ENDPOINT_URL=" + b.endpoint,
 		"HUDI_SENTINEL_STACK_NAME=bench",
+		"HUDI_SENTINEL_VERIFY_MB=off", // generated files hold nothing
 		"HUDI_SENTINEL_SCOPE=" + synthetic.Bucket,
 		"HUDI_SENTINEL_HEALTH_TABLE=health",
 		"HUDI_SENTINEL_TOPIC_ARN=arn:aws:sns:us-east-1:000000000000:alerts",

@@ -39,6 +39,7 @@ type section struct {
 var sections = []section{
 	{"full", (*bench).fullAudits},
 	{"limit", (*bench).limits},
+	{"contents", (*bench).contents},
 	{"cost", (*bench).requestsAndCost},
 	{"start", (*bench).coldStart},
 	{"fleet", (*bench).fleet},
@@ -48,14 +49,14 @@ var sections = []section{
 func main() {
 	b := &bench{s3: &synthetic.Server{}}
 	flag.StringVar(&b.dir, "dir", ".tools/bench", "the `folder` whose bin/ holds hudi-sentinel and audit")
-	flag.StringVar(&b.python, "python", "", "a Python with boto3 and hudi; without it, those baselines are left out")
+	flag.StringVar(&b.python, "python", "", "a Python with boto3, hudi, pyarrow and duckdb; without it, those baselines are left out")
 	flag.StringVar(&b.sparkPython, "spark-python", "", "a Python with pyspark; without it, Hudi's validator is left out")
 	flag.IntVar(&b.objects, "objects", 1_000_000, "objects in a large table")
 	flag.IntVar(&b.tables, "tables", 10_000, "tables in the fleet")
 	flag.IntVar(&b.repeats, "repeats", 3, "runs of each short measurement, of which the median is shown")
 	flag.DurationVar(&b.s3.ListLatency, "list-latency", 100*time.Millisecond, "time to answer a LIST")
 	flag.DurationVar(&b.s3.GetLatency, "get-latency", 20*time.Millisecond, "time to answer a GET")
-	only := flag.String("only", "full,limit,cost,start,fleet,validator", "the `sections` to run")
+	only := flag.String("only", "full,limit,contents,cost,start,fleet,validator", "the `sections` to run")
 	flag.Parse()
 	log.SetFlags(0)
 	if err := b.run(strings.Split(*only, ",")); err != nil {

@@ -60,31 +60,38 @@ func (b *bench) measure(ctx context.Context, program string, args ...string) (us
 	}
 }
 
-// audit runs the command line's full audit several times, and returns the
-// median run with the highest peak of any.
-func (b *bench) audit(ctx context.Context, location string, files int, metadata report.MetadataStatus) (usage, error) {
+// median measures several times, and returns the median run with the highest peak of any.
+func median(repeats int, measure func() (usage, error)) (usage, error) {
 	var runs []usage
 	var peak int64
-	for range b.repeats {
-		used, output, err := b.measure(ctx, b.program("hudi-sentinel"), "audit", "--format", "json", location)
+	for range repeats {
+		used, err := measure()
 		if err != nil {
 			return usage{}, err
 		}
-		var r report.Report
-		if err := json.Unmarshal(output, &r); err != nil {
-			return usage{}, err
-		}
-		if err := checkReport(r, files); err != nil {
-			return usage{}, err
-		}
-		if r.MetadataTableStatus == nil || *r.MetadataTableStatus != metadata {
-			return usage{}, fmt.Errorf("the metadata table is not %s: %s", metadata, output)
-		}
 		runs, peak = append(runs, used), max(peak, used.peak)
 	}
-	median := medianOf(runs, func(u usage) time.Duration { return u.wall })
-	median.peak = peak
-	return median, nil
+	middle := medianOf(runs, func(u usage) time.Duration { return u.wall })
+	middle.peak = peak
+	return middle, nil
+}
+
+// audit measures the command line's full audit of a generated table, whose files hold nothing.
+func (b *bench) audit(ctx context.Context, location string, files int, metadata report.MetadataStatus) (usage, error) {
+	return median(b.repeats, func() (usage, error) {
+		used, output, err := b.measure(ctx, b.program("hudi-sentinel"), "audit", "--format", "json", "--verify-mb", "off", location)
+		if err != nil {
+			return used, err
+		}
+		var r report.Report
+		if err := json.Unmarshal(output, &r); err != nil {
+			return used, err
+		}
+		if r.MetadataTableStatus == nil || *r.MetadataTableStatus != metadata {
+			return used, fmt.Errorf("the metadata table is not %s: %s", metadata, output)
+		}
+		return used, checkReport(r, files)
+	})
 }
 
 // checkReport keeps a wrong or partial audit from passing as a fast one.

@@ -24,7 +24,7 @@ type Progress struct {
 	// read and toRead are the bytes of contents, by table, and reading is when the first were read.
 	read, toRead []int64
 	reading      time.Time
-	// keys says that the only table has gone on to compare keys, and that its bytes now count that.
+	// keys says that the only table is having its keys compared, and that its bytes now count that.
 	keys    bool
 	done    int
 	stopped chan struct{}

@@ -174,11 +174,16 @@ func (f *File) Value(key string) string {
 // TextColumn returns the chunks of a top-level column of text or bytes. It is false if a file with rows has none.
 func (f *File) TextColumn(name string) (chunks []Chunk, found bool) {
 	for _, c := range f.Chunks {
-		if len(c.path) == 1 && c.path[0] == name && c.kind == format.ByteArray && c.maxRepetition == 0 {
+		if c.IsText(name) {
 			chunks = append(chunks, c)
 		}
 	}
 	return chunks, len(chunks) > 0 || f.Rows == 0
+}
+
+// IsText reports whether the chunk is of the top-level column of text or bytes with that name.
+func (c Chunk) IsText(name string) bool {
+	return len(c.path) == 1 && c.path[0] == name && c.kind == format.ByteArray && c.maxRepetition == 0
 }
 
 // Bounds returns the least and the greatest value that the writer recorded, which are empty if it recorded none.

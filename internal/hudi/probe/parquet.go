@@ -81,7 +81,7 @@ func (s *session) readParquet(ctx context.Context, file File, told func(bytes in
 	if schema := table.Value("parquet.avro.schema"); schema != "" && !json.Valid([]byte(schema)) {
 		return Position{}, corrupt("the Avro schema in its footer is no JSON")
 	}
-	chunks := slices.DeleteFunc(table.Chunks, func(c parquet.Chunk) bool { return c.Start < file.From.Offset })
+	chunks := slices.DeleteFunc(table.Chunks, func(c parquet.Chunk) bool { return c.Start < file.From.Offset || file.KeysRead && c.IsText(keyColumn) })
 	reached := Position{Offset: file.Size, Rows: table.Rows}
 	if n := fitting(chunks, file.Limit-FooterBytes); file.Limit > 0 && table.whole == nil && n < len(chunks) {
 		chunks, reached = chunks[:n], Position{Offset: chunks[n].Start}

@@ -28,6 +28,8 @@ type File struct {
 	Counted       bool
 	// CommittedBytes is how much of a log's start completed commits cover. Damage beyond that loses no row.
 	CommittedBytes int64
+	// KeysRead says that FindDuplicates has just decoded the key column, which is often the largest.
+	KeysRead bool
 
 	// From is where an earlier reading paused.
 	From Position

@@ -25,8 +25,13 @@ func Fixture(ctx context.Context, name string) (*Stored, error) {
 	if err := fixture.Extract(name, dir, time.Time{}); err != nil {
 		return nil, err
 	}
+	return Folder(ctx, dir)
+}
+
+// Folder returns a copy of the table in a folder.
+func Folder(ctx context.Context, dir string) (*Stored, error) {
 	store, files := folder.New(dir), map[string]File{}
-	err = store.List(ctx, "", func(object storage.Object) error {
+	err := store.List(ctx, "", func(object storage.Object) error {
 		data, err := storage.ReadAll(ctx, store, object.Key, object.Size)
 		files[object.Key] = File{data, object.ModTime}
 		return err
