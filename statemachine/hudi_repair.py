@@ -1102,14 +1102,22 @@ def find_service(table: Table, timeline: list[Instant], kind: str, instant_time:
     return parse_service(kind, instant_time, table.plan(instant), table.path)
 
 
-def check_inputs(table: Table, service: Service) -> None:
+def check_inputs(table: Table, timeline: list[Instant], service: Service) -> None:
     """Refuse a plan whose files are gone or torn. Hudi may skip those, and their rows for good."""
     missing = sorted(set(service.inputs) - set(table.modified(service.inputs)))
     if missing:
         raise RefusedError(f"{service} needs {len(missing)} files that are gone, such as {missing[0]}")
+    # A commit whose completed file was deleted looks like this.
+    unfinished = {
+        i.time for i in timeline if i.pending and i.action == "deltacommit" and i.time < service.time
+    }
     for name, blocks in table.blocks([name for name in service.inputs if _is_log(name)]).items():
         if any(block.kind == "CORRUPT_BLOCK" for block in blocks):
             raise RefusedError(f"{service} would skip a corrupt block of {name}")
+        for instant_time in unfinished & {block.instant_time for block in blocks}:
+            raise RefusedError(
+                f"{service} would drop the rows of {instant_time}, which is pending: settle it first"
+            )
 
 
 def _is_log(name: str) -> bool:
@@ -1182,7 +1190,7 @@ def run_services(table: Table, request: Request) -> str:
     settings = service_settings(table, request)
     for service in services:
         _stopped_attempt(table, timeline, request, service)
-        check_inputs(table, service)
+        check_inputs(table, timeline, service)
         check_unchanged(table, timeline, service)
     check_alone(table, timeline, config, request.min_idle_seconds)
     with writers_lock(table, config):  # A lock that cannot be had must stop the job before it writes.
