@@ -21,6 +21,7 @@ type clean struct{}
 func (clean) operation() Operation                       { return Clean }
 func (clean) noun() string                               { return "clean" }
 func (clean) targets() targets                           { return nil }
+func (clean) leastContentsMB() float64                   { return 0 }
 func (clean) sequel() Sequel                             { return Sequel{Rest: cleanRest, Retried: true} }
 func (clean) harm(*view, Clearance) string               { return "" }
 func (clean) approval(Clearance, config.Settings) string { return "" }

@@ -69,6 +69,8 @@ type Baseline struct {
 	Commits []string `json:"commits"`
 	// Damage counts the critical findings that were there already, by code.
 	Damage map[string]int `json:"damage"`
+	// ReadAll is true if the audit read every live file's contents.
+	ReadAll bool `json:"read_all,omitempty"`
 	// Newest is the last instant of any kind: what sorts after it is new.
 	Newest    string `json:"newest"`
 	Cleanable int    `json:"cleanable_files"`

@@ -16,7 +16,7 @@ import (
 // Guard audits the table afresh and decides what part of the plan may run.
 // Exactly one of its results is nil.
 func Guard(ctx context.Context, table Table, plan Plan) (*Clearance, *Refusal) {
-	v, err := table.look(ctx, nil)
+	v, err := table.lookBefore(ctx, plan.Operation)
 	if err != nil {
 		return nil, Refuse(RuleUnreadable, "The table could not be read in full: %v.", err)
 	}

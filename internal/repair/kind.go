@@ -39,6 +39,8 @@ type kind interface {
 	due(report.Report, config.Settings) bool
 	// propose completes a plan from a report.
 	propose(*Plan, report.Report, config.Settings)
+	// leastContentsMB is how much of the contents the guard reads, even if verify_mb is lower.
+	leastContentsMB() float64
 	// guard completes a clearance, or refuses.
 	guard(*Clearance, *view, Plan) *Refusal
 	// approval says why a cleared repair needs a person although the table has opted in, or "".

@@ -56,6 +56,14 @@ type view struct {
 	written map[string][]string
 }
 
+// lookBefore is the guard's look.
+func (t Table) lookBefore(ctx context.Context, op Operation) (*view, error) {
+	if k := op.kind(); k != nil {
+		t.Settings.VerifyMB = max(t.Settings.VerifyMB, k.leastContentsMB())
+	}
+	return t.look(ctx, nil)
+}
+
 // look reads the table with no cache and no memo.
 func (t Table) look(ctx context.Context, watched []string) (v *view, err error) {
 	if crash := survive(func() { v, err = t.read(ctx, watched) }); crash != nil {

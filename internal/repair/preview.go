@@ -21,7 +21,7 @@ type Preview struct {
 // all or none, or with none given every one that is safe. A person
 // vouches for the named ones, and not for the others.
 func Prepare(ctx context.Context, table Table, op Operation, named []string, others ...string) (Preview, error) {
-	v, err := table.look(ctx, nil)
+	v, err := table.lookBefore(ctx, op)
 	if err != nil {
 		return Preview{}, err
 	}

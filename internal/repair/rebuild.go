@@ -16,6 +16,7 @@ type rebuild struct{}
 func (rebuild) operation() Operation                    { return RebuildMetadata }
 func (rebuild) noun() string                            { return "metadata rebuild" }
 func (rebuild) targets() targets                        { return nil }
+func (rebuild) leastContentsMB() float64                { return 0 }
 func (rebuild) sequel() Sequel                          { return Sequel{Pages: true} }
 func (rebuild) harm(*view, Clearance) string            { return "" }
 func (rebuild) optIn(config.Settings) (string, bool)    { return "", false }

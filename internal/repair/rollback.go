@@ -14,11 +14,12 @@ import (
 // rollback undoes failed writes.
 type rollback struct{}
 
-func (rollback) operation() Operation { return Rollback }
-func (rollback) noun() string         { return "rollback" }
-func (k rollback) targets() targets   { return k }
-func (rollback) none() string         { return "The table has no abandoned write." }
-func (rollback) sequel() Sequel       { return Sequel{Retried: true, Pages: true} }
+func (rollback) operation() Operation     { return Rollback }
+func (rollback) noun() string             { return "rollback" }
+func (k rollback) targets() targets       { return k }
+func (rollback) none() string             { return "The table has no abandoned write." }
+func (rollback) leastContentsMB() float64 { return 0 }
+func (rollback) sequel() Sequel           { return Sequel{Retried: true, Pages: true} }
 
 func (rollback) flags(config.Settings) (map[string]string, []string) { return nil, nil }
 

@@ -31,6 +31,9 @@ func (service) optIn(s config.Settings) (string, bool) {
 	return "trigger_service_flow", s.TriggerServiceFlow
 }
 
+// leastContentsMB goes to a stalled plan's inputs first. Rewriting a corrupt one would bury it.
+func (service) leastContentsMB() float64 { return 1024 }
+
 // owns takes a replacecommit for a clustering. An overwrite has that name too, but never waits or stalls.
 func (k service) owns(p report.Pending) bool {
 	action := timeline.Action(p.Action)

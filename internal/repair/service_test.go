@@ -63,6 +63,10 @@ func TestGuardOfAService(t *testing.T) {
 		}, repair.RuleNotSafe},
 		"a missing log":   {func(s planScene) { s.Delete(s.log()) }, repair.RuleDamaged},
 		"a truncated log": {func(s planScene) { s.Put(s.log(), s.Read(s.log())[:50], s.LongAgo()) }, repair.RuleDamaged},
+		"garbage in a log, with contents off": {func(s planScene) {
+			s.Settings.VerifyMB = 0
+			s.Put(s.log(), make([]byte, len(s.Read(s.log()))), s.LongAgo())
+		}, repair.RuleDamaged},
 		"a writer and no lock": {func(s planScene) {
 			s.Put(path.Dir(s.requested)+"/"+s.Now.UTC().Format("20060102150405000")+".deltacommit.requested", nil, s.Now)
 		}, repair.RuleBusy},
@@ -165,5 +169,31 @@ func TestVerifyingACompaction(t *testing.T) {
 				t.Errorf("got %+v, want %s with %q", got, c.want, c.reason)
 			}
 		})
+	}
+}
+
+func TestACorruptFileIsHarmOnlyIfItIsNew(t *testing.T) {
+	for name, c := range map[string]struct {
+		readAll, written, harm bool
+	}{
+		"the guard had read it":      {readAll: true, harm: true},
+		"the guard did not reach it": {},
+		"the job wrote it":           {written: true, harm: true},
+	} {
+		s := newPlanScene(t, repairtest.Fixtures[string(repair.Compact)], "compaction")
+		cleared, refusal := repair.Guard(t.Context(), s.Table(), repair.Plan{Operation: repair.Compact, TargetInstants: []string{s.instant}})
+		if refusal != nil || !cleared.Before.ReadAll {
+			t.Fatalf("cleared %+v, refusal %+v", cleared, refusal)
+		}
+		cleared.Before.ReadAll = c.readAll
+		s.Replay(repair.Compact)
+		key := s.Keys("oslo/", ".parquet")[0]
+		if c.written {
+			key = s.Keys("lima/", s.instant+".parquet")[0]
+		}
+		s.Put(key, make([]byte, len(s.Read(key))), s.LongAgo())
+		if got := repair.Verify(t.Context(), s.Table(), *cleared, repair.JobEnd{}); got.Harm != c.harm || (got.Result == repair.Repaired) == c.harm {
+			t.Errorf("%s: got %+v", name, got)
+		}
 	}
 }

@@ -19,6 +19,7 @@ func (v *view) baseline() Baseline {
 		TableVersion:    *v.report.TableVersion,
 		MetadataIndexes: sortedSet(v.report.Identity.MetadataIndexes),
 		Damage:          damage(v.report),
+		ReadAll:         v.report.Verified != nil && v.report.Verified.UnreadFiles == 0,
 		Newest:          lastTime(v.data.Instants),
 		Cleanable:       v.report.Storage.Cleanable.Files,
 	}
@@ -101,9 +102,23 @@ func (v *view) harm(before Baseline) string {
 		return fmt.Sprintf("The metadata table's partitions changed from %v to %v while the job ran.", before.MetadataIndexes, now.MetadataIndexes)
 	}
 	for _, code := range slices.Sorted(maps.Keys(now.Damage)) {
-		if now.Damage[code] > before.Damage[code] {
+		if now.Damage[code] > before.Damage[code] && !v.mayBeOld(code, before) {
 			return fmt.Sprintf("The table has new damage (%s): %s", code, summarize(v.report, "", code))
 		}
 	}
 	return ""
+}
+
+// mayBeOld reports whether a finding could rest on contents that the guard's audit did not reach.
+func (v *view) mayBeOld(code string, before Baseline) bool {
+	if before.ReadAll || code != report.CodeCorruptFile && code != report.CodeDuplicateKeys {
+		return false
+	}
+	finding, _ := find(v.report.Findings, func(f report.Finding) bool { return f.Code == code })
+	for _, files := range v.written {
+		if code == report.CodeCorruptFile && len(Without(finding.Paths, files)) < len(finding.Paths) {
+			return false
+		}
+	}
+	return true
 }
