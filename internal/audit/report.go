@@ -2,6 +2,7 @@ package audit
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -53,6 +54,9 @@ func (r *reader) report(err error) report.Report {
 	}
 	if err != nil {
 		out.Failure = FailureOf(err)
+		if errors.Is(err, errNoTable) && !r.Settings.Location.IsLocal() {
+			out.Failure.Remedy = loss.OfferUndelete(out.Failure.Remedy+" If it was deleted by accident, look in the bucket's versions.", out.Location)
+		}
 		for i := range f.Pending {
 			if pending := &f.Pending[i]; pending.RollbackSafe {
 				pending.RollbackSafe, pending.Reason = false, pending.Reason+"; no rollback, because the audit did not finish"

@@ -84,6 +84,7 @@ func runOnce(facts *Facts) []report.Finding {
 			continue
 		}
 		for _, finding := range check.run(facts) {
+			finding.Remedy = loss.OfferUndelete(finding.Remedy, facts.Settings.Location.String())
 			findings = append(findings, check.complete(finding))
 		}
 	}

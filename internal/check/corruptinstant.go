@@ -19,7 +19,7 @@ var corruptInstant = Check{
 		"a commit, a replacecommit, a savepoint, or a compaction or clustering plan. " +
 		"An empty commit or clean plan, an unusable rollback plan before Hudi 0.11, or a corrupt archive, is a warning, and what Hudi mends by itself is `info`. " +
 		"Requested writes and inflight files may be empty. A timeline audit decodes only the newest instants.\n\n" +
-		"Put the file back from the bucket's versions. For a pending clean, Hudi has the `repair_corrupted_clean_files` procedure.",
+		"Put the file back from the bucket's versions with [`hudi-sentinel undelete`](undelete.md). For a pending clean, Hudi has the `repair_corrupted_clean_files` procedure.",
 	DoNotDelete: "A completed commit's file, even an empty one, or a compaction plan. Their data would vanish from the table.",
 	needs:       needsTimeline,
 	run:         findCorruptInstants,
@@ -52,7 +52,7 @@ func findCorruptArchive(f *Facts) []report.Finding {
 	finding := report.Finding{
 		Severity: report.SeverityWarning, Depth: report.DepthFull, Threshold: "any such file", Paths: []string{f.Properties.ArchiveDir()},
 		Summary: "Part of the archived timeline cannot be decoded. Archival and incremental queries may fail, and orphans of that time go unseen.",
-		Remedy:  "Put the archive's files back from the bucket's versions.",
+		Remedy:  "Put the archive's files back from an earlier version or a copy.",
 	}
 	for _, problem := range f.Ledger.History.Problems {
 		if errors.Is(problem, hudi.ErrCorrupt) {

@@ -19,7 +19,7 @@ var missingFile = Check{
 	Title: "A file that readers need is absent, empty or cut short",
 	Explanation: "A file of a group's newest slice is not on storage, or is cut short; or a commit that had completed, the whole timeline, a partition's marker or the bootstrap index is gone; or a pending compaction or " +
 		"clustering names a file that does not exist, so that no retry can succeed.\n\n" +
-		"Put the file back from the bucket's versions, or restore a savepoint. Then find what removed it: " +
+		"Put the file back from the bucket's versions with [`hudi-sentinel undelete`](undelete.md), or restore a savepoint. Then find what removed it: " +
 		"a lifecycle rule, or a second job that cleaned without the writer's lock. " +
 		"A lost data file or commit is a [loss](losses.md): it stays open until it is back or you accept it, even if later writes carry on without it.",
 	DoNotDelete: loss.DoNotDelete,
@@ -62,7 +62,7 @@ func findLostBookkeeping(f *Facts) []report.Finding {
 	}
 	if unmarked := f.Files.Unmarked; unmarked.Files > 0 {
 		finding := lost("No marker in "+render.Count(unmarked.Files, "partition")+", which readers that list storage therefore skip.", "each holds live files", unmarked.Paths...)
-		finding.Count, finding.Remedy = unmarked.Files, "Copy a sibling partition's marker there, or run "+f.hudiTool("repair_add_partition_meta", "repair addpartitionmeta")+"."
+		finding.Count, finding.Remedy = unmarked.Files, "Put it back from the bucket's versions, copy a sibling partition's marker there, or run "+f.hudiTool("repair_add_partition_meta", "repair addpartitionmeta")+"."
 		if f.Metadata != nil {
 			finding.Severity, finding.Hurts = report.SeverityWarning, nil
 		}

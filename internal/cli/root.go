@@ -96,6 +96,7 @@ Exit codes:
 		newAcceptCommand(a),
 		newRetireCommand(a),
 		newSweepCommand(a),
+		newUndeleteCommand(a),
 		newRepairCommand(a),
 		newApproveCommand(a),
 		newRejectCommand(a),

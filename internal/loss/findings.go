@@ -14,6 +14,14 @@ import (
 // DoNotDelete is what a person who meets a loss must leave alone.
 const DoNotDelete = "Older versions of those file groups. They may be the only copy, so pause the cleaner."
 
+// OfferUndelete adds the command to a remedy that sends people to the versions of a table's bucket.
+func OfferUndelete(remedy, location string) string {
+	if !strings.Contains(remedy, "the bucket's versions") || !strings.Contains(location, "://") {
+		return remedy
+	}
+	return remedy + " `hudi-sentinel undelete " + render.QuoteLocation(location) + "` finds those versions, and with `--apply` brings back the ones that are safe."
+}
+
 // Restate replaces what a report says of losses by the account's open ones, and concludes it again.
 func Restate(r *report.Report, account []Loss) {
 	others := slices.DeleteFunc(slices.Clone(r.Findings), func(f report.Finding) bool { return f.Loss })
@@ -50,6 +58,7 @@ func finding(open []Loss, location string) report.Finding {
 		Partitions: total.Partitions[:min(len(total.Partitions), report.MaxPartitions)],
 	}
 	f.Summary, f.Remedy = total.words()
+	f.Remedy = OfferUndelete(f.Remedy, location)
 	switch total.Kind {
 	case Files:
 		f.Count = total.Files

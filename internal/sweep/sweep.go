@@ -1,5 +1,5 @@
 // Package sweep moves files that no write owns out of a table, and back again.
-// It is the only code that changes a table's storage.
+// Only it and package undelete change a table's storage.
 //
 // Package orphan decides which files may go.
 package sweep

@@ -14,7 +14,7 @@ const root = "../.."
 // layers may import their own and earlier ones.
 var layers = [][]string{
 	{"report", "parallel"}, {"verdict"}, {"storage", "kv", "awsclient", "awstest", "fixture"}, {"config", "render", "lake"}, {"loss", "hudi"}, {"check"}, {"audit"},
-	{"health", "alert", "repair", "sweep", "fleet"}, {"sentinel"}, {"trigger", "stack", "doctor"}, {"handler", "cli"},
+	{"health", "alert", "repair", "sweep", "undelete", "fleet"}, {"sentinel"}, {"trigger", "stack", "doctor"}, {"handler", "cli"},
 }
 
 func layerOf(importPath string) (int, bool) {
@@ -75,7 +75,7 @@ func TestOnlyAdaptersImportTheAWSSDK(t *testing.T) {
 
 func TestNoFunctionLinksTheCodeThatDeletes(t *testing.T) {
 	for _, dependency := range goList(t, "-deps", "./functions/...") {
-		if strings.HasPrefix(dependency, "hudi-sentinel/internal/sweep") {
+		if strings.HasPrefix(dependency, "hudi-sentinel/internal/sweep") || strings.HasPrefix(dependency, "hudi-sentinel/internal/undelete") {
 			t.Errorf("a function links %s", dependency)
 		}
 	}

@@ -49,6 +49,8 @@ type History struct {
 	Committed map[string]timeline.Action
 	// CompletionTime holds that of each completed write, in layout 2.
 	CompletionTime map[string]string
+	// Others holds the time of each completed instant that is no write.
+	Others map[string]bool
 	// Replaced holds the replacecommit of each replaced group, by partition and file id.
 	Replaced map[string]map[string]string
 	// RolledBack holds the rollback or restore that undid each write. A compaction
@@ -94,7 +96,7 @@ func Read(ctx context.Context, store storage.Store, dir string, layout int, opts
 	}
 	h := &History{
 		Problems: a.problems, Strays: a.strays, since: opts.Since, tableType: opts.TableType,
-		Committed: map[string]timeline.Action{}, CompletionTime: map[string]string{},
+		Committed: map[string]timeline.Action{}, CompletionTime: map[string]string{}, Others: map[string]bool{},
 		Replaced: map[string]map[string]string{}, RolledBack: map[string]string{}, Retryable: map[string]bool{},
 	}
 	if layout == 2 {
@@ -139,6 +141,8 @@ func (h *History) add(e entry) {
 		if e.completionTime != "" {
 			h.CompletionTime[e.time] = e.completionTime
 		}
+	} else {
+		h.Others[e.time] = true
 	}
 	for partition, ids := range e.replaced {
 		for _, id := range ids {

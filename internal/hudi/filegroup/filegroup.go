@@ -43,6 +43,15 @@ func (g *Group) Live(slice string) bool {
 	return slice == g.Slices[0] || g.Slices[0] == g.Compaction.Instant && len(g.Slices) > 1 && slice == g.Slices[1]
 }
 
+// Add arranges the group as if these files of it were on storage too.
+func (g *Group) Add(l *ledger.Ledger, objects ...storage.Object) {
+	for _, object := range objects {
+		_, name := ledger.Identify(object.Key)
+		g.Files = append(g.Files, File{Object: object, DataFile: name})
+	}
+	g.arrange(l)
+}
+
 // arrange derives everything else from the group's id and files.
 func (g *Group) arrange(l *ledger.Ledger) {
 	g.ReplacedBy, g.Compaction, g.Slices = l.Replaced[g.GroupID], l.Compacting[g.GroupID], g.Slices[:0]

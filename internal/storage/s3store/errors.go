@@ -26,7 +26,10 @@ func (e *explained) Unwrap() []error { return e.causes }
 
 // explain names the cause of an SDK error, without the request ids that would
 // make one fault look like many.
-func explain(err error) error {
+func explain(err error) error { return explainNeeding("s3:ListBucket and s3:GetObject", err) }
+
+// explainNeeding is explain for a request that needs other permissions.
+func explainNeeding(actions string, err error) error {
 	because := func(kind error, message string) error { return &explained{message, []error{kind, err}} }
 	var (
 		noCredentials *CredentialsError
@@ -53,7 +56,7 @@ func explain(err error) error {
 	switch status := StatusCode(err); {
 	case code == "NoSuchBucket":
 		return because(storage.ErrNoBucket, storage.ErrNoBucket.Error())
-	case code == "NoSuchKey":
+	case code == "NoSuchKey", code == "NoSuchVersion":
 		return because(storage.ErrNotFound, storage.ErrNotFound.Error())
 	case code == "InvalidObjectState":
 		return because(storage.ErrArchived, storage.ErrArchived.Error()+" ("+said+")")
@@ -64,7 +67,7 @@ func explain(err error) error {
 	case code == "InvalidAccessKeyId", code == "SignatureDoesNotMatch", code == "ExpiredToken", code == "InvalidToken":
 		return because(storage.ErrAccessDenied, "access denied: the credentials are wrong or have expired ("+said+")")
 	case status == http.StatusForbidden, status == http.StatusUnauthorized:
-		return because(storage.ErrAccessDenied, "access denied: reading needs s3:ListBucket and s3:GetObject ("+said+")")
+		return because(storage.ErrAccessDenied, "access denied: reading needs "+actions+" ("+said+")")
 	case code == "PermanentRedirect", code == "AuthorizationHeaderMalformed", code == "IllegalLocationConstraintException":
 		return &explained{"the bucket is in another region: set aws_region (" + said + ")", []error{err}}
 	default:

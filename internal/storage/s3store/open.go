@@ -23,10 +23,7 @@ func (s *Store) Open(ctx context.Context, key string, offset, length int64) (io.
 	if offset < 0 {
 		return nil, fmt.Errorf("get %s: negative offset %d", s.uri(key), offset)
 	}
-	d := &download{ctx: ctx, store: s, key: key, offset: offset, end: math.MaxInt64}
-	if length >= 0 && length < math.MaxInt64-offset {
-		d.end = offset + length
-	}
+	d := s.download(ctx, key, offset, length)
 	if err := d.request(); err != nil {
 		if errorCode(err) == "AccessDenied" && s.isAbsent(ctx, key) {
 			err = storage.ErrNotFound
@@ -34,6 +31,14 @@ func (s *Store) Open(ctx context.Context, key string, offset, length int64) (io.
 		return nil, fmt.Errorf("get %s: %w", s.uri(key), explain(err))
 	}
 	return d, nil
+}
+
+func (s *Store) download(ctx context.Context, key string, offset, length int64) *download {
+	d := &download{ctx: ctx, store: s, key: key, offset: offset, end: math.MaxInt64}
+	if length >= 0 && length < math.MaxInt64-offset {
+		d.end = offset + length
+	}
+	return d
 }
 
 // isAbsent settles what a denial means: S3 answers 403 for a missing key to
@@ -48,6 +53,7 @@ type download struct {
 	ctx         context.Context
 	store       *Store
 	key         string
+	version     *string // nil for the current one
 	offset, end int64
 	etag        *string
 	body        io.ReadCloser
@@ -55,7 +61,7 @@ type download struct {
 }
 
 func (d *download) request() error {
-	input := &s3.GetObjectInput{Bucket: &d.store.bucket, Key: aws.String(d.store.root + d.key), IfMatch: d.etag}
+	input := &s3.GetObjectInput{Bucket: &d.store.bucket, Key: aws.String(d.store.root + d.key), VersionId: d.version, IfMatch: d.etag}
 	if d.end != math.MaxInt64 {
 		input.Range = aws.String(fmt.Sprintf("bytes=%d-%d", d.offset, max(d.end-1, d.offset)))
 	} else if d.offset > 0 {

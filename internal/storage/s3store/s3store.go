@@ -16,15 +16,9 @@ import (
 	"hudi-sentinel/internal/storage"
 )
 
-// API is the part of the SDK's client that a Store uses.
-type API interface {
-	ListObjectsV2(context.Context, *s3.ListObjectsV2Input, ...func(*s3.Options)) (*s3.ListObjectsV2Output, error)
-	GetObject(context.Context, *s3.GetObjectInput, ...func(*s3.Options)) (*s3.GetObjectOutput, error)
-}
-
 // Store reads the objects below one prefix of a bucket.
 type Store struct {
-	client API
+	client *s3.Client
 	bucket string
 	root   string // empty, or ends in a slash
 
@@ -35,7 +29,7 @@ var _ storage.Pager = (*Store)(nil)
 
 // New returns the store rooted at the folder prefix of bucket. Retries and the
 // rate limit are the client's: see NewClient and Paced.
-func New(client API, bucket, prefix string) *Store {
+func New(client *s3.Client, bucket, prefix string) *Store {
 	if prefix = strings.Trim(prefix, "/"); prefix != "" {
 		prefix += "/"
 	}

@@ -1,4 +1,4 @@
-// Package place is storage that a sweep may change: a table or its quarantine.
+// Package place is storage that a sweep or an undelete may change: a table, or a quarantine.
 package place
 
 import (
@@ -40,6 +40,19 @@ type Place interface {
 	Remove(ctx context.Context, key string, version Version) error
 	// Tidy removes what a killed Copy left of key, and the empty folders above it.
 	Tidy(key string)
+}
+
+// Versioned is a place whose bucket can keep earlier versions. Nothing here destroys one.
+type Versioned interface {
+	Location() storage.Location
+	Bucket() storage.Bucket
+	Stat(ctx context.Context, key string) (Version, error)
+	// Unmark removes a delete marker, so that what it hid is back with its own
+	// modification time. A marker that has gone is no error.
+	Unmark(ctx context.Context, marker storage.Version) error
+	// CopyBack stores a version again as the newest. currentTag is that of the
+	// object which it replaces, or "" if the key is deleted.
+	CopyBack(ctx context.Context, version storage.Version, currentTag string) error
 }
 
 // Interruptible returns a reader that fails once ctx has ended, as a local file does not.

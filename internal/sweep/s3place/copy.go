@@ -14,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go/encoding/httpbinding"
 
+	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/sweep/place"
 )
 
@@ -39,20 +40,28 @@ func (p *Place) Copy(ctx context.Context, key string, from place.Place, fromKey 
 	if aws.ToString(head.ETag) != version.Tag {
 		return place.ErrChanged
 	}
+	return p.copyWithin(ctx, key, copySource(from.Location(), fromKey), head, nil)
+}
+
+func copySource(location storage.Location, key string) string {
+	return httpbinding.EscapePath(location.Bucket+"/"+location.KeyOf(key), false)
+}
+
+// copyWithin has the server copy the object that head describes. replaces is the ETag that key must have, or nil if it must be free.
+func (p *Place) copyWithin(ctx context.Context, key, source string, head *s3.HeadObjectOutput, replaces *string) error {
 	// Left unsaid, the copy would get the bucket's default, which may be weaker.
 	var encryption types.ServerSideEncryption
 	if head.SSEKMSKeyId != nil {
 		encryption = head.ServerSideEncryption
 	}
-	bucket, target := &p.location.Bucket, objectKey(p.location, key)
-	source := aws.String(httpbinding.EscapePath(from.Location().Bucket+"/"+*objectKey(from.Location(), fromKey), false))
+	bucket, target, size := &p.location.Bucket, objectKey(p.location, key), aws.ToInt64(head.ContentLength)
 	partBytes := cmp.Or(p.PartBytes, copyPartBytes)
-	if version.Size <= partBytes {
+	if size <= partBytes {
 		_, err := p.client.CopyObject(ctx, &s3.CopyObjectInput{
-			Bucket: bucket, Key: target, IfNoneMatch: aws.String("*"), CopySource: source, CopySourceIfMatch: head.ETag,
+			Bucket: bucket, Key: target, IfMatch: replaces, IfNoneMatch: mustBeFree(replaces), CopySource: &source, CopySourceIfMatch: head.ETag,
 			ServerSideEncryption: encryption, SSEKMSKeyId: head.SSEKMSKeyId, BucketKeyEnabled: head.BucketKeyEnabled,
 		})
-		if err = explain("write", p.location, key, err, place.ErrChanged); errors.Is(err, place.ErrChanged) {
+		if err = explain("write", p.location, key, err, place.ErrChanged); errors.Is(err, place.ErrChanged) && replaces == nil {
 			return cmp.Or(p.checkFree(ctx, key), err) // either condition may have failed
 		}
 		return err
@@ -61,10 +70,10 @@ func (p *Place) Copy(ctx context.Context, key string, from place.Place, fromKey 
 		Bucket: bucket, Key: target, Metadata: head.Metadata, ContentType: head.ContentType,
 		ServerSideEncryption: encryption, SSEKMSKeyId: head.SSEKMSKeyId, BucketKeyEnabled: head.BucketKeyEnabled,
 	}
-	return p.inParts(ctx, key, start, version.Size, partBytes, func(upload *string, number int32, offset, length int64) (*string, error) {
+	return p.inParts(ctx, key, start, replaces, size, partBytes, func(upload *string, number int32, offset, length int64) (*string, error) {
 		out, err := p.client.UploadPartCopy(ctx, &s3.UploadPartCopyInput{
 			Bucket: bucket, Key: target, UploadId: upload, PartNumber: &number,
-			CopySource: source, CopySourceIfMatch: head.ETag, CopySourceRange: aws.String(fmt.Sprintf("bytes=%d-%d", offset, offset+length-1)),
+			CopySource: &source, CopySourceIfMatch: head.ETag, CopySourceRange: aws.String(fmt.Sprintf("bytes=%d-%d", offset, offset+length-1)),
 		})
 		if err == nil && out.CopyPartResult == nil {
 			err = errors.New("the server does not copy parts")
@@ -104,7 +113,7 @@ func (p *Place) upload(ctx context.Context, key string, from place.Place, fromKe
 		return err
 	}
 	start := &s3.CreateMultipartUploadInput{Bucket: &p.location.Bucket, Key: objectKey(p.location, key)}
-	return p.inParts(ctx, key, start, size, partBytes, func(upload *string, number int32, _, length int64) (*string, error) {
+	return p.inParts(ctx, key, start, nil, size, partBytes, func(upload *string, number int32, _, length int64) (*string, error) {
 		data, err := next(length)
 		if err != nil {
 			return nil, err
@@ -120,7 +129,7 @@ func (p *Place) upload(ctx context.Context, key string, from place.Place, fromKe
 }
 
 // inParts makes an object of size bytes, calling send for each part in order to get its ETag.
-func (p *Place) inParts(ctx context.Context, key string, start *s3.CreateMultipartUploadInput, size, partBytes int64,
+func (p *Place) inParts(ctx context.Context, key string, start *s3.CreateMultipartUploadInput, replaces *string, size, partBytes int64,
 	send func(upload *string, number int32, offset, length int64) (*string, error),
 ) (err error) {
 	upload, err := p.client.CreateMultipartUpload(ctx, start)
@@ -146,9 +155,16 @@ func (p *Place) inParts(ctx context.Context, key string, start *s3.CreateMultipa
 	}
 	_, err = p.client.CompleteMultipartUpload(ctx, &s3.CompleteMultipartUploadInput{
 		Bucket: start.Bucket, Key: start.Key, UploadId: upload.UploadId,
-		MultipartUpload: &types.CompletedMultipartUpload{Parts: parts}, IfNoneMatch: aws.String("*"),
+		MultipartUpload: &types.CompletedMultipartUpload{Parts: parts}, IfMatch: replaces, IfNoneMatch: mustBeFree(replaces),
 	})
 	return explain("write", p.location, key, err, place.ErrExists)
+}
+
+func mustBeFree(replaces *string) *string {
+	if replaces != nil {
+		return nil
+	}
+	return aws.String("*")
 }
 
 // fitParts enlarges the parts of an object that would otherwise have too many.

@@ -51,9 +51,7 @@ func Driver(lake *s3lake.Driver) place.Driver {
 func (p *Place) Location() storage.Location { return p.location }
 
 // Store implements place.Place.
-func (p *Place) Store() storage.Store {
-	return s3store.New(p.client, p.location.Bucket, p.location.Path)
-}
+func (p *Place) Store() storage.Store { return p.Bucket() }
 
 // Parent implements place.Place.
 func (p *Place) Parent() place.Place {
@@ -67,12 +65,7 @@ func (p *Place) Parent() place.Place {
 func (*Place) IsLink(string) bool { return false }
 
 // objectKey does not clean the key: in a bucket, "a//b" and "a/b" are two objects.
-func objectKey(location storage.Location, key string) *string {
-	if location.Path == "" {
-		return &key
-	}
-	return aws.String(location.Path + "/" + key)
-}
+func objectKey(location storage.Location, key string) *string { return aws.String(location.KeyOf(key)) }
 
 func (p *Place) head(ctx context.Context, location storage.Location, key string) (*s3.HeadObjectOutput, error) {
 	head, err := p.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &location.Bucket, Key: objectKey(location, key)})

@@ -1,0 +1,137 @@
+package undelete
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"hudi-sentinel/internal/hudi"
+	"hudi-sentinel/internal/hudi/archive"
+	"hudi-sentinel/internal/storage"
+)
+
+// What lies under .hoodie beside the instants.
+
+// planProperties fails with a hudi.IsDamage error if there are none to be had.
+func (t *table) planProperties(ctx context.Context) (err error) {
+	if t.props, err = hudi.ReadProperties(ctx, t.store()); err == nil && t.props.MainErr == nil || err != nil && !hudi.IsDamage(err) {
+		return err
+	}
+	h := t.keys[hudi.PropertiesKey]
+	if h == nil {
+		return err
+	}
+	for _, version := range h.distinct() {
+		props, readErr := hudi.ReadProperties(ctx, storage.Sub(t.view.showing(version), t.root))
+		if readErr != nil && !hudi.IsDamage(readErr) {
+			return readErr
+		}
+		if readErr == nil && props.MainErr == nil {
+			if t.props = props; !version.Latest { // else Hudi was replacing it just now
+				t.restore(describe(h, version, Properties), properties)
+			}
+			return nil
+		}
+	}
+	return err
+}
+
+// deletedIn returns the direct children of a folder that were deleted and are still absent, and what is there.
+func (t *table) deletedIn(ctx context.Context, dir string) (map[string]*history, []storage.Object, error) {
+	listing, err := t.store().ListDir(ctx, dir)
+	deleted := map[string]*history{}
+	for key, h := range t.keys {
+		if name, inside := strings.CutPrefix(key, dir); inside && h.isDeleted() && !strings.Contains(name, "/") {
+			deleted[key] = h
+		}
+	}
+	for _, object := range listing.Objects {
+		delete(deleted, object.Key)
+	}
+	return deleted, listing.Objects, err
+}
+
+const (
+	archiveVersion = "_version_"
+	maxIndexBytes  = 8 << 20
+)
+
+// readArchive reads what Hudi has archived, with some deleted files of the archive back.
+func (t *table) readArchive(ctx context.Context, with map[string]*history) (err error) {
+	var versions []storage.Version
+	for _, h := range with {
+		versions = append(versions, h.newest())
+	}
+	t.archive, err = archive.Read(ctx, storage.Sub(t.view.with(versions...), t.root), t.props.ArchiveDir(), t.props.Layout(), t.archiveOptions())
+	return err
+}
+
+// planArchive leaves t.archive as it will be: what stays deleted may be an earlier table's.
+// From Hudi 1.0 writers need the archive, so what its manifest names comes back.
+func (t *table) planArchive(ctx context.Context, deleted map[string]*history) error {
+	dir := t.props.ArchiveDir()
+	if h := deleted[dir+archiveVersion]; t.props.Layout() == 2 && (h == nil || !h.deleted.Before(t.horizon)) {
+		if err := t.restoreManifest(ctx, dir, deleted); err != nil && !errors.Is(err, storage.ErrNotFound) {
+			return err
+		}
+	}
+	if err := t.readArchive(ctx, nil); err != nil {
+		return err
+	}
+	for _, problem := range t.archive.Problems {
+		if !errors.Is(problem, storage.ErrTooLarge) {
+			t.warn("Part of the archived timeline was not read, so less can be proved: %v.", problem)
+		}
+	}
+	return nil
+}
+
+func (t *table) archiveOptions() archive.Options {
+	return archive.Options{TableType: t.props.Type, Cache: t.cache.For(t.root)}
+}
+
+func (t *table) restoreManifest(ctx context.Context, dir string, deleted map[string]*history) error {
+	need := func(name string) string {
+		if h := deleted[dir+name]; h != nil {
+			t.restoreNewest(h, Timeline, companions)
+		}
+		return dir + name
+	}
+	number, err := storage.ReadAll(ctx, t.store(), need(archiveVersion), maxIndexBytes)
+	if err != nil {
+		return err
+	}
+	text, err := storage.ReadAll(ctx, t.store(), need("manifest_"+string(number)), maxIndexBytes)
+	var manifest struct{ Files []struct{ FileName string } }
+	if err == nil && json.Unmarshal(text, &manifest) == nil { // the archive's reader reports one that does not decode
+		for _, file := range manifest.Files {
+			need(file.FileName)
+		}
+	}
+	return err
+}
+
+const (
+	bootstrapDir     = hudi.AuxDir + ".bootstrap/"
+	indexDefinitions = hudi.MetaDir + ".index_defs/index.json"
+)
+
+// planCompanions plans the files that Hudi or a person may delete without a trace on the timeline.
+func (t *table) planCompanions(swept func(*history) bool) {
+	dirs := []string{hudi.MetaDir + ".schema/", hudi.MetaDir + ".bucket_index/", bootstrapDir}
+	if t.props.Layout() == 1 {
+		dirs = append(dirs, t.props.ArchiveDir())
+	}
+	for _, key := range slices.Sorted(maps.Keys(t.keys)) {
+		h := t.keys[key]
+		inUse := key == indexDefinitions && t.props.Get("hoodie.table.index.defs.path") != "" ||
+			strings.HasPrefix(key, bootstrapDir) && path.Ext(key) == ".hfile" && t.stored[hudi.SkeletonInstant]
+		if h.isDeleted() && (inUse || swept(h) && slices.ContainsFunc(dirs, func(dir string) bool { return strings.HasPrefix(key, dir) })) {
+			t.restoreNewest(h, Timeline, companions)
+		}
+	}
+}

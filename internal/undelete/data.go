@@ -1,0 +1,363 @@
+package undelete
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"hudi-sentinel/internal/hudi"
+	"hudi-sentinel/internal/hudi/archive"
+	"hudi-sentinel/internal/hudi/filegroup"
+	"hudi-sentinel/internal/hudi/ledger"
+	"hudi-sentinel/internal/hudi/liveness"
+	"hudi-sentinel/internal/hudi/timeline"
+	"hudi-sentinel/internal/loss"
+	"hudi-sentinel/internal/storage"
+	"hudi-sentinel/internal/storage/inventory"
+)
+
+// lookBack is how many archived commits are read for the writes that may have buried a file.
+const lookBack = 1000
+
+// survey decides which data files come back.
+type survey struct {
+	*table
+	objects *inventory.Inventory
+	// listed is nil unless a metadata table lists the files.
+	listed map[string]int64
+	// gone holds the deleted files that are still absent, and changed the current ones that have earlier contents.
+	gone    map[ledger.GroupID][]storage.Object
+	changed []string
+	cleaned map[string]bool
+	// cleansRead says that cleaned has the archived cleans too, since the first deletion that matters.
+	cleansRead bool
+	// newestBase is the newest base file that a commit names in each group.
+	newestBase map[ledger.GroupID]string
+	flink      bool
+	accepted   loss.Prints
+	later      laterWrites
+	// wanted are the files whose versions are yet to be checked.
+	wanted []*want
+}
+
+// want is a file that the table needs.
+type want struct {
+	filegroup.File
+	history *history
+	rule    Rule
+	stage   stage
+	// obstacle holds it back, or is "".
+	obstacle Rule
+	detail   string
+	version  storage.Version
+}
+
+func (t *table) planData(ctx context.Context, listed map[string]int64) (err error) {
+	s := &survey{table: t, listed: listed, gone: map[ledger.GroupID][]storage.Object{}, cleaned: map[string]bool{}}
+	if err := s.findCandidates(ctx); err != nil {
+		return err
+	}
+	ids := slices.SortedFunc(maps.Keys(s.gone), func(a, b ledger.GroupID) int {
+		return cmp.Or(cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.FileID, b.FileID))
+	})
+	if err := s.readEvidence(ctx, ids); err != nil {
+		return err
+	}
+	for _, id := range ids {
+		s.judgeGroup(s.group(id))
+	}
+	s.judgeOverwritten()
+	if err := s.chooseVersions(ctx); err != nil {
+		return err
+	}
+	s.conclude()
+	s.planMarkers()
+	return nil
+}
+
+func (s *survey) findCandidates(ctx context.Context) (err error) {
+	options := inventory.Options{Skip: []string{hudi.MetaDir}, MaxBytes: s.Audit.MaxMemoryBytes}
+	if s.objects, err = inventory.Take(ctx, storage.Sub(s.view.bucket, s.root), options); err != nil {
+		return err
+	}
+	for key := range s.ledger.Cleaning {
+		s.cleaned[key] = true
+	}
+	for _, clean := range s.ledger.Cleans {
+		s.noteClean(clean)
+	}
+	for key, h := range s.keys {
+		id, name := ledger.Identify(key)
+		_, stored := s.objects.Stat(key)
+		switch {
+		case name.Kind == 0 || !s.isData(key) || h.left != "":
+		case !h.isDeleted():
+			if stored && len(h.distinct()) > 1 {
+				s.changed = append(s.changed, key)
+			}
+		case s.cleaned[key]:
+			h.left = Cleaned
+		case !stored:
+			object := h.newest().Object
+			object.Key = key
+			s.gone[id] = append(s.gone[id], object)
+		}
+	}
+	slices.Sort(s.changed)
+	return nil
+}
+
+func (s *survey) noteClean(clean *timeline.Clean) {
+	for _, key := range clean.Keys() {
+		if s.keys[key] != nil {
+			s.cleaned[key] = true
+		}
+	}
+}
+
+// group returns a file group as it was before anything was deleted.
+func (s *survey) group(id ledger.GroupID) *filegroup.Group {
+	group := filegroup.Find(s.objects, s.ledger, id)
+	group.Add(s.ledger, s.gone[id]...)
+	return group
+}
+
+// deletedFile returns the history of a file of such a group, or nil if it is on storage.
+func (s *survey) deletedFile(file filegroup.File) *history {
+	if _, stored := s.objects.Stat(file.Key); stored {
+		return nil
+	}
+	return s.keys[file.Key]
+}
+
+// readEvidence reads the archived commits and cleans that concern the files which queries would read.
+func (s *survey) readEvidence(ctx context.Context, ids []ledger.GroupID) (err error) {
+	archived := slices.Sorted(maps.Keys(s.archive.Committed))
+	commits := slices.Clone(archived[max(len(archived)-lookBack, 0):])
+	for _, key := range s.changed {
+		_, name := ledger.Identify(key)
+		commits = append(commits, name.Instant)
+	}
+	since := s.horizon
+	for _, id := range ids {
+		group := s.group(id)
+		for _, file := range group.Files {
+			if h := s.deletedFile(file); h != nil && s.isLive(group, file) && s.remembers(file, h) {
+				if commits = append(commits, file.Instant); h.deleted.Before(since) {
+					since = h.deleted
+				}
+			}
+		}
+	}
+	if err := s.ledger.AddArchived(ctx, s.store(), s.archiveOptions(), commits); err != nil {
+		return err
+	}
+	options := s.archiveOptions()
+	options.Since = instantBefore(since)
+	if s.cleansRead, err = archive.Cleans(ctx, s.store(), s.props.ArchiveDir(), s.props.Layout(), options, s.noteClean); err != nil {
+		return err
+	}
+	s.newestBase = map[ledger.GroupID]string{}
+	for key := range s.ledger.Written {
+		if id, name := ledger.Identify(key); name.Kind == hudi.Base {
+			s.newestBase[id] = max(s.newestBase[id], name.Instant)
+		}
+	}
+	if s.isMetadata() {
+		return nil
+	}
+	s.accepted = loss.LostFiles(slices.DeleteFunc(slices.Clone(s.Audit.Losses), func(l loss.Loss) bool { return !l.Accepted }))
+	sign, err := liveness.FindFlink(ctx, s.store())
+	if s.flink = sign != "" || s.writtenByFlink(); err != nil {
+		return err
+	}
+	return s.readLaterWrites(ctx, options)
+}
+
+// instantBefore returns an instant that is earlier than a time, in any writer's zone.
+func instantBefore(at time.Time) string {
+	return at.UTC().Add(-24 * time.Hour).Format("20060102150405")
+}
+
+// remembers reports whether the timeline, active or archived, holds all that Hudi did when a file was deleted.
+func (s *survey) remembers(file filegroup.File, h *history) bool {
+	return !h.deleted.Before(s.horizon) || s.ledger.KnowsAllSince(file.Instant) || s.archive.UnbrokenSince(instantBefore(h.deleted))
+}
+
+func (s *survey) isLive(group *filegroup.Group, file filegroup.File) bool {
+	return group.Live(file.Slice) && file.Instant > s.ledger.ReplacedInArchive(group.GroupID)
+}
+
+func (s *survey) judgeGroup(group *filegroup.Group) {
+	for _, file := range group.Files {
+		h := s.deletedFile(file)
+		if h == nil {
+			continue
+		}
+		if h.left = s.whyLeave(group, file, h); h.left != "" {
+			continue
+		}
+		w := &want{File: file, history: h, rule: Retained, stage: olderData}
+		if s.isLive(group, file) {
+			if w.rule, w.stage = Live, liveLogs; file.Kind == hudi.Base {
+				w.stage = liveBases
+			}
+			w.obstacle, w.detail = s.obstacle(group, file, h)
+			s.warnOfPlans(group, file)
+		}
+		s.wanted = append(s.wanted, w)
+	}
+}
+
+// whyLeave returns "" for a file that the table needs and that Hudi did not delete.
+func (s *survey) whyLeave(group *filegroup.Group, file filegroup.File, h *history) Rule {
+	_, listed := s.listed[file.Key]
+	recent := !h.deleted.Before(s.horizon)
+	switch {
+	case s.cleaned[file.Key]:
+		return Cleaned
+	case listed && file.Owner != ledger.Pending && file.Slice != "" && file.Instant > s.ledger.ReplacedInArchive(group.GroupID):
+		return "" // Hudi takes what it deletes off that list
+	case !s.isLive(group, file) && s.ledger.Savepointed[file.Key] == "" && (s.listed != nil || !recent || s.cleanedSince(h.deleted) || file.Instant < s.ledger.ReplacedInArchive(group.GroupID)):
+		// A cleaner that has passed it does not come back, and a replaced group would show again once archived.
+		if file.Slice == "" {
+			return Uncommitted
+		}
+		return NotNeeded
+	case !s.isCommitted(file, h):
+		return Uncommitted
+	case !recent && (!s.cleansRead || !s.remembers(file, h)):
+		return Unproven
+	default:
+		return ""
+	}
+}
+
+func (s *survey) cleanedSince(at time.Time) bool {
+	return slices.ContainsFunc(s.ledger.Timeline.Instants, func(i timeline.Instant) bool {
+		return i.Action == timeline.ActionClean && (!i.Done() || !i.Modified().Before(at))
+	})
+}
+
+// isCommitted tells a commit's file from one that a failed write or a retried task made, and Hudi or a sweep removed.
+func (s *survey) isCommitted(file filegroup.File, h *history) bool {
+	write, active := s.ledger.Timeline.Write(file.Instant)
+	switch {
+	case file.Owner == ledger.Committed:
+		return true
+	// The empty log that begins each of the metadata table's file groups is in no commit.
+	case file.Slice == "", file.Owner == ledger.Pending, file.Owner.Orphan() && (file.Owner != ledger.Unnamed || !s.isMetadata()):
+		return false
+	case s.deletedByUndo(h):
+		return false
+	case active:
+		return !h.deleted.Before(write.Modified())
+	case s.ledger.ArchivedAsCommitted(file.Instant):
+		return !h.deleted.Before(s.horizon) || file.Owner == ledger.SliceLog
+	default: // older than the archive, or a failed write's, which the archive would otherwise hold
+		return !s.archive.Covers(file.Instant) && s.isPartition(file.Key) && h.newest().ModTime.Before(s.horizon)
+	}
+}
+
+func (s *survey) deletedByUndo(h *history) bool {
+	return slices.ContainsFunc(s.ledger.Timeline.Instants, func(undo timeline.Instant) bool {
+		_, isUndo := s.ledger.Undoes[undo.Time]
+		return isUndo && !h.deleted.Before(undo.Started()) && (!undo.Done() || !h.deleted.After(undo.Modified()))
+	})
+}
+
+// markerNames leaves out the temporary ones, which Hudi renames.
+var markerNames = []string{hudi.PartitionMarker, hudi.PartitionMarker + ".parquet", hudi.PartitionMarker + ".orc", hudi.PartitionMarker + ".hfile"}
+
+// isPartition reports whether a file's folder has, or had, a partition's marker.
+func (s *survey) isPartition(key string) bool {
+	partition, _ := ledger.Split(key)
+	return s.isMarked(partition) || slices.ContainsFunc(markerNames, func(name string) bool { return s.keys[hudi.Join(partition, name)] != nil })
+}
+
+func (s *survey) isMarked(partition string) bool {
+	_, marked := s.objects.Cursor(partition, hudi.PartitionMarker).Next()
+	return marked
+}
+
+func (s *survey) judgeOverwritten() {
+	for _, key := range s.changed {
+		id, _ := ledger.Identify(key)
+		group := s.group(id)
+		at := slices.IndexFunc(group.Files, func(file filegroup.File) bool { return file.Key == key })
+		_, listed := s.listed[key]
+		if file := group.Files[at]; !s.cleaned[key] && file.Owner != ledger.Pending && !file.Owner.Orphan() && (listed || s.isLive(group, file)) {
+			s.wanted = append(s.wanted, &want{File: file, history: s.keys[key], rule: Overwritten, stage: liveBases})
+		}
+	}
+}
+
+// conclude puts each wanted file in the plan, once all the obstacles are known.
+func (s *survey) conclude() {
+	buried := s.findBuried()
+	heldBase := map[ledger.GroupID]bool{}
+	for _, w := range s.wanted {
+		if id, _ := ledger.Identify(w.Key); w.rule == Live && (w.Kind == hudi.Base && w.obstacle != "" || w.Slice < s.newestBase[id]) {
+			heldBase[id] = true
+		}
+	}
+	for _, w := range s.wanted {
+		id, _ := ledger.Identify(w.Key)
+		_, listed := s.listed[w.Key]
+		file := s.describeData(w.Key, w.version, cmp.Or(w.obstacle, w.rule))
+		switch {
+		case w.obstacle != "":
+			s.hold(file, w.detail)
+		case w.version.Latest: // what overwrote it is sound
+		case buried[w.Key] != "" && !listed:
+			continue
+		case heldBase[id] && w.rule != Overwritten:
+			file.Rule = BaseHeld
+			s.hold(file, "")
+		default:
+			file.known, file.Detail = listed, cmp.Or(buried[w.Key], w.detail)
+			s.restore(file, w.stage)
+		}
+		delete(buried, w.Key)
+	}
+	for key, detail := range buried {
+		s.hold(s.describeData(key, s.keys[key].newest(), Buried), detail)
+	}
+}
+
+func (s *survey) describeData(key string, version storage.Version, rule Rule) File {
+	file, written := describe(s.keys[key], version, rule), s.ledger.Written[key]
+	if _, name := ledger.Identify(key); !s.isMetadata() && name.Kind == hudi.Base {
+		file.Rows = written.Rows
+	} else if !s.isMetadata() {
+		file.Rows = written.Changes
+	}
+	return file
+}
+
+// planMarkers marks the partitions that have live files again. The cleaner takes a dropped partition's marker with its files.
+func (s *survey) planMarkers() {
+	inUse := map[string]bool{}
+	for _, file := range s.restored {
+		partition, _ := ledger.Split(strings.TrimPrefix(file.Path, s.root))
+		inUse[partition] = inUse[partition] || file.stage <= olderData
+	}
+	for _, key := range slices.Sorted(maps.Keys(s.keys)) {
+		partition, name := ledger.Split(key)
+		h := s.keys[key]
+		if !h.isDeleted() || h.left != "" || !slices.Contains(markerNames, name) || !s.isData(key) || s.isMarked(partition) {
+			continue
+		}
+		filegroup.Walk(s.objects, s.ledger, partition, func(group *filegroup.Group) {
+			inUse[partition] = inUse[partition] || slices.ContainsFunc(group.Files, func(file filegroup.File) bool { return s.isLive(group, file) })
+		}, func(storage.Object) {})
+		if inUse[partition] {
+			file := describe(h, h.newest(), PartitionMarker)
+			file.known = s.listed != nil
+			s.restore(file, markers)
+		}
+	}
+}
