@@ -23,6 +23,7 @@ from hudilab import (
     services,
     sweeps,
     toolchain,
+    undeletes,
 )
 from hudilab.session import RESULTS, SNAPSHOTS, Session
 
@@ -40,6 +41,7 @@ SCENARIOS = {
     "live": live,
     "features": features,
     "sweeps": sweeps,
+    "undeletes": undeletes,
 }
 
 
