@@ -531,6 +531,31 @@ Resources:
           DeadLetterConfig:
             Arn: !GetAtt DeadLetterQueue.Arn
 
+  # The cleaner's deletions pass too, and the function tells them by the timeline.
+  # A log's name ends in a digit. Hudi's markers, of which there are most, stay out.
+  DeletionRule:
+    Type: AWS::Events::Rule
+    Properties:
+      Description: A file that may be a Hudi table's was deleted.
+      EventPattern:
+        source: [aws.s3]
+        detail-type: [Object Deleted]
+        detail:
+          bucket:
+            name: !Split [",", !Join [",/", !Split ["/", !Ref Scope]]]
+          object:
+            key: [
+              {suffix: .parquet}, {suffix: .orc}, {suffix: .hfile}, {suffix: .lance},
+              {suffix: "0"}, {suffix: "1"}, {suffix: "2"}, {suffix: "3"}, {suffix: "4"},
+              {suffix: "5"}, {suffix: "6"}, {suffix: "7"}, {suffix: "8"}, {suffix: "9"},
+              {suffix: .commit}, {suffix: .deltacommit}, {suffix: .replacecommit},
+              {suffix: .hoodie_partition_metadata}, {suffix: .hoodie/hoodie.properties}]
+      Targets:
+        - Id: EventQueue
+          Arn: !GetAtt EventQueue.Arn
+          DeadLetterConfig:
+            Arn: !GetAtt DeadLetterQueue.Arn
+
   # The queues use SQS's own keys, which EventBridge, S3 and SNS can write to.
   # Visibility is six timeouts of the function plus the longest batching window.
   EventQueue:
@@ -571,7 +596,7 @@ Resources:
             Action: sqs:SendMessage
             Resource: !GetAtt EventQueue.Arn
             Condition:
-              ArnEquals: {aws:SourceArn: !GetAtt EventRule.Arn}
+              ArnEquals: {aws:SourceArn: [!GetAtt EventRule.Arn, !GetAtt DeletionRule.Arn]}
           # For buckets that notify directly, or through a topic, instead.
           - Effect: Allow
             Principal: {Service: [s3.amazonaws.com, sns.amazonaws.com]}
@@ -592,7 +617,7 @@ Resources:
             Action: sqs:SendMessage
             Resource: !GetAtt DeadLetterQueue.Arn
             Condition:
-              ArnEquals: {aws:SourceArn: !GetAtt EventRule.Arn}
+              ArnEquals: {aws:SourceArn: [!GetAtt EventRule.Arn, !GetAtt DeletionRule.Arn]}
 
   Webhook:
     Type: AWS::Lambda::Url
@@ -757,6 +782,17 @@ Resources:
               - Effect: Allow
                 Action: sqs:SendMessage
                 Resource: !GetAtt DeadLetterQueue.Arn
+              - Effect: Allow # the schedule warns of a rule that would expire a table's files
+                Action: s3:GetLifecycleConfiguration
+                Resource:
+                  # BEGIN generated buckets
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [0, !Split [",", !Sub "${Scope},_,_,_,_,_"]]]]]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [1, !Split [",", !Sub "${Scope},_,_,_,_,_"]]]]]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [2, !Split [",", !Sub "${Scope},_,_,_,_,_"]]]]]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [3, !Split [",", !Sub "${Scope},_,_,_,_,_"]]]]]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [4, !Split [",", !Sub "${Scope},_,_,_,_,_"]]]]]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [5, !Split [",", !Sub "${Scope},_,_,_,_,_"]]]]]]
+                  # END generated
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:Query]
                 Resource: [!GetAtt HealthTable.Arn, !Sub "${HealthTable.Arn}/index/by_kind"]
@@ -1523,6 +1559,8 @@ Outputs:
     Value: !GetAtt RepairJobRole.Arn
   EventRuleName:
     Value: !Ref EventRule
+  DeletionRuleName:
+    Value: !Ref DeletionRule
   EventQueueArn:
     Description: The destination for buckets that notify directly.
     Value: !GetAtt EventQueue.Arn

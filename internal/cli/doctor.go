@@ -22,7 +22,7 @@ func newDoctorCommand(a *app) *cobra.Command {
 		Long: `With --stack, checks that commits reach the stack, that its schedule runs, that it
 can read every table, that alerts reach someone, and that no lifecycle rule would
 expire a table's files. With tables, checks your own access to them and their
-buckets' lifecycle rules. It changes nothing.
+buckets' lifecycle rules and versions. It changes nothing.
 
 --repairs checks instead whether a repair of each table would work: its version,
 time zone and lock, and with --stack the engine, its script and its role.

@@ -39,6 +39,7 @@ func (a *app) dueTables(cmd *cobra.Command, service *sentinel.Service, cfg *conf
 	if service.Catalog, err = a.Catalog(ctx, cfg); err != nil {
 		return due, err
 	}
+	round.Note = func(note string) { a.Notef("%s", note) }
 	roster, rosterErr := service.Roster(ctx, cfg, round)
 	if searches {
 		if due.tables, due.complete, err = a.FoundTables(cfg, roster); err == nil {

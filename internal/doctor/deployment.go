@@ -13,6 +13,7 @@ import (
 	"hudi-sentinel/internal/lake/s3lake"
 	"hudi-sentinel/internal/stack"
 	"hudi-sentinel/internal/storage"
+	"hudi-sentinel/internal/storage/s3store"
 )
 
 // Deployment is a deployed stack with the means to examine it.
@@ -51,7 +52,7 @@ func (d Deployment) Check(ctx context.Context) []Check {
 			continue
 		}
 		checks = append(checks, d.eventDelivery(ctx, client, b.access))
-		checks = append(checks, lifecycle(ctx, client, b.name, b.tables)...)
+		checks = append(checks, bucketRules(ctx, s3store.New(client, b.name, ""), b.name, b.tables)...)
 	}
 	return checks
 }

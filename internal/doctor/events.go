@@ -31,9 +31,14 @@ func (d Deployment) eventRule(ctx context.Context) Check {
 	case rule.State == eventtypes.RuleStateDisabled:
 		return check.is(Fail, "Run `aws events enable-rule --region "+d.AWS.Region+" --name "+render.ShellQuote(name)+"`.",
 			"The rule is disabled, so commits start no audit.")
-	default:
-		return check.pass("The rule is enabled.")
 	}
+	if name := d.Stack.Outputs[stack.DeletionRule]; name != "" { // an older stack has none
+		rule, err := eventbridge.NewFromConfig(d.AWS).DescribeRule(ctx, &eventbridge.DescribeRuleInput{Name: &name})
+		if hasCode(err, "ResourceNotFoundException") || err == nil && rule.State == eventtypes.RuleStateDisabled {
+			return check.is(Warn, "Enable it, or deploy the stack afresh.", "The rule %s is disabled or deleted, so only a scheduled audit notices a deleted file.", name)
+		}
+	}
+	return check.pass("The rule is enabled.")
 }
 
 // eventDelivery checks that a bucket's events can reach the stack.
@@ -62,7 +67,7 @@ func (d Deployment) eventDelivery(ctx context.Context, client *s3.Client, access
 	case sends.EventBridgeConfiguration != nil:
 		return check.pass("The bucket sends its events to EventBridge.")
 	case d.isNotified(sends):
-		return check.is(Warn, "Make sure that the notification's filter lets every table's .hoodie/ through.",
+		return check.is(Warn, "Make sure that the notification's filter lets through what is created under every table's .hoodie/, and what is removed or expires anywhere in the table.",
 			"The bucket notifies the stack directly, not through EventBridge.")
 	case len(sends.TopicConfigurations) > 0:
 		return check.is(Unchecked, "Unless that topic feeds the stack: "+switchOnEvents,

@@ -15,6 +15,7 @@ import (
 	"hudi-sentinel/internal/lake/s3lake"
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/storage"
+	"hudi-sentinel/internal/storage/s3store"
 )
 
 const parallelProbes = 16
@@ -32,7 +33,7 @@ func Tables(ctx context.Context, open lake.Opener, s3 *s3lake.Driver, tables []c
 			checks = append(checks, Check{Name: "lifecycle", Subject: "s3://" + b.name}.unchecked("s3:GetLifecycleConfiguration", err))
 			continue
 		}
-		checks = append(checks, lifecycle(ctx, client, b.name, b.tables)...)
+		checks = append(checks, bucketRules(ctx, s3store.New(client, b.name, ""), b.name, b.tables)...)
 	}
 	return checks
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"hudi-sentinel/internal/storage"
+	"hudi-sentinel/internal/storage/s3store"
 )
 
 func TestLifecycleRules(t *testing.T) {
@@ -43,7 +44,7 @@ func TestLifecycleRules(t *testing.T) {
 		if c.rule.Status == "" {
 			c.rule.Status = types.ExpirationStatusEnabled
 		}
-		got := judgeRules(Check{}, []rule{c.rule}, []storage.Location{{Scheme: storage.S3, Bucket: "b", Path: "lake/orders"}})
+		got := judgeRules(Check{}, s3store.RulesOf([]rule{c.rule}), []storage.Location{{Scheme: storage.S3, Bucket: "b", Path: "lake/orders"}})
 		if len(got) != 1 || got[0].Result != c.want {
 			t.Errorf("%s: got %+v, want %s", name, got, c.want)
 		}
@@ -51,10 +52,10 @@ func TestLifecycleRules(t *testing.T) {
 }
 
 func TestLifecycleAtTheBucketsRootAndWithoutTables(t *testing.T) {
-	rules := []types.LifecycleRule{{
+	rules := s3store.RulesOf([]types.LifecycleRule{{
 		Status: types.ExpirationStatusEnabled, Expiration: &types.LifecycleExpiration{Days: new(int32(1))},
 		Filter: &types.LifecycleRuleFilter{Prefix: new("2020/")},
-	}}
+	}})
 	if got := judgeRules(Check{}, rules, []storage.Location{{Scheme: storage.S3, Bucket: "b"}}); got[0].Result != Fail {
 		t.Errorf("a table at the root: %+v", got)
 	}

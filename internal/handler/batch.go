@@ -41,6 +41,7 @@ func (h *Handler) batch(ctx context.Context, batch trigger.Batch) events.SQSEven
 // process audits each table that the messages name once, and returns each
 // message's error.
 func (h *Handler) process(ctx context.Context, messages []trigger.Message) []error {
+	h.reviewDeletions(ctx, messages)
 	errs := make([]error, len(messages))
 	for i, message := range messages {
 		errs[i] = message.Err

@@ -88,7 +88,7 @@ func (h *Handler) Handle(ctx context.Context, payload json.RawMessage) (any, err
 	case trigger.Batch:
 		return h.batch(ctx, event), nil
 	case trigger.Notification:
-		return nil, h.process(ctx, []trigger.Message{{Requests: event.Requests}})[0]
+		return nil, h.process(ctx, []trigger.Message{{Requests: event.Requests, Deletions: event.Deletions}})[0]
 	case trigger.Schedule:
 		return h.schedule(ctx, event.Depth)
 	case trigger.Request:

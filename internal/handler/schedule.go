@@ -17,7 +17,7 @@ type Scheduled struct {
 	Schedule report.Depth `json:"schedule"`
 	Tables   int          `json:"tables"`
 	Problems []string     `json:"problems"`
-	// Notes say what the config has wrong, or leaves out.
+	// Notes say what the config has wrong or leaves out, and what could not be checked.
 	Notes []string `json:"notes"`
 }
 
@@ -40,8 +40,10 @@ func (h *Handler) schedule(ctx context.Context, depth report.Depth) (Scheduled, 
 		}
 		sendErr = errors.Join(sendErr, h.deps.Send(ctx, bodies))
 	}
+	notes := []string{}
+	round.Note = func(note string) { notes = append(notes, note) }
 	roster, err := h.service.Roster(ctx, cfg, round)
-	result := Scheduled{depth, len(roster.Tables), sentinel.ProblemLines(roster.Problems), []string{}}
+	result := Scheduled{depth, len(roster.Tables), sentinel.ProblemLines(roster.Problems), notes}
 	if cfg.Mistake() != nil {
 		result.Notes = append(result.Notes, cfg.Mistake().Error(), cfg.Meanwhile())
 	}

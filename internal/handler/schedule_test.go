@@ -156,7 +156,7 @@ func TestTheScheduleKeepsToTheScopeAndSaysWhatItLeftOut(t *testing.T) {
 		w.config = "tables: [s3://lake/new/a, s3://other/b, " + w.TempDir() + "]\ndiscover: s3://lake"
 		equal(w, "problems", len(w.mustInvoke(everyTable).(Scheduled).Problems), 4)
 		equal(w, "queued", w.queued(), "new/a")
-		equal(w, "opened", fmt.Sprint(w.opened), "[s3://lake/new/a]") // for its name
+		equal(w, "opened", fmt.Sprint(w.opened), "[s3://lake/new/a s3://lake/new/a]") // for its name, and its bucket's rules
 		equal(w, "alerts", w.heard(), "discovery-incomplete")
 	})
 }

@@ -104,5 +104,7 @@ func (s *State) merge() {
 		}
 		return r
 	}
-	s.Merged = Fit(verdict.Merge(restated(s.Timeline.Report), restated(s.Full.Report)), MaxReportBytes)
+	merged := verdict.Merge(restated(s.Timeline.Report), restated(s.Full.Report))
+	s.blameDeletion(&merged)
+	s.Merged = Fit(merged, MaxReportBytes)
 }

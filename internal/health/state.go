@@ -47,6 +47,8 @@ type State struct {
 	// Losses is the account of lost data, open and accepted, and Acceptance the last word on it.
 	Losses     []loss.Loss `json:"losses,omitempty"`
 	Acceptance *Acceptance `json:"acceptance,omitempty"`
+	// Deletion is what storage last told of files that Hudi did not delete.
+	Deletion Deletion `json:"deletion,omitzero"`
 
 	// FailingSince is zero unless the newest verdict has a failure.
 	FailingSince time.Time `json:"failing_since,omitzero"`

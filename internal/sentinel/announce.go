@@ -1,6 +1,7 @@
 package sentinel
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -37,7 +38,7 @@ type toldFault struct {
 	Causes []string  `json:"causes"` // digests
 }
 
-// announceFaults alerts when a fault opens, gains a cause, is a day old or ends. It
+// announceFaults alerts when a fault opens, gains a cause, is due a reminder or ends. It
 // publishes before it stores, so a crash repeats an alert and never loses one. Only
 // a critical fault pages.
 func (s *Service) announceFaults(ctx context.Context, round Round, faults ...fault) error {
@@ -99,7 +100,7 @@ func (before toldFault) next(f fault, now time.Time) (*alert.Notice, toldFault) 
 		}
 		return nil, before
 	}
-	due, after := now.Sub(before.At) >= remindAfter, toldFault{now, slices.Clone(before.Causes)}
+	due, after := now.Sub(before.At) >= cmp.Or(f.remindAfter, remindAfter), toldFault{now, slices.Clone(before.Causes)}
 	if due && f.complete {
 		after.Causes = nil
 	}

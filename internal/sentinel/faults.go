@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"hudi-sentinel/internal/alert"
 	"hudi-sentinel/internal/config"
@@ -20,6 +21,8 @@ type fault struct {
 	// complete is false if this run may have overlooked causes that others see.
 	complete         bool
 	opened, resolved alert.Notice
+	// remindAfter is a day, unless set.
+	remindAfter time.Duration
 }
 
 // brokenConfig is the fault of a config that cannot be used, or with one that can, of its mistake.

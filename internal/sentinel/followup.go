@@ -115,6 +115,8 @@ func (f followUp) reason(timelineRecovered bool) (reason string, spaced bool) {
 		return "a new table", false
 	case f.now.Sub(s.Full.Started()) >= 2*f.schedule.FullInterval:
 		return "the schedule has sent none since " + s.Full.Started().Format(time.RFC3339Nano), false
+	case f.deletionAwaits():
+		return "files were deleted after the full audit of " + s.Full.Started().Format(time.RFC3339Nano), false
 	case s.Full.OK() && slices.ContainsFunc(s.Losses, f.awaitsWayBack):
 		return "a commit lost rows after the full audit of " + s.Full.Started().Format(time.RFC3339Nano), false
 	case !storageFindingsOpen(s.Full):

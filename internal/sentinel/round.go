@@ -32,6 +32,8 @@ type Round struct {
 	// Take, if set, is given each table once, as early as can be: those that have
 	// their names do not wait for the search.
 	Take func([]storage.Location)
+	// Note, if set, is told what the round could not check.
+	Note func(string)
 }
 
 // Find returns the tables that a config lists and those that it discovers.
@@ -76,8 +78,8 @@ func (s *Service) finder() fleet.Finder {
 
 // Roster returns the tables to audit in a round: those that Find finds, and then
 // those that only the store remembers, so that a loss is reported and its record
-// does not quietly expire. It alerts on places that it could not search, and on
-// what retired tables still owe. An error leaves the tables fit to audit.
+// does not quietly expire. It alerts on places that it could not search, on
+// lifecycle rules, and on what retired tables still owe. An error leaves the tables fit to audit.
 func (s *Service) Roster(ctx context.Context, cfg *config.Config, round Round) (fleet.Found, error) {
 	take := func(tables []storage.Location) {
 		if round.Take != nil && len(tables) > 0 {
@@ -96,6 +98,9 @@ func (s *Service) Roster(ctx context.Context, cfg *config.Config, round Round) (
 		return roster, storeErr
 	}
 	faults := s.faultsOf(ctx, cfg, roster.Problems, named, complete)
+	if !round.Quick {
+		faults = append(faults, s.threateningRules(ctx, cfg, roster.Tables, complete, round.Note))
+	}
 	return roster, errors.Join(storeErr, s.announceFaults(ctx, round, faults...), s.AnnounceRetired(ctx, round.RequestID), s.reviewIntake(ctx, round, arrivals))
 }
 

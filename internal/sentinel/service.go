@@ -36,6 +36,8 @@ type Service struct {
 	// deployment's scope, and looks after every table in the store.
 	Deployed bool
 
+	roots *roots
+
 	met *atomic.Bool // see Meet
 }
 
@@ -48,6 +50,7 @@ func New(s Service) *Service {
 		FullInterval:     s.Deployment.FullInterval,
 		KeepHistory:      s.Deployment.History,
 	}
+	s.roots = &roots{}
 	if s.Deployed { // a command ends before it would meet a table again
 		s.Cache = filecache.New(cacheBytes(s.MaxMemoryBytes))
 	}

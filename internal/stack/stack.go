@@ -23,6 +23,7 @@ const (
 	MailTopic       = "MailTopicArn"
 	AuditFunction   = "AuditFunctionName"
 	EventRule       = "EventRuleName"
+	DeletionRule    = "DeletionRuleName"
 	EventQueue      = "EventQueueArn"
 	JobRole         = "MadeJobRoleArn"
 	DeadLetterQueue = "DeadLetterQueueUrl"

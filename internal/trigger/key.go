@@ -27,8 +27,8 @@ const (
 	likelyRaw     encoding = false
 )
 
-// requests returns the audit that a new object calls for, if any.
-func (d objectDetail) requests(eventTime string, likely encoding) ([]Request, error) {
+// keys returns the ways to read the object's key, the likelier first.
+func (d objectDetail) keys(likely encoding) ([]string, error) {
 	if d.Bucket.Name == "" || d.Object.Key == "" {
 		return nil, errors.New("the S3 event lacks its bucket or its key")
 	}
@@ -42,6 +42,12 @@ func (d objectDetail) requests(eventTime string, likely encoding) ([]Request, er
 	if likely == likelyEncoded {
 		slices.Reverse(keys)
 	}
+	return slices.Compact(keys), nil
+}
+
+// requests returns the audit that a new object calls for, if any.
+func (d objectDetail) requests(eventTime string, likely encoding) (Notification, error) {
+	keys, err := d.keys(likely)
 	var readings []storage.Location
 	for _, key := range keys {
 		if table, ok := tableOf(d.Bucket.Name, key); ok && !slices.Contains(readings, table) {
@@ -49,9 +55,9 @@ func (d objectDetail) requests(eventTime string, likely encoding) ([]Request, er
 		}
 	}
 	if len(readings) == 0 {
-		return nil, nil
+		return Notification{}, err
 	}
-	return []Request{{Readings: readings, Depth: report.DepthTimeline, NotBefore: surelyAfter(eventTime), FromStorage: true}}, nil
+	return Notification{Requests: []Request{{Readings: readings, Depth: report.DepthTimeline, NotBefore: surelyAfter(eventTime), FromStorage: true}}}, nil
 }
 
 // tableOf returns the table whose state changes with an object: its properties,

@@ -15,9 +15,10 @@ import (
 type record struct {
 	EventSource string `json:"eventSource"` // SNS capitalises it; encoding/json takes both
 
-	EventName string        `json:"eventName"`
-	EventTime string        `json:"eventTime"`
-	S3        *objectDetail `json:"s3"`
+	EventName    string                       `json:"eventName"`
+	EventTime    string                       `json:"eventTime"`
+	S3           *objectDetail                `json:"s3"`
+	UserIdentity struct{ PrincipalID string } `json:"userIdentity"`
 
 	SNS *struct{ Message string } `json:"Sns"`
 
@@ -28,7 +29,15 @@ type record struct {
 
 type objectDetail struct {
 	Bucket struct{ Name string }
-	Object struct{ Key string }
+	Object struct {
+		Key             string
+		VersionID       string `json:"versionId"`
+		BridgeVersionID string `json:"version-id"`
+	}
+
+	// Only EventBridge has these.
+	Requester, Reason string
+	DeletionType      string `json:"deletion-type"`
 }
 
 func decodeRecords(raw json.RawMessage, envelopes int) (Event, error) {
@@ -41,25 +50,28 @@ func decodeRecords(raw json.RawMessage, envelopes int) (Event, error) {
 	}
 	var all Notification
 	for i, r := range records {
-		requests, err := r.requests(envelopes)
+		one, err := r.notification(envelopes)
 		if err != nil {
 			return nil, fmt.Errorf("record %d: %w", i+1, err)
 		}
-		all.Requests = append(all.Requests, requests...)
+		all.Requests, all.Deletions = append(all.Requests, one.Requests...), append(all.Deletions, one.Deletions...)
 	}
 	return all, nil
 }
 
-func (r record) requests(envelopes int) ([]Request, error) {
-	switch {
+func (r record) notification(envelopes int) (Notification, error) {
+	switch kind, how, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(r.EventName), "s3:"), ":"); {
 	case r.SNS != nil:
 		return unwrap(r.SNS.Message, envelopes)
 	case r.S3 == nil || r.EventName == "":
-		return nil, fmt.Errorf("not an event of S3, SNS or SQS (its source is %.40q)", r.EventSource)
-	case !strings.HasPrefix(strings.TrimPrefix(strings.TrimSpace(r.EventName), "s3:"), "ObjectCreated"):
-		return nil, nil
+		return Notification{}, fmt.Errorf("not an event of S3, SNS or SQS (its source is %.40q)", r.EventSource)
+	case strings.HasPrefix(kind, "ObjectCreated"):
+		return r.S3.requests(r.EventTime, likelyEncoded)
+	case kind == "ObjectRemoved", kind == "LifecycleExpiration":
+		return r.S3.deletions(r.EventTime, likelyEncoded, deleter{r.UserIdentity.PrincipalID, kind == "LifecycleExpiration", how == "Delete"})
+	default:
+		return Notification{}, nil
 	}
-	return r.S3.requests(r.EventTime, likelyEncoded)
 }
 
 func decodeBatch(records []record, envelopes int) (Event, error) {
@@ -68,27 +80,30 @@ func decodeBatch(records []record, envelopes int) (Event, error) {
 		if r.MessageID == "" {
 			return nil, errors.New("an SQS message has no messageId")
 		}
-		requests, err := unwrap(r.Body, envelopes)
+		body, err := unwrap(r.Body, envelopes)
 		deliveries, _ := r.Attributes.ApproximateReceiveCount.Int64() // absent from hand-made events
-		batch.Messages[i] = Message{r.MessageID, requests, deliveries > 1, err}
+		batch.Messages[i] = Message{r.MessageID, body.Requests, body.Deletions, deliveries > 1, err}
 	}
 	return batch, nil
 }
 
 func decodeEventBridge(fields object) (Event, error) {
-	switch source, kind := fields.text("source"), fields.text("detail-type"); {
+	source, kind := fields.text("source"), fields.text("detail-type")
+	switch {
 	case kind == "Scheduled Event":
 		// A rule without an Input. Only full audits keep a record current by themselves.
 		return Schedule{report.DepthFull}, nil
 	case source != "aws.s3" || strings.HasPrefix(kind, "AWS API Call"):
 		return nil, fmt.Errorf("an EventBridge event of source %.40q and type %.60q is not one that S3 sends itself", source, kind)
-	case kind != "Object Created":
+	case kind != "Object Created" && kind != "Object Deleted":
 		return Notification{}, nil
 	}
 	var detail objectDetail
 	if err := json.Unmarshal(fields["detail"], &detail); err != nil {
 		return nil, fmt.Errorf("the event's detail is not that of S3: %w", err)
 	}
-	requests, err := detail.requests(fields.text("time"), likelyRaw)
-	return Notification{requests}, err
+	if kind == "Object Deleted" {
+		return detail.deletions(fields.text("time"), likelyRaw, deleter{detail.Requester, detail.Reason == "Lifecycle Expiration", detail.DeletionType == "Permanently Deleted"})
+	}
+	return detail.requests(fields.text("time"), likelyRaw)
 }

@@ -1,5 +1,5 @@
 // Package trigger turns every event that the audit function takes into
-// "audit this table at this depth". It reads no storage and decides no scope.
+// "audit this table at this depth" or "this file was deleted". It reads no storage and decides no scope.
 package trigger
 
 import (
@@ -38,7 +38,8 @@ type Request struct {
 // Notification is an S3, SNS or EventBridge event. It is empty if nothing in it
 // calls for an audit.
 type Notification struct {
-	Requests []Request
+	Requests  []Request
+	Deletions []Deletion
 }
 
 // Batch is messages from SQS.
@@ -50,6 +51,7 @@ type Batch struct {
 type Message struct {
 	ID          string
 	Requests    []Request
+	Deletions   []Deletion
 	Redelivered bool
 	Err         error
 }
@@ -96,8 +98,7 @@ func decode(payload []byte, envelopes int) (Event, error) {
 	case fields.has("requestContext"):
 		return decodeCall(fields)
 	case fields.text("Type") == "Notification":
-		requests, err := unwrap(fields.text("Message"), envelopes)
-		return Notification{requests}, err
+		return unwrap(fields.text("Message"), envelopes)
 	case fields.text("Event") == "s3:TestEvent":
 		return Notification{}, nil
 	case fields.has(keySchedule):
@@ -109,18 +110,18 @@ func decode(payload []byte, envelopes int) (Event, error) {
 }
 
 // unwrap reads the body of an SQS or SNS message.
-func unwrap(body string, envelopes int) ([]Request, error) {
+func unwrap(body string, envelopes int) (Notification, error) {
 	event, err := decode([]byte(body), envelopes+1)
 	if err != nil {
-		return nil, err
+		return Notification{}, err
 	}
 	switch event := event.(type) {
 	case Notification:
-		return event.Requests, nil
+		return event, nil
 	case Request:
-		return []Request{event}, nil
+		return Notification{Requests: []Request{event}}, nil
 	}
-	return nil, errors.New("a message must hold an S3 event or name a table")
+	return Notification{}, errors.New("a message must hold an S3 event or name a table")
 }
 
 // object is a JSON object whose values are not yet read.

@@ -92,14 +92,16 @@ func TestEverySampleDecodes(t *testing.T) {
 		return []Request{{Readings: lake(paths...), Depth: report.DepthTimeline, NotBefore: time.Date(2026, 3, 7, 16, 25, 3, 0, time.UTC), FromStorage: true}}
 	}
 	const id, body = "00000000-0000-4000-8000-00000000010", `{"location":"s3://example-lake/warehouse/orders"}`
+	const file = "warehouse/orders/lima/5e1f0c2a-0000-4000-8000-000000000000-0_0-31-26_20250307162458438.parquet"
 	orders := changed("warehouse/orders")
 	want := map[string]Event{
-		"s3":                      Notification{orders},
-		"s3-encoded-key":          Notification{changed("env=prod/daily orders", "env%3Dprod/daily+orders")},
+		"s3":                      Notification{Requests: orders},
+		"s3-encoded-key":          Notification{Requests: changed("env=prod/daily orders", "env%3Dprod/daily+orders")},
 		"s3-test-event":           Notification{},
-		"eventbridge":             Notification{orders},
-		"eventbridge-bucket-root": Notification{changed("")},
-		"sns":                     Notification{orders},
+		"eventbridge":             Notification{Requests: orders},
+		"eventbridge-bucket-root": Notification{Requests: changed("")},
+		"eventbridge-deleted":     Notification{Deletions: []Deletion{{Bucket: "example-lake", Keys: []string{file}, NotBefore: orders[0].NotBefore, Lifecycle: true, Requester: "s3.amazonaws.com"}}},
+		"sns":                     Notification{Requests: orders},
 		"sqs-s3":                  Batch{[]Message{{ID: id + "1", Requests: orders}, {ID: id + "2"}}},
 		"sqs-sns":                 Batch{[]Message{{ID: id + "1", Requests: orders}}},
 		"sqs-eventbridge":         Batch{[]Message{{ID: id + "1", Requests: orders}, {ID: id + "2"}}},

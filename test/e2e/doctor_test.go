@@ -36,6 +36,9 @@ func TestDoctorFindsEachFaultOfADeployment(t *testing.T) {
 			Bucket: &s.Bucket, LifecycleConfiguration: &s3types.BucketLifecycleConfiguration{Rules: []s3types.LifecycleRule{{
 				ID: new("tidy"), Status: s3types.ExpirationStatusEnabled,
 				Filter: &s3types.LifecycleRuleFilter{Prefix: &prefix}, Expiration: &s3types.LifecycleExpiration{Days: aws.Int32(30)},
+			}, {
+				ID: new("old versions"), Status: s3types.ExpirationStatusEnabled, Filter: &s3types.LifecycleRuleFilter{Prefix: new("")},
+				NoncurrentVersionExpiration: &s3types.NoncurrentVersionExpiration{NoncurrentDays: aws.Int32(14)},
 			}}},
 		}))
 	}
@@ -50,14 +53,15 @@ func TestDoctorFindsEachFaultOfADeployment(t *testing.T) {
 				got[check.Name] = check.Result
 			}
 		}
-		if diff := cmp.Diff(unwell, got); diff != "" || strings.Count(result.Stdout, "\n") != 10 {
+		if diff := cmp.Diff(unwell, got); diff != "" || strings.Count(result.Stdout, "\n") != 11 {
 			t.Errorf("%s\n%s", diff, result.Stdout)
 		}
 	}
 
-	expect(3, map[string]doctor.Result{"schedule": doctor.Fail, "records": doctor.Fail, "permissions": doctor.Unchecked, "event-delivery": doctor.Fail})
+	expect(3, map[string]doctor.Result{"schedule": doctor.Fail, "records": doctor.Fail, "permissions": doctor.Unchecked, "event-delivery": doctor.Fail, "versions": doctor.Warn})
 
 	s.EnableEvents()
+	s.EnableVersioning()
 	expireUnder("lake/orders_v2/")
 	s.RunSchedule(report.DepthFull)
 	s.ExtractMetrics()

@@ -22,7 +22,7 @@ func TestNoFunctionCanWriteToTheLake(t *testing.T) {
 	template := load(t)
 	want := map[string][]string{
 		"AuditFunction": slices.Concat(logging, auditing, []string{
-			"dynamodb:Query", "glue:GetTables",
+			"s3:GetLifecycleConfiguration", "dynamodb:Query", "glue:GetTables",
 			"sqs:DeleteMessage", "sqs:GetQueueAttributes", "sqs:ReceiveMessage",
 			"states:DescribeExecution", "states:StartExecution",
 		}),

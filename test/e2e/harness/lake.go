@@ -112,6 +112,15 @@ func (s *Stack) Keys(prefix string) []string {
 	return keys
 }
 
+// EnableVersioning makes the bucket keep what is deleted or overwritten from now on.
+func (s *Stack) EnableVersioning() {
+	s.t.Helper()
+	_, err := s.S3.PutBucketVersioning(s.t.Context(), &s3.PutBucketVersioningInput{
+		Bucket: &s.Bucket, VersioningConfiguration: &types.VersioningConfiguration{Status: types.BucketVersioningStatusEnabled},
+	})
+	s.check(err)
+}
+
 // EnableEvents switches on the bucket's delivery to EventBridge. Upload tables
 // first, or the stack audits them half copied.
 func (s *Stack) EnableEvents() {
