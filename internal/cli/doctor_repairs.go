@@ -15,9 +15,12 @@ import (
 
 // checkRepairs is doctor --repairs.
 func (a *app) checkRepairs(cmd *cobra.Command, args []string) error {
-	cfg, err := a.LoadConfig(cmd)
-	if err != nil {
+	cfg, err := a.UsableConfig(cmd)
+	if _, badFlag := config.Load(config.Sources{Flags: cmd.Flags()}); err != nil && badFlag != nil {
 		return err
+	}
+	if err != nil || cfg.LastGood() { // no repair starts then, whatever else is in order
+		return a.printChecks([]doctor.Check{doctor.Config(cfg, err, nil)})
 	}
 	ctx := cmd.Context()
 	var (
@@ -40,12 +43,19 @@ func (a *app) checkRepairs(cmd *cobra.Command, args []string) error {
 			tables = cfg.Tables()
 			for _, record := range records {
 				if location, err := storage.ParseCanonical(record.Location); err == nil && !cfg.Lists(location) {
-					tables = append(tables, cfg.For(location))
+					settings, err := d.Store.Settings(ctx, cfg, location)
+					if err != nil {
+						return err
+					}
+					tables = append(tables, settings)
 				}
 			}
 		}
 	} else {
 		a.Notef("Without --stack, the engine, its script and its role are not checked.")
+	}
+	if cfg.Mistake() != nil {
+		checks = append(checks, doctor.Config(cfg, nil, nil))
 	}
 	if len(tables) == 0 {
 		if tables, complete, err = a.BatchTables(cmd, cfg, args); err != nil {
