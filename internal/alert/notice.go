@@ -69,6 +69,9 @@ func (n Notice) Message() Message {
 	for _, line := range n.Lines {
 		m.Text = append(m.Text, render.Plain(line))
 	}
+	if n.Owner != "" {
+		m.Text = append(m.Text, "Owner: "+render.Plain(n.Owner))
+	}
 	m.Text = append(m.Text, plain(runbookLines(n.Labels))...)
 	if n.NextStep != "" {
 		m.Text = append(m.Text, "", "Next step: "+render.Plain(n.NextStep))

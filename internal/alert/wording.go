@@ -24,6 +24,18 @@ type Flags struct {
 	Lake string
 }
 
+// StackFlags is the Flags.Store of a stack. Without a name it is empty.
+func StackFlags(stack, region string) string {
+	switch {
+	case stack == "":
+		return ""
+	case region == "":
+		return " --stack " + render.ShellQuote(stack)
+	default:
+		return " --stack " + render.ShellQuote(stack) + " --stack-region " + render.ShellQuote(region)
+	}
+}
+
 // tableMessage words a transition of the table in s.
 func tableMessage(s health.State, t health.Transition, flags Flags) Message {
 	r := t.Report

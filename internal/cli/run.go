@@ -22,8 +22,9 @@ import (
 
 type runOptions struct {
 	session.Batch
-	topicARN string
-	every    usage.Span
+	topicARN  string
+	testAlert bool
+	every     usage.Span
 }
 
 func newRunCommand(a *app) *cobra.Command {
@@ -54,6 +55,7 @@ repair failed. Running again finishes what was left.`,
 	}
 	opts.AddFlags(cmd)
 	cmd.Flags().StringVar(&opts.topicARN, "topic-arn", "", "publish alerts to the SNS topic `ARN`")
+	cmd.Flags().BoolVar(&opts.testAlert, "test-alert", false, "audit nothing, and send a test alert to every destination")
 	cmd.Flags().Var(&opts.every, "every", "how often you run this, which sets when records expire (default 15m)")
 	usage.AddSettingFlags(cmd, usage.SettingGroups...)
 	return cmd
@@ -65,6 +67,9 @@ func (a *app) run(cmd *cobra.Command, args []string, opts *runOptions) error {
 		return err
 	}
 	round := sentinel.Round{RequestID: "cli-" + rand.Text(), Config: a.ConfigIdentity(), Silent: a.Target.Stack != ""}
+	if opts.testAlert {
+		return a.testAlert(cmd, opts, round.RequestID)
+	}
 	cfg, configErr := a.UsableConfig(cmd)
 	service, err := a.runService(cmd, opts)
 	if configErr != nil && err == nil && !session.NamesTables(cmd, args) {

@@ -2,11 +2,14 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"io"
 	"log/slog"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/spf13/cobra"
 
 	"hudi-sentinel/internal/alert"
 	"hudi-sentinel/internal/alert/pagerduty"
@@ -74,6 +77,19 @@ func (a *app) connectOutlets(ctx context.Context, service *sentinel.Service, tab
 		service.Starter = cloud.NewDispatcher(aws, deployment, service.Items, repairNotices{a, service.Publisher, service.Outlets})
 	}
 	return nil
+}
+
+// testAlert tries every destination, whichever of them fail.
+func (a *app) testAlert(cmd *cobra.Command, opts *runOptions, requestID string) error {
+	service, err := a.runService(cmd, opts)
+	if err != nil {
+		return err
+	}
+	message := alert.TestNotice(requestID, a.Now()).Message()
+	for _, outlet := range (alert.Courier{Publisher: service.Publisher, Others: service.Outlets}).Outlets() {
+		err = errors.Join(err, outlet.Send(cmd.Context(), message))
+	}
+	return err
 }
 
 func hasWorkflow(deployment config.Deployment, settings config.Settings) bool {

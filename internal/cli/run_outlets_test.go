@@ -136,6 +136,10 @@ func TestAnAlertsCommandWorksAsPasted(t *testing.T) {
 	c.must(os.RemoveAll("it's late/lima"))
 	c.run("run").expect(t, 1)
 	c.paste().expect(t, 0, "Accepted missing-file")
+
+	c.must(os.WriteFile("sentinel.yaml", []byte("tabels: []"), 0o600))
+	c.run("run")
+	c.paste().expect(t, 2, `unknown key "tabels"`)
 }
 
 func TestAFirstDayWithoutAWS(t *testing.T) {
@@ -160,4 +164,13 @@ Next step: `
 	if c.expect(2, "sales: orders, open"); !strings.HasPrefix(c.slack.Posts()[1], "[reminder] clicks") || len(sales.Posts()) != 2 {
 		t.Errorf("the reminders are %q and %q", c.slack.Posts()[1:], sales.Posts()[1:])
 	}
+}
+
+func TestATestAlertTriesEveryDestination(t *testing.T) {
+	c := newCron(t)
+	c.run("run", "--test-alert").expect(t, 0, "ALERT Test alert")
+	c.expect(1, "all: Test, resolved")
+	c.env["HUDI_SENTINEL_PAGERDUTY_ROUTING_KEY"] = "https://example.com/" + alerttest.Key("all")
+	c.run("run", "--test-alert").expect(t, 3, "HUDI_SENTINEL_PAGERDUTY_ROUTING_KEY", "is not an integration key")
+	c.expect(2, "all: Test, resolved")
 }

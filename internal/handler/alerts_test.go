@@ -148,3 +148,14 @@ func TestATableThatNoSummaryNamesSpeaksForItself(t *testing.T) {
 		equal(w, "alerts", w.forPeople(), "[reminder] t0 is CRITICAL_INFLIGHT_CORRUPTION (abandoned-write)")
 	})
 }
+
+func TestAnEventBeforeTheFirstScheduleIsPartOfTheFirstDay(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.uploadFleet("crashed-writer", "crashed-writer", "sound", "sound")
+		w.deliver(committed("dw/t0"))
+		w.drain()
+		w.round("timeline")
+		w.round("timeline")
+		equal(w, "alerts", w.forPeople(), "[first-day] 2 new tables already had a problem")
+	})
+}

@@ -49,6 +49,7 @@ func (s *Service) announceFaults(ctx context.Context, round Round, faults ...fau
 	courier := s.courier(config.Settings{})
 	for _, f := range faults {
 		topic := strings.TrimSpace(f.topic + " " + round.Config)
+		f.opened.NextStep = strings.ReplaceAll(f.opened.NextStep, checkCommand, "`hudi-sentinel discover"+courier.Flags.Lake+courier.Flags.Store+"`")
 		for _, outlet := range courier.Outlets() {
 			key, f := topic, f
 			if outlet.Name != alert.Topic {

@@ -12,6 +12,9 @@ import (
 	"hudi-sentinel/internal/report"
 )
 
+// checkCommand gets its flags as it is announced.
+const checkCommand = "`hudi-sentinel discover`"
+
 // fault is a way in which a round itself can miss tables. No table's record
 // could show it, so it has an alert of its own.
 type fault struct {
@@ -34,7 +37,7 @@ func brokenConfig(usable *config.Config, err error) fault {
 			Event:    "config-broken",
 			Severity: report.SeverityCritical,
 			Title:    "hudi-sentinel cannot use its config, and audits nothing",
-			NextStep: "Mend the config. Until then records expire and their gates shut.",
+			NextStep: "Mend the config, and check it with " + checkCommand + ". Until then records expire and their gates shut.",
 		},
 		resolved: alert.Notice{Event: "config-restored", Severity: report.SeverityOK, Title: "hudi-sentinel's config is sound again"},
 	}
@@ -49,7 +52,7 @@ func brokenConfig(usable *config.Config, err error) fault {
 	if usable != nil {
 		f.opened.Severity, f.opened.Title = report.SeverityWarning, "hudi-sentinel's config has a mistake"
 		f.opened.Lines = append(slices.Clip(f.opened.Lines), usable.Meanwhile())
-		f.opened.NextStep = "Mend the config. `hudi-sentinel discover --config FILE` checks a file."
+		f.opened.NextStep = "Mend the config. " + checkCommand + " checks it."
 	} else if err != nil {
 		f.causes = append(slices.Clip(f.causes), "no audits") // which is news after a warning for the same mistake
 	}
@@ -64,7 +67,7 @@ func missedPlaces(problems []fleet.Problem, complete bool) fault {
 			Event:    "discovery-incomplete",
 			Severity: report.SeverityWarning,
 			Title:    "hudi-sentinel may be missing tables",
-			NextStep: "Correct each place or give hudi-sentinel access to it. If it holds nothing to audit, add it to exclude or retire its record.",
+			NextStep: "Correct each place or give hudi-sentinel access to it. If it holds nothing to audit, add it to exclude or retire its record. " + checkCommand + " searches again.",
 		},
 		resolved: alert.Notice{Event: "discovery-restored", Severity: report.SeverityOK, Title: "hudi-sentinel can search every place again"},
 	}

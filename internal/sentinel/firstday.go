@@ -12,12 +12,12 @@ import (
 	"hudi-sentinel/internal/storage"
 )
 
-// admit reports whether a round brings many tables under watch at once. What is
-// already wrong with them then reaches people as one summary.
+// admit reports whether a round brings new tables under watch. If they are many,
+// what is already wrong with them reaches people as one summary.
 func (s *Service) admit(ctx context.Context, round Round, tables []storage.Location, stored directory) (bool, error) {
 	newcomers := slices.DeleteFunc(slices.Clone(tables), func(table storage.Location) bool { return stored[table].Location != "" })
 	if round.Silent || len(newcomers) < alert.IntakeTables {
-		return false, nil
+		return len(newcomers) > 0, nil
 	}
 	return true, s.fleet().OpenIntake(ctx, s.now())
 }

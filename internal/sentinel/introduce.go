@@ -148,8 +148,9 @@ func (s *Service) Meet(ctx context.Context, cfg *config.Config) error {
 		ctx, cancel := context.WithTimeout(ctx, Share(ctx, 8, 2*time.Minute))
 		defer cancel()
 		known, stored, storeErr := s.known(ctx, cfg)
-		_, err = s.complete(ctx, cfg, Round{Quick: true}, known, stored)
-		if err = errors.Join(storeErr, err); err == nil {
+		roster, meetErr := s.complete(ctx, cfg, Round{Quick: true}, known, stored)
+		_, err = s.admit(ctx, Round{}, roster.Tables, stored)
+		if err = errors.Join(storeErr, meetErr, err); err == nil {
 			err = s.noteRound(ctx, cfg, Round{})
 		}
 	}

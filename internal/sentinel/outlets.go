@@ -1,6 +1,7 @@
 package sentinel
 
 import (
+	"cmp"
 	"strings"
 
 	"hudi-sentinel/internal/alert"
@@ -11,12 +12,7 @@ import (
 // courier delivers alerts about the table with those settings, or with none about any.
 func (p *Pipeline) courier(settings config.Settings) alert.Courier {
 	flags := p.Flags
-	if flags.Store == "" && p.Stack != "" {
-		flags.Store = " --stack " + render.ShellQuote(p.Stack)
-		if p.Region != "" {
-			flags.Store += " --stack-region " + render.ShellQuote(p.Region)
-		}
-	}
+	flags.Store = cmp.Or(flags.Store, alert.StackFlags(p.Stack, p.Region))
 	// Even if the config holds it: accept reads none, and another server may have the same location.
 	if settings.EndpointURL != "" && !strings.Contains(flags.Lake, " --endpoint-url ") {
 		flags.Lake += " --endpoint-url " + render.ShellQuote(settings.EndpointURL)

@@ -135,4 +135,10 @@ func TestAFirstDay(t *testing.T) {
 	}
 	s.RunSchedule(report.DepthFull)
 	o.await(2, "sales: orders, open; all: users, open")
+	expectExit(t, s.CLI("accept", "users", "--reason", "test data", "--stack", s.Name), 0)
+	expectExit(t, s.CLI("snooze", "users", "--for", "1h", "--reason", "rebuilding its index", "--stack", s.Name), 0)
+	s.RunSchedule(report.DepthTimeline)
+	if story := o.pager.Story(); story != "sales: orders, open; all: users, resolved" {
+		t.Errorf("PagerDuty has %s", story)
+	}
 }

@@ -35,16 +35,17 @@ func (s *Session) AlertFlags(ctx context.Context, cmd *cobra.Command) (flags ale
 		}
 		flags.Lake += flagWith(name, value)
 	}
+	profile := flagWith("profile", s.Drivers.S3.Profile)
 	if s.Target.Remote() {
 		aws, err := s.AWSConfig(ctx)
-		flags.Store = flagWith("stack", s.Target.Stack) + flagWith("health-table", s.Target.HealthTable) + flagWith("stack-region", aws.Region)
+		flags.Store = flagWith("stack", s.Target.Stack) + flagWith("health-table", s.Target.HealthTable) + flagWith("stack-region", aws.Region) + profile
 		return flags, err
 	}
 	file, err := s.StateFile()
 	if err == nil {
 		file, err = filepath.Abs(file)
 	}
-	flags.Store = flagWith("state", file)
+	flags.Store = flagWith("state", file) + profile
 	return flags, err
 }
 

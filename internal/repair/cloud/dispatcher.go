@@ -17,7 +17,7 @@ import (
 func NewDispatcher(cfg aws.Config, d config.Deployment, items kv.Backend, publisher alert.Publisher) *dispatch.Dispatcher {
 	records := dispatch.Records{Items: items, MaxAttempts: d.MaxRepairAttempts}
 	if publisher != nil {
-		records.Announce = dispatch.Announcer{Publisher: publisher}.Outcome
+		records.Announce = dispatch.Announcer{Publisher: publisher, Stack: d.StackName, Region: cfg.Region}.Outcome
 	}
 	return &dispatch.Dispatcher{Records: records, Executions: NewExecutions(cfg), StateMachine: d.RepairStateMachineARN, Now: time.Now}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/repair"
 
 	"hudi-sentinel/internal/alert"
@@ -16,7 +17,7 @@ import (
 // Announcer words outcomes and requests for approval, and publishes them.
 type Announcer struct {
 	Publisher alert.Publisher
-	// Stack and Region complete the commands that approve and reject.
+	// Stack and Region complete the commands that it prints.
 	Stack, Region string
 }
 
@@ -28,7 +29,7 @@ func (a Announcer) Outcome(ctx context.Context, o repair.Outcome) error {
 		Severity:  o.Severity(),
 		Title:     o.Headline(),
 		Lines:     append([]string{o.Reason, ""}, facts(o.Location, o.Instants, o.Execution)...),
-		NextStep:  o.NextStep(),
+		NextStep:  render.Standing{Report: report.Report{Location: o.Location}, Flags: alert.StackFlags(a.Stack, a.Region)}.Remedy(o.NextStep()),
 		TableName: o.TableName,
 		Location:  o.Location,
 		Owner:     o.Owner,
