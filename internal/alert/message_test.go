@@ -29,7 +29,7 @@ func messageOf(t *testing.T, a health.Audit) (alert.Message, string) {
 func TestAnAlertIsFiveLines(t *testing.T) {
 	lost := findings["missing"]
 	lost.Hurts = []report.Party{report.Readers, report.Writers}
-	lost.Remedy = "Pause the writers. Run `hudi-sentinel repair " + orders + " --why 'a. b'`. Or run `hudi-sentinel accept " + orders + "`. Then wait."
+	lost.Remedy = "Pause the writers. Run `hudi-sentinel repair " + orders + "`."
 	a := healthtest.Finished(orders, report.DepthFull, minute(0), findings["stale"], lost)
 	a.Owner, a.Labels = "sales", map[string]string{"runbook": "https://wiki.example.com/orders"}
 	m, body := messageOf(t, a)
@@ -41,7 +41,7 @@ func TestAnAlertIsFiveLines(t *testing.T) {
 		"Hurt at s3://lake/orders: readers get errors or wrong rows; writers cannot safely go on; pipelines that gate on its status wait.",
 		"Owner: sales",
 		"Runbook: https://wiki.example.com/orders",
-		"Next step: Pause the writers. Run `hudi-sentinel repair s3://lake/orders --why 'a. b' --writer spark --stack prod`. Then wait.",
+		"Next step: Pause the writers. Run `hudi-sentinel repair s3://lake/orders --writer spark --stack prod`.",
 	}
 	if diff := cmp.Diff(want, m.Text); diff != "" || !strings.HasPrefix(body, "{\"text\": [\n\""+want[0]) {
 		t.Errorf("%s\n%s", diff, body)

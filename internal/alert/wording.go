@@ -152,37 +152,13 @@ func runbookLines(labels map[string]string) []string {
 	return []string{"Runbook: " + labels[runbookLabel]}
 }
 
-// nextStep ends an alert with one command: the remedy's first, or else the one that shows the evidence.
+// nextStep ends an alert with its remedy. If that has no command, the one that shows the evidence goes before it.
 func nextStep(key string, r report.Report, remedy string, flags Flags) []string {
-	remedy = render.Standing{Report: r, Flags: flags.Lake + flags.Store}.Remedy(remedy)
-	var kept string
-	commands, onTable := 0, " "+render.QuoteLocation(r.Location)
-	for _, sentence := range sentences(remedy) {
-		if strings.Contains(sentence, "`hudi-sentinel ") && strings.Contains(sentence, onTable) {
-			if commands++; commands > 1 {
-				continue
-			}
-		}
-		kept += sentence
-	}
-	step := "Next step: " + strings.TrimSpace(kept)
-	if commands > 0 {
+	step := "Next step: " + render.Standing{Report: r, Flags: flags.Lake + flags.Store}.Remedy(remedy)
+	if strings.Contains(step, "`hudi-sentinel ") && strings.Contains(step, " "+render.QuoteLocation(r.Location)) {
 		return []string{step}
 	}
 	return []string{"Evidence: `hudi-sentinel status " + render.QuoteLocation(key) + flags.Store + "`", step}
-}
-
-// sentences splits prose after each full stop that is not inside a command.
-func sentences(prose string) []string {
-	all := []string{""}
-	for part := range strings.SplitAfterSeq(prose, ". ") {
-		if last := len(all) - 1; strings.Count(all[last], "`")%2 == 1 {
-			all[last] += part
-		} else {
-			all = append(all, part)
-		}
-	}
-	return all
 }
 
 // codesOf returns the codes of the findings that can alert, worst first.

@@ -14,6 +14,10 @@ import (
 	"hudi-sentinel/internal/alert/alerttest"
 	"hudi-sentinel/internal/awstest"
 	"hudi-sentinel/internal/fixture"
+	"hudi-sentinel/internal/fixture/fixturetest"
+	"hudi-sentinel/internal/storage"
+	"hudi-sentinel/internal/storage/folder"
+	"hudi-sentinel/internal/storage/s3test"
 )
 
 // cron is a machine without AWS that runs the sentinel, with Slack and PagerDuty.
@@ -76,16 +80,16 @@ func (c *cron) expect(posts int, incidents string) {
 
 var pasted = regexp.MustCompile("`(hudi-sentinel [^`]*)`")
 
-// paste runs the one command of the newest post in a shell that shares nothing with the run's.
+// paste runs the last command of the newest post in a shell that shares nothing with the run's.
 func (c *cron) paste() ended {
 	c.t.Helper()
 	posts := c.slack.Posts()
 	commands := pasted.FindAllStringSubmatch(posts[len(posts)-1], -1)
-	if len(commands) != 1 {
-		c.t.Fatalf("%d commands in %s", len(commands), posts[len(posts)-1])
+	if len(commands) == 0 {
+		c.t.Fatalf("no command in %s", posts[len(posts)-1])
 	}
 	var stdout, stderr bytes.Buffer
-	shell := exec.Command("sh", "-c", commands[0][1])
+	shell := exec.Command("sh", "-c", commands[len(commands)-1][1])
 	shell.Dir, shell.Stdout, shell.Stderr = c.t.TempDir(), &stdout, &stderr
 	shell.Env = append(os.Environ(), "HOME="+shell.Dir, "XDG_CONFIG_HOME="+shell.Dir)
 	if err := shell.Run(); shell.ProcessState == nil {
@@ -128,14 +132,18 @@ func TestAnAlertsCommandWorksAsPasted(t *testing.T) {
 	c.run("run", "s3://lake/orders").expect(t, 1)
 	c.paste().expect(t, 0, "Nothing was changed")
 
+	// Another server has lost files at the same location.
+	lossy, table := s3test.Start(t, "lake"), fixturetest.Table(t, "sound", time.Now())
+	c.must(os.RemoveAll(filepath.Join(table, "lima")))
+	lossy.Upload(folder.New(table), storage.Location{Scheme: storage.S3, Bucket: "lake", Path: "orders"})
+	c.env["HUDI_SENTINEL_ENDPOINT_URL"] = lossy.URL
+	c.run("run", "s3://lake/orders").expect(t, 1)
+	c.paste().expect(t, 0, "Accepted missing-file")
+
 	delete(c.env, "HUDI_SENTINEL_ENDPOINT_URL")
 	c.lake("max_staleness_hours: 1", [3]any{"it's late", "sound", 1})
 	c.run("run").expect(t, 0)
 	c.paste().expect(t, 0, "stale-table")
-
-	c.must(os.RemoveAll("it's late/lima"))
-	c.run("run").expect(t, 1)
-	c.paste().expect(t, 0, "Accepted missing-file")
 
 	c.must(os.WriteFile("sentinel.yaml", []byte("tabels: []"), 0o600))
 	c.run("run")

@@ -33,7 +33,7 @@ func (s *Service) reviewIntake(ctx context.Context, round Round, arrivals bool) 
 
 // FinishRound sends the summary of a round whose audits have all been run, if it has one.
 func (s *Service) FinishRound(ctx context.Context, round Round) error {
-	if round.Silent || ctx.Err() != nil {
+	if round.Silent || errors.Is(ctx.Err(), context.Canceled) {
 		return nil
 	}
 	return s.summarise(ctx, round, func(health.State) bool { return true })

@@ -49,10 +49,10 @@ func (o onCall) await(messages int, incidents string) string {
 	return o.mail.Alerts()[messages-1].Message
 }
 
-// paste runs a message's command in a shell that is set to another region.
-func (o onCall) paste(message string) harness.Result {
+// paste runs a message's command of that name in a shell that is set to another region.
+func (o onCall) paste(name, message string) harness.Result {
 	o.t.Helper()
-	commands := regexp.MustCompile("`(hudi-sentinel [^`]*)`").FindAllStringSubmatch(message, -1)
+	commands := regexp.MustCompile("`(hudi-sentinel "+name+" [^`]*)`").FindAllStringSubmatch(message, -1)
 	if len(commands) != 1 {
 		o.t.Fatalf("%d commands in %s", len(commands), message)
 	}
@@ -71,7 +71,7 @@ func TestAnIncidentFromOpenToResolved(t *testing.T) {
 	if strings.Count(mail, "\n") != 5 || !strings.Contains(mail, "\nOwner: sales\nRunbook: https://wiki.example.com/orders\n") || o.mail.Alerts()[0].Attribute("owner") != "sales" {
 		t.Errorf("the mail is:\n%s", mail)
 	}
-	expectExit(t, o.paste(mail), 0, "Nothing was changed")
+	expectExit(t, o.paste("repair", mail), 0, "Nothing was changed")
 
 	// The write goes while PagerDuty is down. People hear at once, and only once.
 	instant := s.Record("orders").AbandonedInstants[0]
@@ -124,7 +124,7 @@ func TestAFirstDay(t *testing.T) {
 	if !regexp.MustCompile(`3 new tables .*\nLive and critical: orders .*\nLive, with warnings: clicks .*\nDormant: archive `).MatchString(summary) {
 		t.Errorf("the summary is:\n%s", summary)
 	}
-	expectExit(t, o.paste(summary), 0, "archive", "users")
+	expectExit(t, o.paste("status", summary), 0, "archive", "users")
 	if got := transitions(s); !slices.Equal(got, []string{"archive opened", "clicks opened", "first-day", "orders opened"}) {
 		t.Errorf("programs got %q", got)
 	}
@@ -134,8 +134,11 @@ func TestAFirstDay(t *testing.T) {
 		s.Delete(key)
 	}
 	s.RunSchedule(report.DepthFull)
-	o.await(2, "sales: orders, open; all: users, open")
-	expectExit(t, s.CLI("accept", "users", "--reason", "test data", "--stack", s.Name), 0)
+	lost := o.await(2, "sales: orders, open; all: users, open")
+	if undelete := o.paste("undelete", lost); !strings.Contains(undelete.Stdout+undelete.Stderr, "version") {
+		t.Errorf("undelete did not reach the bucket: %+v", undelete)
+	}
+	expectExit(t, o.paste("accept", lost), 0, "Accepted missing-file")
 	expectExit(t, s.CLI("snooze", "users", "--for", "1h", "--reason", "rebuilding its index", "--stack", s.Name), 0)
 	s.RunSchedule(report.DepthTimeline)
 	if story := o.pager.Story(); story != "sales: orders, open; all: users, resolved" {
