@@ -1,6 +1,7 @@
 package undelete
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,7 +65,7 @@ func (u *Undeleter) bringBack(ctx context.Context, batch []File, workers int) er
 	for i := range batch {
 		group.Go(func() error {
 			if ctx.Err() != nil || workers == 1 && i > 0 && batch[i-1].Outcome != Restored {
-				return nil
+				return ctx.Err()
 			}
 			if err := u.makeCurrent(ctx, batch[i]); err == nil {
 				batch[i].Outcome = Restored
@@ -74,7 +75,7 @@ func (u *Undeleter) bringBack(ctx context.Context, batch []File, workers int) er
 			return nil
 		})
 	}
-	return errors.Join(group.Wait(), ctx.Err())
+	return cmp.Or(group.Wait(), ctx.Err())
 }
 
 func (u *Undeleter) makeCurrent(ctx context.Context, file File) error {

@@ -5,8 +5,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
-	"time"
 
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/archive"
@@ -177,16 +175,6 @@ func (s *survey) readEvidence(ctx context.Context, ids []ledger.GroupID) (err er
 	return s.readLaterWrites(ctx, options)
 }
 
-// instantBefore returns an instant that is earlier than a time, in any writer's zone.
-func instantBefore(at time.Time) string {
-	return at.UTC().Add(-24 * time.Hour).Format("20060102150405")
-}
-
-// remembers reports whether the timeline, active or archived, holds all that Hudi did when a file was deleted.
-func (s *survey) remembers(file filegroup.File, h *history) bool {
-	return !h.deleted.Before(s.horizon) || s.ledger.KnowsAllSince(file.Instant) || s.archive.UnbrokenSince(instantBefore(h.deleted))
-}
-
 func (s *survey) isLive(group *filegroup.Group, file filegroup.File) bool {
 	return group.Live(file.Slice) && file.Instant > s.ledger.ReplacedInArchive(group.GroupID)
 }
@@ -210,77 +198,6 @@ func (s *survey) judgeGroup(group *filegroup.Group) {
 		}
 		s.wanted = append(s.wanted, w)
 	}
-}
-
-// whyLeave returns "" for a file that the table needs and that Hudi did not delete.
-func (s *survey) whyLeave(group *filegroup.Group, file filegroup.File, h *history) Rule {
-	_, listed := s.listed[file.Key]
-	recent := !h.deleted.Before(s.horizon)
-	switch {
-	case s.cleaned[file.Key]:
-		return Cleaned
-	case listed && file.Owner != ledger.Pending && file.Slice != "" && file.Instant > s.ledger.ReplacedInArchive(group.GroupID):
-		return "" // Hudi takes what it deletes off that list
-	case !s.isLive(group, file) && s.ledger.Savepointed[file.Key] == "" && (s.listed != nil || !recent || s.cleanedSince(h.deleted) || file.Instant < s.ledger.ReplacedInArchive(group.GroupID)):
-		// A cleaner that has passed it does not come back, and a replaced group would show again once archived.
-		if file.Slice == "" {
-			return Uncommitted
-		}
-		return NotNeeded
-	case !s.isCommitted(file, h):
-		return Uncommitted
-	case !recent && (!s.cleansRead || !s.remembers(file, h)):
-		return Unproven
-	default:
-		return ""
-	}
-}
-
-func (s *survey) cleanedSince(at time.Time) bool {
-	return slices.ContainsFunc(s.ledger.Timeline.Instants, func(i timeline.Instant) bool {
-		return i.Action == timeline.ActionClean && (!i.Done() || !i.Modified().Before(at))
-	})
-}
-
-// isCommitted tells a commit's file from one that a failed write or a retried task made, and Hudi or a sweep removed.
-func (s *survey) isCommitted(file filegroup.File, h *history) bool {
-	write, active := s.ledger.Timeline.Write(file.Instant)
-	switch {
-	case file.Owner == ledger.Committed:
-		return true
-	// The empty log that begins each of the metadata table's file groups is in no commit.
-	case file.Slice == "", file.Owner == ledger.Pending, file.Owner.Orphan() && (file.Owner != ledger.Unnamed || !s.isMetadata()):
-		return false
-	case s.deletedByUndo(h):
-		return false
-	case active:
-		return !h.deleted.Before(write.Modified())
-	case s.ledger.ArchivedAsCommitted(file.Instant):
-		return !h.deleted.Before(s.horizon) || file.Owner == ledger.SliceLog
-	default: // older than the archive, or a failed write's, which the archive would otherwise hold
-		return !s.archive.Covers(file.Instant) && s.isPartition(file.Key) && h.newest().ModTime.Before(s.horizon)
-	}
-}
-
-func (s *survey) deletedByUndo(h *history) bool {
-	return slices.ContainsFunc(s.ledger.Timeline.Instants, func(undo timeline.Instant) bool {
-		_, isUndo := s.ledger.Undoes[undo.Time]
-		return isUndo && !h.deleted.Before(undo.Started()) && (!undo.Done() || !h.deleted.After(undo.Modified()))
-	})
-}
-
-// markerNames leaves out the temporary ones, which Hudi renames.
-var markerNames = []string{hudi.PartitionMarker, hudi.PartitionMarker + ".parquet", hudi.PartitionMarker + ".orc", hudi.PartitionMarker + ".hfile"}
-
-// isPartition reports whether a file's folder has, or had, a partition's marker.
-func (s *survey) isPartition(key string) bool {
-	partition, _ := ledger.Split(key)
-	return s.isMarked(partition) || slices.ContainsFunc(markerNames, func(name string) bool { return s.keys[hudi.Join(partition, name)] != nil })
-}
-
-func (s *survey) isMarked(partition string) bool {
-	_, marked := s.objects.Cursor(partition, hudi.PartitionMarker).Next()
-	return marked
 }
 
 func (s *survey) judgeOverwritten() {
@@ -336,28 +253,4 @@ func (s *survey) describeData(key string, version storage.Version, rule Rule) Fi
 		file.Rows = written.Changes
 	}
 	return file
-}
-
-// planMarkers marks the partitions that have live files again. The cleaner takes a dropped partition's marker with its files.
-func (s *survey) planMarkers() {
-	inUse := map[string]bool{}
-	for _, file := range s.restored {
-		partition, _ := ledger.Split(strings.TrimPrefix(file.Path, s.root))
-		inUse[partition] = inUse[partition] || file.stage <= olderData
-	}
-	for _, key := range slices.Sorted(maps.Keys(s.keys)) {
-		partition, name := ledger.Split(key)
-		h := s.keys[key]
-		if !h.isDeleted() || h.left != "" || !slices.Contains(markerNames, name) || !s.isData(key) || s.isMarked(partition) {
-			continue
-		}
-		filegroup.Walk(s.objects, s.ledger, partition, func(group *filegroup.Group) {
-			inUse[partition] = inUse[partition] || slices.ContainsFunc(group.Files, func(file filegroup.File) bool { return s.isLive(group, file) })
-		}, func(storage.Object) {})
-		if inUse[partition] {
-			file := describe(h, h.newest(), PartitionMarker)
-			file.known = s.listed != nil
-			s.restore(file, markers)
-		}
-	}
 }

@@ -15,6 +15,7 @@ import (
 	"hudi-sentinel/internal/hudi/filecache"
 	"hudi-sentinel/internal/hudi/ledger"
 	"hudi-sentinel/internal/hudi/timeline"
+	"hudi-sentinel/internal/loss"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/storage"
 )
@@ -218,4 +219,9 @@ func (t *table) weighRisks(plan *Plan) {
 
 func (p *Plan) isSafeBesideWriters() bool {
 	return !slices.ContainsFunc(p.Restore, func(f File) bool { return !f.known })
+}
+
+// accepts reports whether a person has accepted a loss in a commit.
+func (p *planner) accepts(kind loss.Kind, commit string) bool {
+	return slices.ContainsFunc(p.Audit.Losses, func(l loss.Loss) bool { return l.Accepted && l.Kind == kind && l.First <= commit && commit <= l.Last })
 }

@@ -19,9 +19,15 @@ func (w *world) accident(chance *rand.Rand) string {
 	patterns := []string{
 		`^lima/`, `^oslo/`, `^\.hoodie/`, ``, `^\.hoodie/metadata/`, `^\.hoodie/(timeline/|\d)`, `hoodie\.properties$`, `partition_metadata$`,
 	}
-	if at := chance.IntN(len(patterns) + 3); at < len(patterns) {
+	switch at := chance.IntN(len(patterns) + 6); {
+	case at < len(patterns):
 		w.remove(w.keys(patterns[at])...)
 		return "all of " + patterns[at]
+	case at < len(patterns)+3:
+		commits := w.keys(`^\.hoodie/(timeline/)?[\d_]+\.(delta)?commit$`)
+		cutoff := w.versions[commits[len(commits)/2+chance.IntN(len(commits)-len(commits)/2)]][0].ModTime
+		w.remove(slices.DeleteFunc(w.keys(``), func(key string) bool { return w.versions[key][0].ModTime.After(cutoff) })...)
+		return fmt.Sprint("all that was stored by ", cutoff)
 	}
 	// A pending instant, a savepoint or an archive that goes alone looks like the work of Hudi's own tools.
 	keys := w.keys(`\.parquet$|\.log\.|\.hfile$|\.((delta|replace)?commit|clean|properties)$`)
