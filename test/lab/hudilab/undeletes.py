@@ -30,8 +30,9 @@ SCRAPS = re.compile(r"/\.(temp|aux|heartbeat)/|/history/(manifest_\d+|\d+_\d+_\d
 
 
 def _undelete(table: Table, *flags: str) -> sentinel.Report:
-    state = toolchain.WORK / "undelete.db"
-    return dict(json.loads(sentinel.run("undelete", table, "--state", state, *flags)))
+    # The last writes leave their old versions on purpose, for a clean beside a loss.
+    settings = ("--state", str(toolchain.WORK / "undelete.db"), "--max-bloat-percent", "100")
+    return dict(json.loads(sentinel.run("undelete", table, *settings, *flags)))
 
 
 class Stored(NamedTuple):
@@ -152,6 +153,7 @@ def _undelete_all(lab: Session, shape: str) -> dict[str, int]:
     table, chance = _grow(lab, shape), random.Random(f"{lab.seed} {lab.release} {shape}")
     rows, untouched = lab.hudi.rows(table), _undelete(table)
     expect("the plan for a sound table", untouched["restore"] + untouched["held"], [])
+    expect("verdict at first", untouched["forecast"]["status"], "HEALTHY")
     expect("Hudi's own deletions", {"cleaned", "archived"} - untouched["left"].keys(), set())
     counts = Counter(_inflict_each(lab, table, chance))
 
