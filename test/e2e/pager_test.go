@@ -145,3 +145,11 @@ func TestAFirstDay(t *testing.T) {
 		t.Errorf("PagerDuty has %s", story)
 	}
 }
+
+func TestDoctorCountsTheMailTopicsReadersAndNotItsFunction(t *testing.T) {
+	t.Parallel()
+	s := harness.New(t).Deploy(harness.Parameters{"MailTo": "on-call@example.com"})
+	s.Reading("MailTopicArn")
+	// They are the test's two queues and the address, which the emulator confirms by itself.
+	expectExit(t, s.CLI("doctor", "--stack", s.Name), 1, "Alerts go to 3 subscribers")
+}
