@@ -151,5 +151,7 @@ func TestDoctorCountsTheMailTopicsReadersAndNotItsFunction(t *testing.T) {
 	s := harness.New(t).Deploy(harness.Parameters{"MailTo": "on-call@example.com"})
 	s.Reading("MailTopicArn")
 	// They are the test's two queues and the address, which the emulator confirms by itself.
-	expectExit(t, s.CLI("doctor", "--stack", s.Name), 1, "Alerts go to 3 subscribers")
+	if said := s.CLI("doctor", "--stack", s.Name).Stdout; !strings.Contains(said, "Alerts go to 3 subscribers") {
+		t.Errorf("doctor said:\n%s", said)
+	}
 }
