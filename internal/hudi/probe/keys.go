@@ -77,17 +77,14 @@ func (s *session) eachKey(ctx context.Context, slice Slice, scan keyScan, visit 
 			return &fileError{log.Key, err}
 		}
 	}
-	merged := map[uint64]bool{}
 	err := s.eachInBase(ctx, slice.Base, func(row int, key []byte) {
 		hash := scan.hash(key)
 		if !scan.want(hash) {
 			return
 		}
 		stays, inLog := alive[hash]
-		if inLog {
-			merged[hash] = true
-		}
-		if stays || !inLog {
+		// As in Hudi, a log's word goes for one copy in the file.
+		if delete(alive, hash); stays || !inLog {
 			visit(hash, key, Place{File: slice.Base.Key, row: row})
 		}
 	})
@@ -95,7 +92,7 @@ func (s *session) eachKey(ctx context.Context, slice Slice, scan keyScan, visit 
 		return &fileError{slice.Base.Key, err}
 	}
 	for hash, stays := range alive {
-		if stays && !merged[hash] {
+		if stays {
 			visit(hash, []byte(details[hash].key), details[hash].at)
 		}
 	}

@@ -151,7 +151,7 @@ func TestDuplicatesAreCountedAsAQueryWouldSeeThem(t *testing.T) {
 			}
 			for k, stays := range logged {
 				if held[k] = max(held[k], 1); !stays {
-					held[k] = 0
+					held[k]--
 				}
 			}
 			for k, n := range held {
