@@ -32,6 +32,8 @@ type Request struct {
 	// Losses is the table's account of losses, and Memo what its last full audit left.
 	Losses []loss.Loss
 	Memo   Memo
+	// Suspects are data files that were found corrupt, for a caller with no Previous. They are read first.
+	Suspects []string
 	// Cache may be shared between tables.
 	Cache *filecache.Cache
 	// MaxMemoryBytes bounds a full audit's listing. The metadata table may take half as much again, and the timeline is not counted.

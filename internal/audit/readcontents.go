@@ -107,7 +107,7 @@ func (r *reader) watchLiveFiles() func(storage.Object) {
 // knownCorrupt goes by the last report too, since the memo may be lost.
 func (r *reader) knownCorrupt() map[string]corruptFile {
 	known := map[string]corruptFile{}
-	for _, key := range r.earlier(report.CodeCorruptFile).Paths {
+	for _, key := range slices.Concat(r.Suspects, r.earlier(report.CodeCorruptFile).Paths) {
 		known[key] = corruptFile{Why: "corrupt, as an earlier audit found"}
 	}
 	maps.Copy(known, r.Memo.Contents.Corrupt)

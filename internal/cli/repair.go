@@ -12,7 +12,6 @@ import (
 	"hudi-sentinel/internal/cli/usage"
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/health"
-	"hudi-sentinel/internal/loss"
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/repair"
 	"hudi-sentinel/internal/repair/dispatch"
@@ -120,7 +119,8 @@ func (a *app) repair(ctx context.Context, settings config.Settings, o repairOpti
 	if err != nil {
 		return err
 	}
-	table := repair.Table{Store: store, Settings: settings, Losses: a.storedLosses(ctx, settings), MaxMemoryBytes: sentinel.LimitMemory(session.DefaultMemoryMB, 1), Now: a.Now}
+	state := a.storedState(ctx, settings)
+	table := repair.Table{Store: store, Settings: settings, Losses: state.Losses, Stored: state.Merged.Findings, MaxMemoryBytes: sentinel.LimitMemory(session.DefaultMemoryMB, 1), Now: a.Now}
 	switch {
 	case o.apply && o.local.SparkSubmit != "":
 		return a.repairHere(ctx, table, o)
@@ -134,8 +134,8 @@ func (a *app) repair(ctx context.Context, settings config.Settings, o repairOpti
 	return a.printPlan(preview, settings, len(o.instants)+len(o.only) > 0)
 }
 
-// storedLosses may find none, since a repair needs no store.
-func (a *app) storedLosses(ctx context.Context, settings config.Settings) []loss.Loss {
+// storedState may find none, since a repair needs no store.
+func (a *app) storedState(ctx context.Context, settings config.Settings) health.State {
 	var state health.State
 	store, err := a.HealthStore(ctx)
 	if err == nil {
@@ -144,7 +144,7 @@ func (a *app) storedLosses(ctx context.Context, settings config.Settings) []loss
 	if err != nil {
 		a.Notef("The table's stored losses could not be read, so the guard goes by storage alone: %v", err)
 	}
-	return state.Losses
+	return state
 }
 
 func (a *app) printPlan(p repair.Preview, settings config.Settings, named bool) error {

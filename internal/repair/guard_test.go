@@ -8,6 +8,7 @@ import (
 
 	"hudi-sentinel/internal/repair"
 	"hudi-sentinel/internal/repair/repairtest"
+	"hudi-sentinel/internal/report"
 
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/hudi"
@@ -251,5 +252,28 @@ func TestAPrintedCommandVouchesForNothingThatHappensLater(t *testing.T) {
 	}
 	if got := command(prepare([]string{s.Failed})); !strings.Contains(got, " --instant "+s.Failed) {
 		t.Errorf("the command for a write that a person named is %s", got)
+	}
+}
+
+func TestNoCleanTakesTheOlderVersionOfAFileThatIsKnownToBeCorrupt(t *testing.T) {
+	for damaged, want := range map[bool]string{true: repair.RuleDamaged, false: ""} {
+		s := repairtest.NewScene(t, "cleaner-behind")
+		s.Settings.RetainCommits, s.Settings.VerifyMB = 2, 0.000001 // the guard's own reading reaches one file
+		keys := s.Keys("oslo/", ".parquet")
+		for _, key := range keys {
+			data := s.Read(key)
+			if damaged {
+				clear(data)
+			}
+			s.Put(key, data, s.LongAgo().AddDate(-1, 0, 0))
+		}
+		table := s.Table()
+		if _, refusal := repair.Guard(t.Context(), table, repair.Plan{Operation: repair.Clean}); refusal != nil {
+			t.Fatalf("the guard found it alone: %+v", refusal)
+		}
+		table.Stored = []report.Finding{{Code: report.CodeCorruptFile, Paths: keys}}
+		if _, refusal := repair.Guard(t.Context(), table, repair.Plan{Operation: repair.Clean}); refusal == nil && want != "" || refusal != nil && refusal.Rule != want {
+			t.Errorf("damaged %v: got %+v, want %q", damaged, refusal, want)
+		}
 	}
 }

@@ -34,7 +34,9 @@ type Table struct {
 	Store    storage.Store
 	Settings config.Settings
 	// Losses is the stored account. An open loss may have no evidence left, and an accepted one may still have some.
-	Losses         []loss.Loss
+	Losses []loss.Loss
+	// Stored are the findings of the stored verdict. The files that they call corrupt are read before any others.
+	Stored         []report.Finding
 	MaxMemoryBytes int64
 	Now            func() time.Time
 }
@@ -89,6 +91,11 @@ func (t Table) read(ctx context.Context, watched []string) (*view, error) {
 	properties, propertiesErr := hudi.ReadProperties(ctx, t.Store)
 	v := &view{settings: t.Settings, properties: properties, namedAfter: map[string][]string{}, written: map[string][]string{}}
 	request := audit.Request{Store: t.Store, Settings: t.Settings, Depth: report.DepthFull, Losses: t.Losses, Now: t.Now, MaxMemoryBytes: t.MaxMemoryBytes}
+	for _, finding := range t.Stored {
+		if finding.Code == report.CodeCorruptFile {
+			request.Suspects = finding.Paths
+		}
+	}
 	if propertiesErr == nil && len(watched) > 0 {
 		request.OnFile = v.watch(watched, properties.Version)
 	}

@@ -135,7 +135,7 @@ func (w *Workflow) table(ctx context.Context, settings config.Settings) (repair.
 	if state.Exists() {
 		settings.TableName = state.Verdict().TableName // its own may be another table's
 	}
-	return repair.Table{Store: store, Settings: settings, Losses: state.Losses, MaxMemoryBytes: w.MaxMemoryBytes, Now: w.Now}, nil
+	return repair.Table{Store: store, Settings: settings, Losses: state.Losses, Stored: state.Merged.Findings, MaxMemoryBytes: w.MaxMemoryBytes, Now: w.Now}, nil
 }
 
 func (w *Workflow) ask(ctx context.Context, call Call) error {
