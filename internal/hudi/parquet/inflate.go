@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"slices"
 	"sync"
@@ -24,11 +25,16 @@ type inflater struct {
 	gzip   gzip.Reader
 }
 
-var zstdDecoders = sync.Pool{New: func() any {
-	// The window is enough for every level below the "ultra" ones. Only a bad option is an error.
-	decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(32<<20), zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderLowmem(false))
-	return decoder
-}}
+// A page that is inflated at once needs no memory for its window, which the highest level makes 128 MiB. A stream does.
+var zstdForPages, zstdForStreams = zstdDecoders(128 << 20), zstdDecoders(32 << 20)
+
+func zstdDecoders(window uint64) *sync.Pool {
+	return &sync.Pool{New: func() any {
+		// Only a bad option is an error.
+		decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window), zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderLowmem(false))
+		return decoder
+	}}
+}
 
 // inflate returns exactly size bytes, whatever stored would expand to. They are valid until the next call.
 func (in *inflater) inflate(codec format.CompressionCodec, stored []byte, size int) (data []byte, err error) {
@@ -43,7 +49,9 @@ func (in *inflater) inflate(codec format.CompressionCodec, stored []byte, size i
 	case format.Brotli:
 		data, err = in.drain(brotli.NewReader(&in.stored), size)
 	case format.Zstd:
-		data, err = in.zstd(stored, size)
+		if data, err = in.zstd(stored, size); size > trustedBytes && errors.Is(err, zstd.ErrWindowSizeExceeded) {
+			return nil, unsupported("a large page is compressed at one of zstd's highest levels")
+		}
 	case format.Snappy:
 		const bestRatio = 32
 		if claimed, _ := s2.DecodedLen(stored); claimed == size && size <= bestRatio*len(stored) {
@@ -68,8 +76,12 @@ func (in *inflater) inflate(codec format.CompressionCodec, stored []byte, size i
 }
 
 func (in *inflater) zstd(stored []byte, size int) ([]byte, error) {
-	decoder, _ := zstdDecoders.Get().(*zstd.Decoder)
-	defer zstdDecoders.Put(decoder)
+	decoders := zstdForPages
+	if size > trustedBytes {
+		decoders = zstdForStreams
+	}
+	decoder, _ := decoders.Get().(*zstd.Decoder)
+	defer decoders.Put(decoder)
 	if size <= trustedBytes {
 		const slack = 64 // lets the decoder copy in whole words
 		return decoder.DecodeAll(stored, in.room(size + slack)[:0:size+slack])

@@ -220,6 +220,20 @@ func TestAFileThatLiesAboutItsSizesTakesLittleMemory(t *testing.T) {
 	}
 }
 
+// parquet-mr streams a page into zstd, so at level 22 even a small one asks for a window of 128 MiB.
+func TestZstdOfTheHighestLevelsIsNotCorrupt(t *testing.T) {
+	frame := []byte("\x28\xb5\x2f\xfd\x00\x88\x19\x00\x00abc")
+	if data, err := new(inflater).inflate(format.Zstd, frame, 3); err != nil || string(data) != "abc" {
+		t.Errorf("got %q, %v", data, err)
+	}
+	if _, err := new(inflater).inflate(format.Zstd, frame, trustedBytes+1); !errors.Is(err, errors.ErrUnsupported) {
+		t.Errorf("a large page: %v", err)
+	}
+	if _, err := new(inflater).inflate(format.Zstd, frame[:len(frame)-1], 3); !errors.Is(err, hudi.ErrCorrupt) {
+		t.Errorf("a page that is cut short: %v", err)
+	}
+}
+
 func TestAnEncryptedFileIsNotCorrupt(t *testing.T) {
 	sound := dataPage(3, format.Plain, run(3, 1), text("a", "b", "c"))
 	data := assemble(&library.Gzip, nil, sound)
