@@ -12,7 +12,7 @@ var duplicateBucket = Check{
 	Explanation: "In a partition where every file id starts with a bucket number, two live groups have the same number. " +
 		"The writer refuses to start, and readers may see a key twice. Replaced groups do not count. " +
 		"The usual causes are speculative tasks, and two writers without a lock.\n\n" +
-		"Stop the writer and rewrite the partition with `insert_overwrite`, from both groups' rows.",
+		"Stop the writer and rewrite the partition from both groups' rows, " + withOverwrite,
 	DoNotDelete: "Either group, before its rows are merged. Each may hold rows that the other lacks.",
 	needs:       needsFiles,
 	run:         findDuplicateBuckets,
@@ -26,7 +26,7 @@ func findDuplicateBuckets(f *Facts) []report.Finding {
 	finding := aboutFiles(report.SeverityCritical, shared)
 	finding.Hurts, finding.Threshold = everyone, "one live file group per bucket"
 	finding.Summary = fmt.Sprintf("%d live file groups share a bucket with another.", shared.Files)
-	finding.Remedy = "Stop the writer, deduplicate the partition's rows by key, and write them back with `insert_overwrite`."
+	finding.Remedy = "Stop the writer, deduplicate the partition's rows by key, and write them back " + withOverwrite
 	finding.Evidence = []string{shared.Paths[0] + " and " + shared.Paths[1] + " start with the same bucket number"}
 	return one(finding)
 }

@@ -23,11 +23,14 @@ var duplicateKeys = Check{
 		"It is critical if `unique_keys` says that keys are unique, or if every write in the table's history was an upsert or a delete. " +
 		"It is a warning if part of that history is gone or too large to read, since an insert there was allowed to repeat a key.\n\n" +
 		"Mend the writer first. Then Hudi's procedure `repair_deduplicate` cures one partition of a copy-on-write table. " +
-		"On merge-on-read, write the partition's rows back without their duplicates, with `insert_overwrite`.",
+		"On merge-on-read, write the partition's rows back without their duplicates, " + withOverwrite,
 	DoNotDelete: "The files that hold the copies. They hold other rows too.",
 	needs:       needsContents,
 	run:         findDuplicateKeys,
 }
+
+// withOverwrite ends the advice to rewrite some partitions. Spark's save mode of nearly the same name deletes the table's folder.
+const withOverwrite = "with the write operation `insert_overwrite` in save mode `append`. Save mode `overwrite` would delete the whole table."
 
 // keepsKeysUnique holds the operations that look a key up before they write it, or add none.
 var keepsKeysUnique = []string{"UPSERT", "UPSERT_PREPPED", "DELETE", "DELETE_PREPPED", "DELETE_PARTITION"}
@@ -71,6 +74,9 @@ func findDuplicateKeys(f *Facts) []report.Finding {
 	}
 	finding.Summary = "Queries return " + render.Count(finding.Rows, "row") + " too many, because " + culprit + " keys that should be unique."
 	finding.Remedy = "Find out how those commits came to add a key that was there: two writers at once, or an index that missed it. Then " + f.deduplicate(found[0].Partition)
+	if f.Settings.UniqueKeys == config.UniqueAuto {
+		finding.Remedy += " Then set unique_keys to partition, since auto looks for no new duplicates after an overwrite."
+	}
 	if f.Settings.UniqueKeys == config.UniqueAuto && !f.Contents.HistoryKnown {
 		finding.Severity = report.SeverityWarning
 		finding.Remedy = "Part of the table's history is unknown. If an insert was meant to repeat keys, set unique_keys to off. " + finding.Remedy
@@ -101,10 +107,10 @@ func describeRepeat(repeat probe.Repeat, finding *report.Finding) string {
 // deduplicate gives Hudi's own cure. Its procedure reads base files alone, one partition at a time.
 func (f *Facts) deduplicate(partition string) string {
 	if f.Properties.Type == hudi.MergeOnRead || partition == "" {
-		return "stop the writers, read all the rows of those partitions, keep one of each key, and write them back with `insert_overwrite`."
+		return "stop the writers, read all the rows of those partitions, keep one of each key, and write them back " + withOverwrite
 	}
 	quoted := strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace
 	return fmt.Sprintf("stop the writers and run, in Spark SQL and for each partition, `CALL repair_deduplicate(table => '%s', duplicated_partition_path => '%s', repaired_output_path => 'A_NEW_FOLDER')`. "+
-		"That dry run writes a mended copy of the partition to the new folder. Put all its rows in place with `insert_overwrite`, since `dry_run => false` replaces files behind the timeline's back.",
+		"That dry run writes a mended copy of the partition to the new folder. Do not set `dry_run => false`, which replaces files behind the timeline's back. Put all the copy's rows in place "+withOverwrite,
 		quoted(f.Properties.Name), quoted(partition))
 }

@@ -43,7 +43,7 @@ func findLayoutMismatches(f *Facts) []report.Finding {
 		finding.Hurts, finding.Threshold = writers, "any file group"
 		finding.Summary = "Partitions of buckets hold " + render.Count(groups.Files, "file group") + " with a random id, on which a writer with a bucket index fails."
 		finding.Evidence = []string{groups.Paths[0] + " starts with no bucket number, unlike the files beside it"}
-		finding.Remedy = "Give every job the table's index settings. Then deduplicate those partitions' rows by key, and write them back with `insert_overwrite`."
+		finding.Remedy = "Give every job the table's index settings. Then deduplicate those partitions' rows by key, and write them back " + withOverwrite
 		findings = append(findings, finding)
 	} else if groups := layout.LeftBuckets; groups.Files > 0 {
 		finding := aboutFiles(report.SeverityInfo, groups)
@@ -76,6 +76,6 @@ func findChangedKeyForm(f *Facts) []report.Finding {
 		finding.Evidence = append(finding.Evidence, fmt.Sprintf("the footer of %s has the key %q", form.File, form.Example))
 	}
 	finding.Remedy = "Give every writer the same key generator and Hudi release, and where Hudi has it, the same `hoodie.write.complex.keygen.new.encoding`. " +
-		"Then read all the rows of the partitions that have the other form, keep one of each key, and write them back with `insert_overwrite`. If those rows are never updated, set unique_keys to off."
+		"Then read all the rows of the partitions that have the other form, keep one of each key, and write them back " + withOverwrite + " If those rows are never updated, set unique_keys to off."
 	return one(finding)
 }

@@ -27,7 +27,7 @@ type Ruling struct {
 
 // What to do about orphans that a sweep keeps.
 const (
-	rewritePartition = "Read their partitions, keep the rows that belong there, and write those back with `insert_overwrite`."
+	rewritePartition = "Read their partitions, keep the rows that belong there, and write those back " + withOverwrite
 	findTheirCommit  = "Look in the bucket's versions for their commit's timeline files, and put those back if they were deleted. " +
 		"If the write did fail, stop the writers and move these files out of the table."
 )
