@@ -9,6 +9,7 @@ import (
 	"hudi-sentinel/internal/audit"
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/report"
+	"hudi-sentinel/internal/storage"
 )
 
 const duplicated = "duplicate-keys critical"
@@ -93,6 +94,61 @@ func TestDuplicatesStayReportedUntilTheyAreGone(t *testing.T) {
 
 	k.write("DELETE", "lima/b", "3")
 	r, _ = k.scheduled(nil)
+	k.expect(r, report.StatusHealthy)
+}
+
+func TestDuplicatesOutlastTheCureOfAnotherPartition(t *testing.T) {
+	k := newKeyed(t)
+	k.write("UPSERT", "lima/a", "1", "1")
+	k.write("UPSERT", "oslo/b", "2", "2", "2")
+	expect := func(surplus int) {
+		t.Helper()
+		r, _ := k.scheduled(nil)
+		finding := k.expect(r, report.StatusDamaged, duplicated).Findings[0]
+		equal(t, "surplus rows", finding.Count, surplus)
+		k.says(finding, "save mode `append`", "set unique_keys to partition")
+	}
+	expect(3)
+	k.write("INSERT_OVERWRITE", "lima/a", "1")
+	expect(2)
+	k.memo = audit.Memo{}
+	k.write("INSERT", "lima/a", "1", "1") // which is allowed
+	expect(2)
+	k.write("INSERT_OVERWRITE", "oslo/b", "2")
+	r, _ := k.scheduled(nil)
+	k.expect(r, report.StatusHealthy)
+}
+
+func TestKnownDuplicatesFollowAChangeOfUniqueKeys(t *testing.T) {
+	k := newKeyed(t)
+	k.write("INSERT", "lima/a", "1", "1")
+	k.write("INSERT", "oslo/b", "1")
+	for _, c := range []struct {
+		setting string
+		surplus int
+	}{{config.UniquePartition, 1}, {config.UniqueGlobal, 2}} {
+		k.settings.UniqueKeys = c.setting
+		r, _ := k.scheduled(nil)
+		equal(t, "surplus rows", k.expect(r, report.StatusDamaged, duplicated).Findings[0].Count, c.surplus)
+		k.settings.VerifyMB = 0.0001
+	}
+	k.settings.UniqueKeys = config.UniqueAuto
+	r, _ := k.scheduled(nil)
+	k.expect(r, report.StatusHealthy)
+}
+
+func TestTwoFormsOfKeyStayReportedWhileTheirFilesAreLive(t *testing.T) {
+	k := newKeyed(t)
+	k.write("UPSERT", "lima/a", "id:1")
+	k.write("UPSERT", "lima/b", "1")
+	k.scheduled(nil)
+	k.write("UPSERT", "oslo/c", "id:2") // by a writer that has been mended
+	for _, fail := range []func(string) error{func(string) error { return storage.ErrAccessDenied }, nil, nil} {
+		r, _ := k.scheduled(fail)
+		k.expect(r, report.StatusDamaged, "layout-mismatch critical")
+	}
+	k.write("UPSERT", "lima/b", "id:3")
+	r, _ := k.scheduled(nil)
 	k.expect(r, report.StatusHealthy)
 }
 

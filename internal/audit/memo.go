@@ -33,7 +33,9 @@ type contentsMemo struct {
 	Repeated []repeated             `json:"repeated,omitempty"`
 	// Insert names a write that was allowed to repeat a key.
 	Insert string `json:"insert,omitempty"`
-	// KeyForms are those of the oldest and the newest file, by their prints.
+	// HistoryKnown says that no write was out of sight when Repeated was found.
+	HistoryKnown bool `json:"history_known,omitempty"`
+	// KeyForms are those of the oldest and the newest file and of any two that differ, by their prints.
 	KeyForms map[uint64][]probe.KeyForm `json:"key_forms,omitempty"`
 }
 

@@ -5,39 +5,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/crc32"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"hudi-sentinel/internal/check"
-	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/census"
-	"hudi-sentinel/internal/hudi/ledger"
 	"hudi-sentinel/internal/hudi/probe"
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/storage"
 )
 
-// Verify asks a full audit to read all live contents, whatever the setting verify_mb and the memo say.
-type Verify struct {
-	// Part, from 1 to Parts, takes one fixed share. The zero value takes all.
-	Part, Parts int
-	// Progress, if set, is told the bytes of files done so far: first for their keys, and then anew for their contents.
-	Progress func(keys bool, done, total int64)
-}
-
-func (v *Verify) covers(name string) bool {
-	return v.Parts == 0 || int(crc32.ChecksumIEEE([]byte(name))%uint32(v.Parts)) == v.Part-1
-}
-
 // An audit reads a file for each MiB of its budget at most, within these bounds, since each costs requests.
 const leastFiles, mostFiles = 128, 1000
-
-// maxCorrupt bounds the memo. With that many corrupt files known, no further ones are sought.
-const maxCorrupt = 500
 
 // budget is what one audit may still read.
 type budget struct {
@@ -59,13 +40,6 @@ func (b *budget) take(files int, bytes int64) bool {
 	}
 	b.files, b.bytes = b.files-files, b.bytes-bytes
 	return true
-}
-
-// corruptFile is the memo's entry for a file that stays reported.
-type corruptFile struct {
-	Print uint64 `json:"print"`
-	Why   string `json:"why"`
-	Rows  int64  `json:"rows,omitempty"`
 }
 
 // liveFiles is what one census showed of the files whose contents may be read.
@@ -90,7 +64,9 @@ func (r *reader) watchLiveFiles() func(storage.Object) {
 	stalled, settled := check.StalledInputs(f), r.nextMemo().Settled
 	live.chosen = newSelection(r.Memo.Contents.Round, f.Now, settled, budgetOf(r.Settings.VerifyMB).files)
 	return func(object storage.Object) {
-		live.ends.add(object, r.Verify != nil)
+		if live.ends.add(object, r.Verify != nil); r.Memo.Contents.KeyForms[printOf(object)] != nil {
+			live.ends.known = append(live.ends.known, object)
+		}
 		switch _, suspect := r.corrupt[object.Key]; {
 		case r.Verify != nil:
 			live.all = append(live.all, object)
@@ -102,16 +78,6 @@ func (r *reader) watchLiveFiles() func(storage.Object) {
 			live.chosen.add(object, stalled[object.Key] != "", ready)
 		}
 	}
-}
-
-// knownCorrupt goes by the last report too, since the memo may be lost.
-func (r *reader) knownCorrupt() map[string]corruptFile {
-	known := map[string]corruptFile{}
-	for _, key := range slices.Concat(r.Suspects, r.earlier(report.CodeCorruptFile).Paths) {
-		known[key] = corruptFile{Why: "corrupt, as an earlier audit found"}
-	}
-	maps.Copy(known, r.Memo.Contents.Corrupt)
-	return known
 }
 
 func (r *reader) earlier(code string) report.Finding {
@@ -163,30 +129,6 @@ func (r *reader) readContents(ctx context.Context, input census.Input) error {
 	return nil
 }
 
-func (r *reader) verifyAll(ctx context.Context, input census.Input) error {
-	f := &r.facts
-	if err := cmp.Or(r.compareKeyForms(ctx, nil), r.compareAllKeys(ctx, input)); err != nil {
-		return err
-	}
-	// A share goes by file group, so that it outlasts the group's rewrites.
-	objects := slices.DeleteFunc(slices.Clone(r.live.all), func(object storage.Object) bool {
-		id, _ := ledger.Identify(object.Key)
-		return !r.Verify.covers(hudi.Join(id.Partition, id.FileID))
-	})
-	files := r.asCommitted(ctx, objects)
-	result, err := r.prober(false).Read(ctx, slices.DeleteFunc(files, r.isLost))
-	if err = cmp.Or(r.flinkErr, err); err != nil {
-		return err
-	}
-	read := &f.Contents.Read
-	read.Files, read.Bytes, read.Rows, f.Contents.Corrupt = result.Files, result.Bytes, result.Rows, result.Corrupt
-	read.UnreadFiles, read.UnreadBytes = read.LiveFiles-read.Files, read.LiveBytes-read.Bytes
-	if unchecked := result.Unchecked; len(unchecked) > 0 {
-		r.noteUnchecked(len(unchecked), why(unchecked[0]))
-	}
-	return nil
-}
-
 func why(fault probe.Fault) string { return fmt.Sprintf("%s (%.300v)", fault.Key, fault.Err) }
 
 func (r *reader) noteUnchecked(files int, example string) {
@@ -206,7 +148,7 @@ func (r *reader) readSome(ctx context.Context, left *budget) (finished []probe.F
 		return nil, nil
 	}
 	asked := r.choose(ctx, left)
-	result, err := r.prober(false).Read(ctx, slices.DeleteFunc(slices.Clone(asked), r.isLost))
+	result, err := r.readData(ctx, slices.DeleteFunc(slices.Clone(asked), r.isLost))
 	for _, file := range asked {
 		if r.isLost(file) {
 			result.Finished[file.Key] = true
@@ -248,10 +190,12 @@ func (r *reader) choose(ctx context.Context, left *budget) (asked []probe.File) 
 	}
 	var queue, unchanged []storage.Object
 	for _, object := range r.live.suspects {
-		if r.corrupt[object.Key].Print == printOf(object) {
-			unchanged = append(unchanged, object)
-		} else {
+		switch known := r.corrupt[object.Key]; {
+		case known.Print != printOf(object):
 			queue = append(queue, object)
+		// Without the commit that it disagrees with, it would read well.
+		case object.Tier == storage.TierStandard && (known.Commit == "" || r.facts.Ledger.Written[object.Key].Instant != ""):
+			unchanged = append(unchanged, object)
 		}
 	}
 	if len(r.live.suspects) < maxCorrupt {
@@ -277,38 +221,4 @@ func (r *reader) choose(ctx context.Context, left *budget) (asked []probe.File) 
 		}
 	}
 	return asked
-}
-
-// keepCorrupt reports each file that is corrupt and live, until it reads well.
-func (r *reader) keepCorrupt(result probe.Result) {
-	faults, stillOpen := result.Corrupt, map[string]corruptFile{}
-	for _, fault := range faults {
-		stillOpen[fault.Key] = corruptFile{Print: printOf(fault.Object), Why: fmt.Sprintf("%.300v", fault.Err), Rows: fault.Rows}
-	}
-	for _, object := range r.live.suspects {
-		known := r.corrupt[object.Key]
-		unchecked := slices.ContainsFunc(result.Unchecked, func(fault probe.Fault) bool { return fault.Key == object.Key })
-		// With contents off nothing could clear a file that has been replaced.
-		if result.Finished[object.Key] && !unchecked || r.Settings.VerifyMB == 0 && known.Print != printOf(object) {
-			continue
-		}
-		stillOpen[object.Key] = known
-		faults = append(faults, probe.Fault{File: probe.File{Object: object, Rows: known.Rows}, Err: errors.New(known.Why)})
-	}
-	slices.SortFunc(faults, func(a, b probe.Fault) int { return cmp.Compare(a.Key, b.Key) })
-	r.facts.Contents.Corrupt, r.contents.Corrupt = faults, stillOpen
-}
-
-func (r *reader) asCommitted(ctx context.Context, objects []storage.Object) []probe.File {
-	l, files := r.facts.Ledger, make([]probe.File, len(objects))
-	for i, object := range objects {
-		written, named := l.Written[object.Key]
-		// Flink adds up the counts of its flushes, and another format's commits may give none.
-		counted := named && !l.External && !r.writtenByFlink(ctx)() && r.flinkErr == nil
-		files[i] = probe.File{Object: object, Rows: written.Rows, Deletes: written.Deletes, Counted: counted, KeysRead: r.live.keysRead[object.Key]}
-		if !written.Repeated { // where storage appends, a failed write's block may lie between two commits'
-			files[i].CommittedBytes = written.Size
-		}
-	}
-	return files
 }

@@ -2,7 +2,6 @@ package audit
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"hudi-sentinel/internal/check"
@@ -12,7 +11,11 @@ import (
 )
 
 // keyEnds are the live Parquet files of the oldest and the newest commit.
-type keyEnds struct{ oldest, newest storage.Object }
+type keyEnds struct {
+	oldest, newest storage.Object
+	// known are the live files whose forms the memo has.
+	known []storage.Object
+}
 
 func (e *keyEnds) add(object storage.Object, anyTier bool) {
 	if !strings.HasSuffix(object.Key, ".parquet") || object.Archived() || object.Tier != storage.TierStandard && !anyTier {
@@ -30,11 +33,16 @@ func (e *keyEnds) add(object storage.Object, anyTier bool) {
 // compareKeyForms reads the footers of the oldest and the newest file, unless the memo has them. A nil budget is no limit.
 func (r *reader) compareKeyForms(ctx context.Context, left *budget) (err error) {
 	f, fields := &r.facts, r.keyFields()
-	if r.live.ends.oldest.Key == "" || len(fields) == 0 || r.Settings.UniqueKeys == config.UniqueOff || f.Ledger.External {
+	if len(fields) == 0 || r.Settings.UniqueKeys == config.UniqueOff || f.Ledger.External {
 		return nil
 	}
+	ends, seen, shown := r.live.ends, map[string]bool{"": true}, map[string]bool{}
 	r.contents.KeyForms = map[uint64][]probe.KeyForm{}
-	for _, object := range slices.Compact([]storage.Object{r.live.ends.oldest, r.live.ends.newest}) {
+	for _, object := range append(ends.known, ends.oldest, ends.newest) {
+		if seen[object.Key] {
+			continue
+		}
+		seen[object.Key] = true
 		forms, known := r.Memo.Contents.KeyForms[printOf(object)]
 		if !known && (left == nil || r.Settings.VerifyMB > 0) && err == nil {
 			if left != nil {
@@ -43,11 +51,14 @@ func (r *reader) compareKeyForms(ctx context.Context, left *budget) (err error) 
 			forms, err = r.prober(false).KeyForms(ctx, object, fields)
 			known = err == nil
 		}
-		if known {
-			r.contents.KeyForms[printOf(object)] = forms
-		}
+		// The first file of each form is kept, so that a later write does not hide two that differ.
+		keep := object == ends.oldest || object == ends.newest
 		for _, form := range forms {
+			keep, shown[form.Field] = keep || !shown[form.Field], true
 			f.Contents.KeyForms = append(f.Contents.KeyForms, check.KeyForm{KeyForm: form, File: object.Key})
+		}
+		if known && keep {
+			r.contents.KeyForms[printOf(object)] = forms
 		}
 	}
 	return err

@@ -13,21 +13,9 @@ import (
 	"hudi-sentinel/internal/hudi/census"
 	"hudi-sentinel/internal/hudi/ledger"
 	"hudi-sentinel/internal/hudi/probe"
-	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/render"
-	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/storage"
 )
-
-// Bounds on the memo. With maxRepeated partitions known to repeat keys, no further ones are sought.
-const maxRepeated, maxSampled = 200, 5
-
-// repeated is the memo's entry for a partition whose duplicates stay reported.
-type repeated struct {
-	probe.Duplicates
-	// Print stands for its live files.
-	Print uint64 `json:"print"`
-}
 
 // keyedScope is the live files among which a key must be unique.
 type keyedScope struct {
@@ -101,21 +89,16 @@ func (r *reader) compareAllKeys(ctx context.Context, input census.Input) error {
 // compareSomeKeys looks again where duplicates are known and the files have changed. With what is
 // left of the budget, it looks at whole partitions in which a file that was just read may have added a key.
 func (r *reader) compareSomeKeys(ctx context.Context, input census.Input, read []probe.File, left *budget) error {
-	if r.Settings.UniqueKeys == config.UniqueOff || r.whyKeysMayRepeat() != "" {
+	if r.Settings.UniqueKeys == config.UniqueOff {
 		return nil
 	}
-	known, live := map[string]repeated{}, r.facts.Files.Storage.Live
-	earlier := r.earlier(report.CodeDuplicateKeys) // in case the memo is lost
-	for _, partition := range earlier.Partitions {
-		known[partition] = repeated{Duplicates: probe.Duplicates{Partition: partition, Surplus: earlier.Rows / int64(len(earlier.Partitions))}}
-	}
-	for _, entry := range r.Memo.Contents.Repeated {
-		known[entry.Partition] = entry
-	}
+	known := r.knownRepeated()
 	partitions := slices.Collect(maps.Keys(known))
-	tooLarge := r.Settings.UniqueKeys == config.UniqueGlobal && live.Bytes > left.bytes
+	if r.whyKeysMayRepeat() != "" || len(known) >= maxRepeated || r.Settings.UniqueKeys == config.UniqueGlobal && r.facts.Files.Storage.Live.Bytes > left.bytes {
+		read = nil
+	}
 	for _, file := range read {
-		if written, named := r.facts.Ledger.Written[file.Key]; (!named || written.Inserts > 0) && len(known) < maxRepeated && !tooLarge {
+		if written, named := r.facts.Ledger.Written[file.Key]; !named || written.Inserts > 0 {
 			partition, _ := ledger.Split(file.Key)
 			partitions = append(partitions, partition)
 		}
@@ -164,7 +147,7 @@ func (r *reader) compareKeys(ctx context.Context, scopes []keyedScope, open map[
 		case found.Err != nil:
 			skipped = append(skipped, found.Err)
 		case found.Surplus > 0:
-			open[found.Partition] = repeated{found, print}
+			open[found.Partition] = repeated{found, print, open[found.Partition].Unexcused}
 		default:
 			delete(open, found.Partition)
 		}
@@ -173,63 +156,6 @@ func (r *reader) compareKeys(ctx context.Context, scopes []keyedScope, open map[
 		r.note("The keys of %s were not compared, such as for %.400v.", render.Count(len(skipped), "partition"), skipped[0])
 	}
 	return cmp.Or(err, r.reportDuplicates(ctx, open))
-}
-
-func (r *reader) reportDuplicates(ctx context.Context, open map[string]repeated) (err error) {
-	f := &r.facts
-	if len(open) > 0 && r.Settings.UniqueKeys == config.UniqueAuto {
-		if f.Contents.HistoryKnown, err = r.readAllWrites(ctx); r.whyKeysMayRepeat() != "" {
-			r.note("Some keys are in several rows. That is no finding, because %s.", r.whyKeysMayRepeat())
-			return err
-		}
-	}
-	for i, partition := range slices.Sorted(maps.Keys(open)) {
-		entry := open[partition]
-		if i >= maxSampled {
-			entry.Samples = nil
-		}
-		r.contents.Repeated, f.Contents.Duplicates = append(r.contents.Repeated, entry), append(f.Contents.Duplicates, entry.Duplicates)
-	}
-	return err
-}
-
-// readAllWrites looks for an insert in the archive, and reports whether it has seen every write since the table's first.
-func (r *reader) readAllWrites(ctx context.Context) (all bool, err error) {
-	f := &r.facts
-	if r.history == nil {
-		return r.startsAtFirstWrite(f.Ledger), nil
-	}
-	// The checks go by the ledger as the census saw it, so these commits go to another.
-	past, err := ledger.Read(ctx, f.Properties, &timeline.Timeline{})
-	if err != nil {
-		return false, err
-	}
-	past.History = r.history
-	archived, options := slices.Sorted(maps.Keys(r.history.Committed)), r.archiveOptions()
-	options.MaxBytes = r.lookupBytes(maxLookupBytes)
-	const firstLoads = 3 // where an insert is likeliest
-	for _, instants := range [][]string{archived[:min(len(archived), firstLoads)], archived} {
-		if err := past.AddArchived(ctx, r.Store, options, instants); err != nil {
-			return false, err
-		}
-	}
-	r.contents.Insert = cmp.Or(r.contents.Insert, check.FindInsert(past))
-	if len(archived) == 0 {
-		past = f.Ledger
-	}
-	return len(past.Commits) >= len(archived) && r.history.Complete && r.startsAtFirstWrite(past), nil
-}
-
-// startsAtFirstWrite is false if a file is older than a ledger's commits, or built on one that is. People prune archives.
-func (r *reader) startsAtFirstWrite(l *ledger.Ledger) bool {
-	first := slices.Min(append(slices.Collect(maps.Keys(l.Commits)), r.facts.Ledger.Timeline.Start()))
-	for _, written := range l.Written {
-		if hudi.IsDigits(written.Previous) && written.Previous < first {
-			return false
-		}
-	}
-	_, oldest := ledger.Identify(r.live.ends.oldest.Key)
-	return oldest.Kind == 0 || oldest.Instant >= first
 }
 
 // slicesOf sorts live files, which come a group at a time with their logs in order, into what a query reads of each group.

@@ -68,8 +68,7 @@ type round struct {
 // selection sorts the live files by what a round has yet to do with them. It keeps only as many as one audit can read.
 type selection struct {
 	round
-	restarted bool
-	read      map[uint64]bool
+	read map[uint64]bool
 
 	// The queues, most urgent first.
 	paused, urgent, fresh, walk newest
@@ -86,9 +85,9 @@ func newSelection(last round, now, settled time.Time, most int) *selection {
 		if last.Fresh.compare(top) > 0 {
 			top = last.Fresh
 		}
-		s.round, s.restarted = round{Began: now.UTC(), Top: top, Next: top, Fresh: top}, true
+		s.round = round{Began: now.UTC(), Top: top, Next: top, Fresh: top}
 	}
-	for _, print := range last.Read {
+	for _, print := range s.Read {
 		s.read[print] = true
 	}
 	for _, queue := range []*newest{&s.paused, &s.urgent, &s.fresh, &s.walk} {
@@ -102,13 +101,13 @@ func (s *selection) add(object storage.Object, urgent, ready bool) {
 	at := markOf(object)
 	inWalk := at.compare(s.Top) <= 0
 	switch {
+	case object.Tier != storage.TierStandard: // the walk passes these without reading them
+		count(&s.costly, object.Size)
 	case inWalk && (s.Ended || at.compare(s.Next) > 0):
 		return
-	case len(s.read) > 0 && s.read[printOf(object)] && (!s.restarted || !inWalk):
+	case len(s.read) > 0 && s.read[printOf(object)]:
 		s.known = append(s.known, object)
 		return
-	case object.Tier != storage.TierStandard:
-		count(&s.costly, object.Size)
 	case !ready:
 	case s.PausedFile != 0 && s.PausedFile == printOf(object):
 		s.paused.add(object)

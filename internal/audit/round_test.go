@@ -27,7 +27,7 @@ import (
 	"hudi-sentinel/internal/verdict"
 )
 
-// keyed is a copy-on-write table whose made-up files hold keys.
+// keyed is a table whose made-up files hold keys.
 type keyed struct {
 	*counted
 	versions map[string]version
@@ -68,7 +68,7 @@ func (k *keyed) write(operation, group string, keys ...string) string {
 		FileID: id, Path: key, Size: int64(len(k.read(key))), Previous: previous.instant,
 		Writes: rows, Inserts: max(rows-previous.rows, 0), Deletes: max(previous.rows-rows, 0),
 	}
-	commit := archivetest.Instant{Time: instant, Action: timeline.ActionCommit, Commit: timeline.Commit{Operation: operation, Stats: map[string][]timeline.WriteStat{partition: {stat}}}}
+	commit := archivetest.Instant{Time: instant, Action: k.writeAction(), Commit: timeline.Commit{Operation: operation, Stats: map[string][]timeline.WriteStat{partition: {stat}}}}
 	k.complete(commit)
 	k.active, k.versions[group] = append(k.active, commit), version{key, instant, rows}
 	return key
@@ -221,9 +221,10 @@ func TestColdAndDearFilesAreReadOnlyWhenAsked(t *testing.T) {
 	files := k.groups(3)
 	k.SetTier(files[0], storage.TierCostly)
 	k.SetTier(files[2], storage.TierRestored)
-	r := k.expectOpens(files[1])
-	equal(t, "unread files", r.Verified.UnreadFiles, 2)
-	equal(t, "a note names the storage class", strings.Contains(fmt.Sprint(r.Notes), "2 files were not read, because their storage class"), true)
+	for _, r := range []report.Report{k.expectOpens(files[1]), k.expectOpens()} {
+		equal(t, "unread files", r.Verified.UnreadFiles, 2)
+		equal(t, "a note names the storage class", strings.Contains(fmt.Sprint(r.Notes), "2 files were not read, because their storage class"), true)
+	}
 	equal(t, "files that verify reads", k.verify(k, audit.Verify{}).Verified.Files, 3)
 }
 
@@ -243,6 +244,17 @@ func TestAFailedReadOfContentsIsANoteAndIsMadeUpFor(t *testing.T) {
 		r, _ := k.scheduled(nil)
 		equal(t, "unread files", k.expect(r, report.StatusDamaged, "corrupt-file critical").Verified.UnreadFiles, 0)
 	}
+}
+
+func TestAnOldPendingWriteDoesNotKeepFilesFromTheNextRound(t *testing.T) {
+	k := newKeyed(t)
+	k.beginWrite()
+	files := k.groups(1)
+	k.allow(1)
+	k.scheduled(func(string) error { return storage.ErrAccessDenied })
+	k.expectOpens(files...)
+	k.expectOpens()
+	k.wait(7 * day).expectOpens(files...)
 }
 
 func TestOneRefusedFileDoesNotHoldUpTheRound(t *testing.T) {

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -34,10 +35,7 @@ func findCorruptFiles(f *Facts) []report.Finding {
 	withOlder := 0
 	for _, fault := range faults {
 		id, name := ledger.Identify(fault.Key)
-		commit := name.Instant
-		if written, named := f.Ledger.Written[fault.Key]; named {
-			commit = written.Instant
-		}
+		commit := cmp.Or(fault.Commit, f.Ledger.Written[fault.Key].Instant, name.Instant)
 		older := "no older version exists"
 		if key := f.olderVersion(id, name); key != "" {
 			older, withOlder = "an older version is "+key, withOlder+1

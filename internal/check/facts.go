@@ -93,7 +93,7 @@ type Contents struct {
 	Duplicates []probe.Duplicates
 	// HistoryKnown says that every write since the table's first was looked at for an insert.
 	HistoryKnown bool
-	// KeyForms are those of the oldest live file, and then of the newest.
+	// KeyForms are those of a few live files, the oldest and the newest among them.
 	KeyForms []KeyForm
 }
 

@@ -65,16 +65,20 @@ func (s *session) eachKey(ctx context.Context, slice Slice, scan keyScan, visit 
 		at  Place
 	}
 	alive, details := map[uint64]bool{}, map[uint64]logged{}
-	for _, log := range slice.Logs {
-		err := s.eachLogged(ctx, log, func(key []byte, instant string, deleted bool) {
-			if hash := scan.hash(key); scan.want(hash) {
-				if alive[hash] = !deleted; scan.named {
-					details[hash] = logged{string(key), Place{File: log.Key, Commit: instant}}
-				}
+	note := func(log string, key []byte, instant string, deleted bool) {
+		if hash := scan.hash(key); scan.want(hash) {
+			if alive[hash] = !deleted; scan.named {
+				details[hash] = logged{string(key), Place{File: log, Commit: instant}}
 			}
-		})
-		if err != nil {
-			return &fileError{log.Key, err}
+		}
+	}
+	for undone := (rollbacks{last: map[string]int{}}); undone.needsPass(); {
+		clear(alive)
+		for _, log := range slice.Logs {
+			err := s.eachLogged(ctx, log, &undone, func(key []byte, instant string, deleted bool) { note(log.Key, key, instant, deleted) })
+			if err != nil {
+				return &fileError{log.Key, err}
+			}
 		}
 	}
 	err := s.eachInBase(ctx, slice.Base, func(row int, key []byte) {
@@ -149,14 +153,14 @@ func (s *session) scanColumn(ctx context.Context, file opened, name string, want
 	return nil
 }
 
-func (s *session) eachLogged(ctx context.Context, log File, visit func(key []byte, instant string, deleted bool)) error {
+func (s *session) eachLogged(ctx context.Context, log File, undone *rollbacks, visit func(key []byte, instant string, deleted bool)) error {
 	schemas := avroscan.Schemas{}
 	return s.within(ctx, log.Size, func() error {
 		_, err := logfile.ScanPart(ctx, s.Store, log.Object, 0, log.Size, s.MaxBytes, func(block logfile.Block) error {
 			switch {
 			case block.Type == logfile.Torn && block.Offset < log.CommittedBytes:
 				return corrupt("the block at byte %d is torn", block.Offset)
-			case !s.applies(block), len(block.Supersedes) > 0: // a log compaction repeats blocks that are still there
+			case !undone.keeps(block, s.applies(block)), len(block.Supersedes) > 0: // a log compaction repeats blocks that are still there
 				return nil
 			case block.Type == logfile.Delete:
 				return logfile.DeletedKeys(block.Content, func(key string) { visit([]byte(key), block.Instant, true) })
@@ -177,7 +181,7 @@ func (s *session) eachInBlock(ctx context.Context, block logfile.Block, schemas 
 		}
 		return s.eachInParquet(ctx, file, func(_ int, key []byte) { visit(key) })
 	case logfile.AvroData:
-		schema, err := schemas.Parse(block.Schema)
+		schema, err := schemaOf(block, schemas)
 		if err != nil {
 			return err
 		}

@@ -21,6 +21,8 @@ func (s *session) readLog(ctx context.Context, file File) (Position, error) {
 			// On S3 and GCS, Hudi does not look for torn blocks, and so fails on one.
 			case block.Type == logfile.Torn && block.Offset < file.CommittedBytes:
 				err = corrupt("the block at byte %d is torn", block.Offset)
+			case block.Type == logfile.Torn:
+				held.Damaged = true
 			case s.applies(block):
 				err = s.countBlock(ctx, block, schemas, &held)
 			}
@@ -31,8 +33,8 @@ func (s *session) readLog(ctx context.Context, file File) (Position, error) {
 	})
 	counted := err == nil && held.Offset == file.Size && file.Counted && !held.Uncounted
 	switch {
-	case errors.Is(err, hudi.ErrCorrupt) && !damagedBlock && file.CommittedBytes == 0:
-		err = unsupported("it is damaged, and no commit that was read names it")
+	case errors.Is(err, hudi.ErrCorrupt) && !damagedBlock && file.CommittedBytes == 0 && file.Commit == "":
+		held.Damaged, err = true, unsupported("it is damaged, and no commit that was read names it")
 	case counted && (held.Rows < file.Rows || held.Deletes < file.Deletes):
 		err = corrupt("it holds %d records and %d deletes, and its commits say %d and %d", held.Rows, held.Deletes, file.Rows, file.Deletes)
 	}
@@ -44,10 +46,17 @@ func (s *session) applies(block logfile.Block) bool {
 	return block.Type != logfile.Torn && block.Type != logfile.Command && s.Committed(block.Instant)
 }
 
+func schemaOf(block logfile.Block, schemas avroscan.Schemas) (*avroscan.Schema, error) {
+	if len(block.Schema) > avroscan.MaxSchemaBytes {
+		return nil, unsupported("its schema has over %d bytes", avroscan.MaxSchemaBytes)
+	}
+	return schemas.Parse(block.Schema)
+}
+
 func (s *session) countBlock(ctx context.Context, block logfile.Block, schemas avroscan.Schemas, held *Position) (err error) {
 	switch block.Type {
 	case logfile.AvroData, logfile.ChangeData:
-		schema, err := schemas.Parse(block.Schema)
+		schema, err := schemaOf(block, schemas)
 		if err != nil {
 			return err
 		}

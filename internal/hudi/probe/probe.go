@@ -23,6 +23,8 @@ import (
 // File is a data file, with what its commits say of it.
 type File struct {
 	storage.Object
+	// Commit is the newest that is known to name it, or "".
+	Commit string
 	// Rows and Deletes are what it must hold, if Counted. A log may hold more, from a retried task.
 	Rows, Deletes int64
 	Counted       bool
@@ -44,6 +46,8 @@ type Position struct {
 	Deletes int64 `json:"deletes"`
 	// Uncounted says that some block's records were not decoded.
 	Uncounted bool `json:"uncounted,omitempty"`
+	// Damaged says that some of it was no block.
+	Damaged bool `json:"damaged,omitempty"`
 }
 
 // Fault is a file that is corrupt, or that could not be checked.
@@ -60,6 +64,8 @@ type Result struct {
 	Corrupt     []Fault
 	// Unchecked files are encrypted, archived, or use something that this package cannot decode.
 	Unchecked []Fault
+	// Doubtful logs are damaged, and came with no commit. If one names them after all, they may be corrupt.
+	Doubtful []File
 	// Finished holds the keys of the files that need no more reading, whatever came of them.
 	Finished map[string]bool
 	// Paused is where the file with a Limit stopped, if that was short of its end.
@@ -174,7 +180,9 @@ func (r *Result) add(file File, reached Position, err error) error {
 	default:
 		r.Files, r.Bytes, r.Rows = r.Files+1, r.Bytes+file.Size-file.From.Offset, r.Rows+reached.Rows
 	}
-	r.Finished[file.Key] = true
+	if r.Finished[file.Key] = true; reached.Damaged && file.Commit == "" && !errors.Is(err, hudi.ErrCorrupt) {
+		r.Doubtful = append(r.Doubtful, file)
+	}
 	return nil
 }
 

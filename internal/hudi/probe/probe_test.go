@@ -7,6 +7,7 @@ import (
 	"hash/fnv"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -213,5 +214,31 @@ func TestKeysThatCannotBeReadAreNotCompared(t *testing.T) {
 		if err != nil || !errors.Is(found[0].Err, want) || found[0].Surplus != 0 || found[1].Surplus != 1 {
 			t.Errorf("%v: %+v, %v", want, found, err)
 		}
+	}
+}
+
+// The timeline forgets a rollback once its archive is pruned, and a write may run again under its old time.
+func TestARollbackBlockVoidsTheKeysBeforeIt(t *testing.T) {
+	l := lake{storagetest.NewMemory()}
+	write, rollback := logfiletest.Encode(dataBlock(committed, "k")), logfiletest.Rollback(failed, committed)
+	for surplus, logs := range [][][]byte{{write, rollback}, {write, rollback, write}} {
+		var logged Slice
+		for i, data := range logs {
+			logged.Logs = append(logged.Logs, l.put(fmt.Sprint(".a_", committed, ".log.", i+1, "_1-1-1"), data))
+		}
+		other := Slice{Base: l.put("b_1-1-1_"+committed+".parquet", baseOf([]string{"k"}))}
+		found, err := l.prober().FindDuplicates(t.Context(), []Scope{{Slices: []Slice{logged, other}}})
+		if err != nil || found[0].Err != nil || found[0].Surplus != int64(surplus) {
+			t.Errorf("got %+v, %v; want %d", found, err, surplus)
+		}
+	}
+}
+
+func TestALogWithAVeryLongSchemaIsNotCorrupt(t *testing.T) {
+	l, block := lake{storagetest.NewMemory()}, dataBlock(committed, "k")
+	block.Schema += strings.Repeat(" ", 1<<20)
+	result, err := l.prober().Read(t.Context(), []File{l.put(".a_"+committed+".log.1_1-1-1", logfiletest.Encode(block))})
+	if err != nil || len(result.Corrupt) != 0 || len(result.Unchecked) != 1 {
+		t.Errorf("%+v, %v", result, err)
 	}
 }
