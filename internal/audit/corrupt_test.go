@@ -2,7 +2,10 @@ package audit_test
 
 import (
 	"bytes"
+	"encoding/json"
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -13,6 +16,7 @@ import (
 	"hudi-sentinel/internal/hudi/logfile"
 	"hudi-sentinel/internal/hudi/logfile/logfiletest"
 	"hudi-sentinel/internal/hudi/timeline"
+	"hudi-sentinel/internal/kv"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/storage"
 )
@@ -77,7 +81,7 @@ func TestADamagedLogIsHeldAgainstItsArchivedCommit(t *testing.T) {
 			k.memo, k.previous = audit.Memo{}, nil
 			for _, r := range []report.Report{first, second, k.verified()} {
 				if equal(t, "corrupt files", corruptIn(r).Count, c.corrupt); c.corrupt > 0 {
-					k.says(corruptIn(r), log+", of commit "+commit)
+					k.says(corruptIn(r), log+", of commit "+commit+", is corrupt: ")
 				}
 				equal(t, "unread files", r.Verified.UnreadFiles, 0)
 			}
@@ -141,4 +145,29 @@ func TestACorruptFileThatCannotBeClearedCostsNoMoreReads(t *testing.T) {
 
 	k.SetTier(key, storage.TierCostly)
 	k.expect(k.expectOpens(), report.StatusDamaged, "corrupt-file critical")
+}
+
+func TestMoreCorruptFilesThanTheMemoHoldsAreReportedInTurn(t *testing.T) {
+	k, reported := newKeyed(t), 0
+	instant, stats := k.beginWrite(), make([]timeline.WriteStat, 900)
+	for i := range stats {
+		stats[i] = timeline.WriteStat{Path: fmt.Sprintf("lima/%0400d_0-1-1_%s.parquet", i, instant), Size: 100, Writes: 1, Inserts: 1}
+		k.put(stats[i].Path, append(make([]byte, 96), "PAR1"...))
+	}
+	k.record(archivetest.Instant{Time: instant, Action: timeline.ActionCommit}, stats...)
+	k.settings.VerifyMB, k.settings.UniqueKeys = 1000, config.UniqueOff
+	for range 3 {
+		r, _ := k.scheduled(nil)
+		stored := string(must(json.Marshal(k.memo)))
+		if len(stored) > kv.MaxItemBytes*2/3 {
+			t.Fatalf("the memo has %d bytes", len(stored))
+		}
+		reported += corruptIn(r).Count
+		for _, stat := range stats {
+			if strings.Contains(stored, `"`+stat.Path+`":`) {
+				k.put(stat.Path, parquetOf(instant, stat.Path))
+			}
+		}
+	}
+	equal(t, "files reported", reported, len(stats))
 }

@@ -11,8 +11,8 @@ import (
 	"hudi-sentinel/internal/report"
 )
 
-// maxCorrupt bounds the memo. With that many corrupt files known, no further ones are sought.
-const maxCorrupt = 500
+// These bound the memo, which must fit in one stored item. With that many corrupt files known, no further ones are sought.
+const maxCorrupt, maxCorruptBytes = 500, 192 << 10
 
 // corruptFile is the memo's entry for a file that stays reported.
 type corruptFile struct {
@@ -27,17 +27,24 @@ type corruptFile struct {
 func (r *reader) knownCorrupt() map[string]corruptFile {
 	known := map[string]corruptFile{}
 	for _, key := range slices.Concat(r.Suspects, r.earlier(report.CodeCorruptFile).Paths) {
-		known[key] = corruptFile{Why: "corrupt, as an earlier audit found"}
+		known[key] = corruptFile{Why: "an earlier audit found it so"}
 	}
 	maps.Copy(known, r.Memo.Contents.Corrupt)
 	return known
 }
 
 // keepCorrupt reports each file that is corrupt and live, until it reads well.
+// One for which the memo has no room becomes unfinished, so that the round comes back to it.
 func (r *reader) keepCorrupt(result probe.Result) {
-	faults, stillOpen := result.Corrupt, map[string]corruptFile{}
-	for _, fault := range faults {
-		stillOpen[fault.Key] = corruptFile{Print: printOf(fault.Object), Why: fmt.Sprintf("%.300v", fault.Err), Rows: fault.Rows, Commit: fault.Commit}
+	var faults []probe.Fault
+	stillOpen, room := map[string]corruptFile{}, maxCorruptBytes
+	keep := func(fault probe.Fault, print uint64) {
+		const fieldBytes = 100
+		entry := corruptFile{Print: print, Why: fmt.Sprintf("%.300v", fault.Err), Rows: fault.Rows, Commit: fault.Commit}
+		faults, stillOpen[fault.Key], room = append(faults, fault), entry, room-len(fault.Key)-len(entry.Why)-fieldBytes
+		if fault.Commit != "" {
+			r.consulted = append(r.consulted, fault.Commit)
+		}
 	}
 	for _, object := range r.live.suspects {
 		known := r.corrupt[object.Key]
@@ -49,12 +56,20 @@ func (r *reader) keepCorrupt(result probe.Result) {
 		if unchecked { // reading it again would tell no more
 			known.Print = printOf(object)
 		}
-		stillOpen[object.Key] = known
-		faults = append(faults, probe.Fault{File: probe.File{Object: object, Rows: known.Rows, Commit: known.Commit}, Err: errors.New(known.Why)})
+		keep(probe.Fault{File: probe.File{Object: object, Rows: known.Rows, Commit: known.Commit}, Err: errors.New(known.Why)}, known.Print)
 	}
-	for _, fault := range faults {
-		if fault.Commit != "" {
-			r.consulted = append(r.consulted, fault.Commit)
+	for _, fault := range result.Corrupt {
+		if _, known := r.corrupt[fault.Key]; known {
+			keep(fault, printOf(fault.Object))
+		}
+	}
+	for _, fault := range result.Corrupt {
+		switch _, kept := stillOpen[fault.Key]; {
+		case kept:
+		case len(faults) < maxCorrupt && room > 0:
+			keep(fault, printOf(fault.Object))
+		default:
+			delete(result.Finished, fault.Key)
 		}
 	}
 	slices.SortFunc(faults, func(a, b probe.Fault) int { return cmp.Compare(a.Key, b.Key) })

@@ -141,7 +141,7 @@ func (r *reader) isLost(file probe.File) bool {
 	return found
 }
 
-// readSome reads the round's next files, and returns those that it finished.
+// readSome reads the round's next files, and returns those that it finished and found no fault in.
 func (r *reader) readSome(ctx context.Context, left *budget) (finished []probe.File, err error) {
 	f, chosen := &r.facts, r.live.chosen
 	if chosen == nil {
@@ -152,7 +152,7 @@ func (r *reader) readSome(ctx context.Context, left *budget) (finished []probe.F
 	for _, file := range asked {
 		if r.isLost(file) {
 			result.Finished[file.Key] = true
-		} else if result.Finished[file.Key] {
+		} else if result.Finished[file.Key] && !slices.ContainsFunc(result.Corrupt, func(fault probe.Fault) bool { return fault.Key == file.Key }) {
 			finished = append(finished, file)
 		}
 	}

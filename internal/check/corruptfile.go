@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/filegroup"
@@ -36,12 +37,13 @@ func findCorruptFiles(f *Facts) []report.Finding {
 	for _, fault := range faults {
 		id, name := ledger.Identify(fault.Key)
 		commit := cmp.Or(fault.Commit, f.Ledger.Written[fault.Key].Instant, name.Instant)
+		why := strings.Replace(fault.Err.Error(), hudi.ErrCorrupt.Error()+": ", "", 1)
 		older := "no older version exists"
 		if key := f.olderVersion(id, name); key != "" {
 			older, withOlder = "an older version is "+key, withOlder+1
 		}
 		finding.Rows, finding.Paths, finding.Instants = finding.Rows+fault.Rows, append(finding.Paths, fault.Key), append(finding.Instants, commit)
-		finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s, of commit %s, is %v; %s", fault.Key, commit, fault.Err, older))
+		finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s, of commit %s, is corrupt: %s; %s", fault.Key, commit, why, older))
 		if len(finding.Partitions) < report.MaxPartitions && !slices.Contains(finding.Partitions, id.Partition) {
 			finding.Partitions = append(finding.Partitions, id.Partition)
 		}
