@@ -53,7 +53,14 @@ def _history(lab: Session, name: str, options: Options) -> Table:
 def _kill(lab: Session, table: Table, operation: str, instant: str) -> None:
     """Leave an attempt that wrote all its files, and the metadata table if there is one."""
     run = getattr(lab.hudi, operation)
-    lab.hudi.abandon(table, lambda aside: run(aside, instant), completing(COMPLETES_AS[operation]))
+    last_step = completing(COMPLETES_AS[operation])
+    if operation == "compact":
+        lab.hudi.abandon(table, lambda aside: run(aside, instant), last_step)
+    else:  # Its plan holds absolute paths, so Hudi 1.0 cannot run it on a copy.
+        writer = lab.hudi.hold(table, lambda: run(table, instant), last_step)
+        stopped = table.contents()
+        writer.finish()
+        table.load(stopped)
     table.age(0.27)
 
 
