@@ -116,7 +116,7 @@ def _found(table: Table, *flags: str) -> int:
 
 
 def duplicates(lab: Session, name: str, shape: str) -> dict[str, int]:
-    """The count equals Spark's after every write, and is nought after the cure."""
+    """Expect Spark's count after every write, and none after the cure."""
     hudi, counts = lab.hudi, Counter[str]()
     table = Table.new(lab.name(name), {**SHAPES[shape], **NO_CLEAN})
     asked: list[str] = []
@@ -158,12 +158,14 @@ def duplicates(lab: Session, name: str, shape: str) -> dict[str, int]:
 
 
 def moved_rows(lab: Session, name: str) -> None:
-    """A global index moves a row by a delete in one partition's log and an insert in another."""
+    """Move rows as a global index does: by a delete in one partition's log, and an insert in another."""
     hudi = lab.hudi
     table = Table.new(lab.name(name), {**SHAPES["mor-metadata"], "hoodie.index.type": "GLOBAL_SIMPLE"})
 
     def send(to: Table, city: str, count: int) -> None:
-        rows = hudi.spark.sql(f"select id, '{city}' as city, {time.time_ns()}L as version from range({count})")
+        rows = hudi.spark.sql(
+            f"select id, '{city}' as city, {time.time_ns()}L as version from range({count})"
+        )
         rows.write.format("hudi").options(**to.options).mode("append").save(to.uri)
 
     for city, count in (("lima", 10), ("oslo", 6), ("lima", 3)):
