@@ -32,6 +32,7 @@ const (
 	headerSchema
 	headerCommand
 	headerCompactedInstants
+	headerPositions
 	headerKeys
 )
 
@@ -45,6 +46,8 @@ type Block struct {
 	RollsBack string
 	// Supersedes is the instants whose blocks a log compaction merged into this one.
 	Supersedes []string
+	// Positions, if set, encodes which rows of the base file its records replace or delete.
+	Positions string
 	// Content is valid until the next call of [Reader.Next].
 	Content []byte
 }
@@ -54,7 +57,12 @@ func parseBlock(body []byte) (Block, error) {
 	in := fields{data: body}
 	version, kind := in.int32(), in.int32()
 	var h header
-	in.pairs(h.set)
+	in.pairs(func(key int64, value []byte) {
+		const plausibleKeys = 16 // Hudi has nine, and fails on any other
+		if h.set(key, value); key < 0 || key >= plausibleKeys {
+			in.fail("its header has no such key as %d", key)
+		}
+	})
 	content := in.take(in.int64())
 	in.pairs(func(int64, []byte) {}) // the footer
 	if len(in.data) > 0 {
@@ -64,7 +72,7 @@ func parseBlock(body []byte) (Block, error) {
 		return Block{}, in.err
 	}
 	block, err := h.block(version, kind)
-	block.Content = content
+	block.Content, block.Positions = content, h[headerPositions]
 	return block, err
 }
 

@@ -76,6 +76,22 @@ func (s *scan) run() error {
 	if s.row != end {
 		return corrupt("a column holds %d rows, and its row group %d", s.row-int(s.FirstRow), s.Rows)
 	}
+	return s.checkSummary()
+}
+
+// checkSummary follows the pages, which have shown that they use no new encoding. Java fails on a footer that lists one.
+func (s *scan) checkSummary() error {
+	known := func(encoding format.Encoding) bool {
+		const retired = 1
+		return encoding >= format.Plain && encoding <= format.ByteStreamSplit && encoding != retired
+	}
+	sound := !slices.ContainsFunc(s.meta.Encoding, func(encoding format.Encoding) bool { return !known(encoding) })
+	for _, stats := range s.meta.EncodingStats {
+		sound = sound && known(stats.Encoding) && stats.PageType >= format.DataPage && stats.PageType <= format.DataPageV2
+	}
+	if !sound && s.want == nil {
+		return corrupt("its footer lists a kind of page or an encoding that does not exist")
+	}
 	return nil
 }
 

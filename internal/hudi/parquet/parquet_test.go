@@ -185,6 +185,17 @@ func TestWhatAWriterEncodedWronglyIsCorrupt(t *testing.T) {
 	}
 }
 
+func TestAFooterThatListsNoRealEncodingIsCorrupt(t *testing.T) {
+	for encoding, want := range map[format.Encoding]error{format.Plain: nil, 1: hudi.ErrCorrupt, 10: hudi.ErrCorrupt} {
+		data := assemble(&library.Gzip, func(_ *format.PageHeader, f *format.FileMetaData) {
+			f.RowGroups[0].Columns[0].MetaData.EncodingStats = []format.PageEncodingStats{{Encoding: encoding, Count: 1}}
+		}, dataPage(3, format.Plain, run(3, 1), text("a", "b", "c")))
+		if err := check(data); !errors.Is(err, want) {
+			t.Errorf("encoding %d: got %v, want %v", encoding, err, want)
+		}
+	}
+}
+
 func TestAFileThatLiesAboutItsSizesTakesLittleMemory(t *testing.T) {
 	const huge = 1<<31 - 1
 	sound := dataPage(3, format.Plain, run(3, 1), text("a", "b", "c"))

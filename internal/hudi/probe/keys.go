@@ -55,6 +55,13 @@ type keyScan struct {
 
 type keyVisitor func(hash uint64, key []byte, at Place)
 
+// word is what a slice's logs say of a key.
+type word struct {
+	stays bool
+	// everyCopy says that a delete went by positions, and so took every copy in the base file. One by key takes only the first.
+	everyCopy bool
+}
+
 // eachKey visits the wanted keys of the rows that a query of the slice returns.
 //
 // The last thing that the logs say of a key holds. Hudi ignores a delete with an older
@@ -64,18 +71,20 @@ func (s *session) eachKey(ctx context.Context, slice Slice, scan keyScan, visit 
 		key string
 		at  Place
 	}
-	alive, details := map[uint64]bool{}, map[uint64]logged{}
-	note := func(log string, key []byte, instant string, deleted bool) {
+	words, details := map[uint64]word{}, map[uint64]logged{}
+	note := func(log string, key []byte, block logfile.Block) {
 		if hash := scan.hash(key); scan.want(hash) {
-			if alive[hash] = !deleted; scan.named {
-				details[hash] = logged{string(key), Place{File: log, Commit: instant}}
+			deletes := block.Type == logfile.Delete
+			words[hash] = word{stays: !deletes, everyCopy: words[hash].everyCopy || deletes && block.Positions != ""}
+			if scan.named {
+				details[hash] = logged{string(key), Place{File: log, Commit: block.Instant}}
 			}
 		}
 	}
 	for undone := (rollbacks{last: map[string]int{}}); undone.needsPass(); {
-		clear(alive)
+		clear(words)
 		for _, log := range slice.Logs {
-			err := s.eachLogged(ctx, log, &undone, func(key []byte, instant string, deleted bool) { note(log.Key, key, instant, deleted) })
+			err := s.eachLogged(ctx, log, &undone, func(key []byte, block logfile.Block) { note(log.Key, key, block) })
 			if err != nil {
 				return &fileError{log.Key, err}
 			}
@@ -86,17 +95,19 @@ func (s *session) eachKey(ctx context.Context, slice Slice, scan keyScan, visit 
 		if !scan.want(hash) {
 			return
 		}
-		stays, inLog := alive[hash]
-		// As in Hudi, a log's word goes for one copy in the file.
-		if delete(alive, hash); stays || !inLog {
+		said, inLog := words[hash]
+		if said.everyCopy {
+			return
+		}
+		if delete(words, hash); said.stays || !inLog {
 			visit(hash, key, Place{File: slice.Base.Key, row: row})
 		}
 	})
 	if err != nil {
 		return &fileError{slice.Base.Key, err}
 	}
-	for hash, stays := range alive {
-		if stays {
+	for hash, said := range words {
+		if said.stays {
 			visit(hash, []byte(details[hash].key), details[hash].at)
 		}
 	}
@@ -153,7 +164,7 @@ func (s *session) scanColumn(ctx context.Context, file opened, name string, want
 	return nil
 }
 
-func (s *session) eachLogged(ctx context.Context, log File, undone *rollbacks, visit func(key []byte, instant string, deleted bool)) error {
+func (s *session) eachLogged(ctx context.Context, log File, undone *rollbacks, visit func(key []byte, block logfile.Block)) error {
 	schemas := avroscan.Schemas{}
 	return s.within(ctx, log.Size, func() error {
 		_, err := logfile.ScanPart(ctx, s.Store, log.Object, 0, log.Size, s.MaxBytes, func(block logfile.Block) error {
@@ -163,9 +174,9 @@ func (s *session) eachLogged(ctx context.Context, log File, undone *rollbacks, v
 			case !undone.keeps(block, s.applies(block)), len(block.Supersedes) > 0: // a log compaction repeats blocks that are still there
 				return nil
 			case block.Type == logfile.Delete:
-				return logfile.DeletedKeys(block.Content, func(key string) { visit([]byte(key), block.Instant, true) })
+				return logfile.DeletedKeys(block.Content, func(key string) { visit([]byte(key), block) })
 			default:
-				return s.eachInBlock(ctx, block, schemas, func(key []byte) { visit(key, block.Instant, false) })
+				return s.eachInBlock(ctx, block, schemas, func(key []byte) { visit(key, block) })
 			}
 		})
 		return err

@@ -1,13 +1,18 @@
 package probe
 
 import (
+	"bytes"
 	"context"
+	"encoding/base64"
 	"errors"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/avroscan"
 	"hudi-sentinel/internal/hudi/hfile"
 	"hudi-sentinel/internal/hudi/logfile"
+	"hudi-sentinel/internal/parallel"
 )
 
 func (s *session) readLog(ctx context.Context, file File) (Position, error) {
@@ -24,7 +29,10 @@ func (s *session) readLog(ctx context.Context, file File) (Position, error) {
 			case block.Type == logfile.Torn:
 				held.Damaged = true
 			case s.applies(block):
-				err = s.countBlock(ctx, block, schemas, &held)
+				earlier := held.Rows + held.Deletes
+				if err = s.countBlock(ctx, block, schemas, &held); err == nil && block.Positions != "" && !held.Uncounted {
+					err = checkPositions(block.Positions, held.Rows+held.Deletes-earlier)
+				}
 			}
 			damagedBlock = err != nil
 			return err
@@ -44,6 +52,17 @@ func (s *session) readLog(ctx context.Context, file File) (Position, error) {
 // applies reports whether a block holds records or deletes that a query takes in.
 func (s *session) applies(block logfile.Block) bool {
 	return block.Type != logfile.Torn && block.Type != logfile.Command && s.Committed(block.Instant)
+}
+
+// checkPositions decodes the bitmap by which Hudi 1.x merges a block's records.
+func checkPositions(encoded string, records int64) error {
+	data, err := base64.StdEncoding.DecodeString(encoded)
+	positions, read := roaring64.New(), int64(0)
+	if err == nil && parallel.Catch(func() { read, err = positions.ReadFrom(bytes.NewReader(data)) }) == nil &&
+		err == nil && read == int64(len(data)) && positions.GetCardinality() <= uint64(records) {
+		return nil
+	}
+	return corrupt("the positions of a block's records do not decode")
 }
 
 func schemaOf(block logfile.Block, schemas avroscan.Schemas) (*avroscan.Schema, error) {

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/parquet-go/parquet-go"
 	"github.com/twmb/avro"
 	"pgregory.net/rapid"
@@ -65,9 +66,7 @@ func dataBlock(instant string, keys ...string) logfile.Block {
 }
 
 func deleteBlock(instant, key string) logfile.Block {
-	// An array of one entry: the key, no partition and no ordering value.
-	list := slices.Concat([]byte{2, 2, byte(2 * len(key))}, []byte(key), []byte{0, 0, 0})
-	return logfile.Block{Type: logfile.Delete, Instant: instant, Content: append([]byte{0, 0, 0, 3, 0, 0, 0, byte(len(list))}, list...)}
+	return logfile.Block{Type: logfile.Delete, Instant: instant, Content: logfiletest.DeleteContent(key)}
 }
 
 func TestFramesOfOtherFormats(t *testing.T) {
@@ -240,5 +239,50 @@ func TestALogWithAVeryLongSchemaIsNotCorrupt(t *testing.T) {
 	result, err := l.prober().Read(t.Context(), []File{l.put(".a_"+committed+".log.1_1-1-1", logfiletest.Encode(block))})
 	if err != nil || len(result.Corrupt) != 0 || len(result.Unchecked) != 1 {
 		t.Errorf("%+v, %v", result, err)
+	}
+}
+
+func positionsOf(rows ...uint64) string {
+	encoded, _ := roaring64.BitmapOf(rows...).ToBase64()
+	return encoded
+}
+
+func TestALogsHeaderMustDecode(t *testing.T) {
+	l, sound := lake{storagetest.NewMemory()}, positionsOf(3, 9)
+	with := func(positions string) []byte {
+		block := dataBlock(committed, "a", "b")
+		block.Positions = positions
+		return logfiletest.Encode(block)
+	}
+	renumbered := func(key byte) []byte {
+		return bytes.Replace(with(sound), []byte{0, 0, 0, 5, 0}, []byte{0, 0, 0, key, 0}, 1)
+	}
+	for name, c := range map[string]struct {
+		log     []byte
+		corrupt int
+	}{
+		"sound":                  {with(sound), 0},
+		"no base64":              {with("\x00" + sound[1:]), 1},
+		"no bitmap":              {with("/" + sound[1:]), 1},
+		"too many rows":          {with(positionsOf(1, 2, 3)), 1},
+		"a key of a newer Hudi":  {renumbered(9), 0},
+		"a key that nothing has": {renumbered(69), 1},
+	} {
+		if result, err := l.prober().Read(t.Context(), []File{l.put(".a_"+committed+".log.1_1-1-1", c.log)}); err != nil || result.Files != 1 || len(result.Corrupt) != c.corrupt {
+			t.Errorf("%s: %+v, %v", name, result, err)
+		}
+	}
+}
+
+func TestADeleteByPositionsTakesEveryCopy(t *testing.T) {
+	l := lake{storagetest.NewMemory()}
+	base := l.put("a_1-1-1_"+committed+".parquet", baseOf([]string{"k", "k", "k"}))
+	for positions, rows := range map[string]int64{"": 2, positionsOf(0, 1, 2): 0} {
+		block := deleteBlock(committed, "k")
+		block.Positions = positions
+		log := l.put(".a_"+committed+".log.1_1-1-1", logfiletest.Encode(block))
+		if found, err := l.prober().FindDuplicates(t.Context(), []Scope{{Slices: []Slice{{base, []File{log}}}}}); err != nil || found[0].Keys != rows {
+			t.Errorf("with positions %q: %+v, %v", positions, found, err)
+		}
 	}
 }

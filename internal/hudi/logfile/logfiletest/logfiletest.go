@@ -10,7 +10,7 @@ import (
 
 // Encode returns a whole block. Offset is ignored.
 func Encode(block logfile.Block) []byte {
-	header := []string{block.Instant, block.RollsBack, block.Schema, "", strings.Join(block.Supersedes, ",")}
+	header := []string{block.Instant, block.RollsBack, block.Schema, "", strings.Join(block.Supersedes, ","), block.Positions}
 	if block.Type == logfile.Command {
 		header[3] = "0"
 	}
