@@ -1,6 +1,7 @@
 package alert_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +29,9 @@ type office struct {
 	inbox []alert.Message
 	slept time.Duration
 	flags alert.Flags
+	// pageOn holds the tables that page for more than critical findings.
+	pageOn map[string]report.Severity
+	others []alert.Outlet
 }
 
 func newOffice(t *testing.T) *office {
@@ -49,7 +53,7 @@ func (o *office) save(a health.Audit) {
 	o.t.Helper()
 	_, _, err := o.store.Save(o.t.Context(), a, health.Schedule{}, o.now, func(s *health.State) (err error) {
 		policy := o.policy()
-		policy.AuditFailed = a.Report.Failure != nil
+		policy.AuditFailed, policy.PageOn = a.Report.Failure != nil, cmp.Or(o.pageOn[a.Report.TableName], policy.PageOn)
 		if alert.FailureDue(*s, policy) {
 			policy.InOutage, err = alert.Fleet{Store: o.store}.Covers(o.t.Context(), *s, policy)
 		}
@@ -72,9 +76,21 @@ func (o *office) courier(publish publishFunc) alert.Courier {
 		publish = func(m alert.Message) error { o.inbox = append(o.inbox, m); return nil }
 	}
 	return alert.Courier{
-		Store: o.store, Publisher: publish, Flags: o.flags, Now: func() time.Time { return o.now },
+		Store: o.store, Publisher: publish, Others: o.others, Flags: o.flags, Now: func() time.Time { return o.now },
 		Sleep: func(_ context.Context, d time.Duration) error { o.slept += d; return nil },
 	}
+}
+
+// addPager returns what the pager is told from now on.
+func (o *office) addPager() *[]string {
+	var pages []string
+	o.others = []alert.Outlet{{Name: alert.Pager, Publisher: publishFunc(func(m alert.Message) error {
+		if m.Page != "" {
+			pages = append(pages, string(m.Page)+" "+m.Kind)
+		}
+		return nil
+	})}}
+	return &pages
 }
 
 func (o *office) deliver() {
@@ -182,5 +198,28 @@ func TestAFullOutboxKeepsTheNewestAndSaysSo(t *testing.T) {
 	o.deliver()
 	if len(o.inbox) != 16 || o.inbox[15].Transition != alert.Opened || !strings.Contains(strings.Join(o.inbox[0].Text, "\n"), "5 earlier alerts") {
 		t.Errorf("%d alerts, the first: %q", len(o.inbox), o.inbox[0].Text)
+	}
+}
+
+func TestOnlyAPagerEndsARetiredTablesIncident(t *testing.T) {
+	for _, paged := range []bool{true, false} {
+		o := newOffice(t)
+		pages, pager := o.addPager(), o.others
+		if !paged {
+			o.others = nil
+		}
+		o.flap(1)
+		o.deliver()
+		_, err := o.store.Retire(t.Context(), orders, "gone", o.now)
+		o.must(err)
+		// Someone runs the command line without the key, before the run that has it.
+		for _, o.others = range [][]alert.Outlet{nil, pager} {
+			_, err = o.store.Update(t.Context(), orders, o.now, func(s *health.State) (bool, error) { return o.courier(nil).CloseRetired(s, ""), nil })
+			o.must(err)
+			o.deliver()
+		}
+		if got, want := strings.Join(*pages, ", "), map[bool]string{true: "trigger table, resolve table"}[paged]; got != want {
+			t.Errorf("the pager got %q, want %q", got, want)
+		}
 	}
 }

@@ -125,10 +125,13 @@ func Decide(s *health.State, p Policy) {
 		s.Post(t)
 	}
 	s.Announced = next
-	decidePage(s, t, heard, whole, p)
 	if whole || t.Kind != "" {
 		s.Snoozes = slices.DeleteFunc(slices.Clone(s.Snoozes), func(z health.Snooze) bool { return !z.Active(p.Now) })
 	}
+	if t.News != "" && t.News != news.critical && !p.pages(report.SeverityWarning) {
+		t.Kind = "" // a new warning must not reopen an incident that someone has closed
+	}
+	decidePage(s, t, heard, whole, p)
 }
 
 // DecideAccepted is Decide for a state in which a person has just accepted losses.

@@ -204,6 +204,8 @@ func TestWhatPages(t *testing.T) {
 		"critical, until it is not":        {"page:critical bloat > opened warning", "dead > worsened critical ! opened", "dead", "bloat > improved warning ! resolved", " > resolved ok"},
 		"what was raised":                  {"page:critical stale > opened warning", "stale raise > worsened critical ! opened", "stale > improved warning ! resolved"},
 		"a reminder renews the incident":   {"page:critical dead > opened critical ! opened", "dead", "dead", "dead", "dead > reminder critical ! opened"},
+		"a new warning does not":           {"page:critical dead > opened critical ! opened", "dead stale > worsened critical", "dead stale missing > worsened critical ! opened"},
+		"unless warnings page":             {"page:warning dead > opened critical ! opened", "dead stale > worsened critical ! opened"},
 		"failed audits do not":             {"page:critical fail", "fail > opened unknown", " > resolved ok"},
 		"unless that is set":               {"page:unknown fail", "fail > opened unknown ! opened", "fail", "bloat > worsened warning ! resolved"},
 		"nor do they end an incident":      {"page:critical dead > opened critical ! opened", "fail", "fail > worsened unknown", " > resolved ok ! resolved"},

@@ -33,7 +33,10 @@ func (f Fleet) Covers(ctx context.Context, s health.State, p Policy) (bool, erro
 	covered := false
 	_, err := f.Store.UpdateOutages(ctx, p.Now, func(all *health.Outages) (bool, error) {
 		outage, exists := f.outageOf(s, all.Open, p.Now)
-		if covered = exists; exists || len(all.Open) >= maxOutages {
+		if covered = exists; exists && !outage.Paged && p.pages(report.SeverityUnknown) {
+			return f.pageFor(ctx, all, slices.IndexFunc(all.Open, func(o health.Outage) bool { return o.Kind == outage.Kind && o.From.Equal(outage.From) }), p)
+		}
+		if exists || len(all.Open) >= maxOutages {
 			return false, nil
 		}
 		failing, err := f.Store.Failing(ctx, outage, maxCounted)
@@ -46,6 +49,19 @@ func (f Fleet) Covers(ctx context.Context, s health.State, p Policy) (bool, erro
 		return true, nil
 	})
 	return covered && err == nil, err
+}
+
+// pageFor opens the incident of an outage that began with tables which do not page.
+func (f Fleet) pageFor(ctx context.Context, all *health.Outages, open int, p Policy) (bool, error) {
+	outage := &all.Open[open]
+	failing, err := f.Store.Failing(ctx, *outage, maxCounted)
+	if len(failing) < outageTables {
+		return false, err
+	}
+	outage.Paged = true
+	announce(all, outage, Opened, failing, p)
+	all.Outbox[len(all.Outbox)-1].Delivered = []string{Topic, Slack} // they have heard of it
+	return true, nil
 }
 
 // outageOf returns the open outage of a failing table, or the one it would open.

@@ -119,3 +119,17 @@ func TestBusyTablesThatFailFirstAddTwoAlertsAtMost(t *testing.T) {
 	}
 	o.expect("opened table t0", "opened table t1", "opened fleet")
 }
+
+func TestAnOutagePagesIfAnyOfItsTablesWould(t *testing.T) {
+	for table, want := range map[string]string{"t0": "trigger fleet, resolve fleet", "t4": "trigger fleet, resolve fleet", "t5": ""} {
+		o := newOffice(t)
+		pages := o.addPager()
+		o.pageOn = map[string]report.Severity{table: report.SeverityUnknown}
+		o.sweep(4, 6, between(0, 5, report.FailureAccessDenied))
+		o.sweep(1, 6, sound)
+		o.expect("opened fleet", "resolved fleet")
+		if got := strings.Join(*pages, ", "); got != want {
+			t.Errorf("if %s pages for failed audits, the pager gets %q, want %q", table, got, want)
+		}
+	}
+}

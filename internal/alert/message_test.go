@@ -118,3 +118,28 @@ func TestAnAlertThatWaitedKeepsItsCommand(t *testing.T) {
 		t.Errorf("%q", text)
 	}
 }
+
+func TestAMessageBlamesOnlyWhatDecidesTheStatus(t *testing.T) {
+	o := newOffice(t)
+	o.save(healthtest.Finished(orders, report.DepthFull, minute(0), findings["dead"]))
+	o.save(healthtest.Finished(orders, report.DepthFull, minute(1), findings["dead"], findings["stale"]))
+	lowered := healthtest.Finished(orders, report.DepthFull, minute(2), healthtest.Finding(report.CodeStaleTable, report.SeverityInfo))
+	lowered.Report.Fresh = report.AnswerNo
+	o.save(lowered)
+	o.deliver()
+	if got, want := o.inbox[1].Subject, "[worsened] orders is CRITICAL_INFLIGHT_CORRUPTION (abandoned-write), and has a new problem (stale-table)"; got != want {
+		t.Errorf("the subject is %q, want %q", got, want)
+	}
+	if end := o.inbox[2]; end.Transition != alert.Resolved || strings.Contains(strings.Join(end.Text, "\n"), "Hurt") {
+		t.Errorf("%s: %q", end.Subject, end.Text)
+	}
+}
+
+func TestAnAlarmPagesUnlessItWasJustMade(t *testing.T) {
+	for before, want := range map[string]alert.Page{"INSUFFICIENT_DATA": "", "OK": alert.Trigger} {
+		m := alert.Read("", `{"AlarmName":"prod has stopped auditing","OldStateValue":"`+before+`","NewStateValue":"ALARM"}`)
+		if m.Page != want || !m.ForPeople() {
+			t.Errorf("after %s it is %+v", before, m)
+		}
+	}
+}

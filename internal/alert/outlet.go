@@ -66,7 +66,7 @@ func pagerOutbox(s *health.State, flags Flags) outbox {
 		lease: &s.Lease,
 		settle: func(id string) bool {
 			if s.Pager.Due != nil && s.Pager.Due.ID == id {
-				s.Pager.Due, s.Pager.FormerOwners = nil, nil
+				s.Pager.Shown, s.Pager.Due, s.Pager.FormerOwners = s.Pager.Open, nil, nil
 			}
 			return id != ""
 		},

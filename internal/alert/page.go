@@ -28,7 +28,7 @@ func (p Policy) pages(severity report.Severity) bool {
 }
 
 // decidePage keeps the table's incident open for as long as someone should be
-// working on it. The transition t has a Kind only if it was announced.
+// working on it. The transition t has a Kind only if it is news for a pager.
 func decidePage(s *health.State, t health.Transition, heard report.Report, whole bool, p Policy) {
 	if p.PageOn == "" {
 		return

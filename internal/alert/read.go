@@ -27,13 +27,17 @@ func Read(subject, body string) Message {
 		Kind:        kindAlarm,
 		IncidentKey: newID(kindAlarm, cmp.Or(alarm.AlarmArn, alarm.AlarmName)),
 	}
+	justMade := alarm.OldStateValue == "INSUFFICIENT_DATA"
 	switch alarm.NewStateValue {
 	case "ALARM":
-		m.Transition, m.Severity, m.Page = Opened, report.SeverityCritical, Trigger
+		m.Transition, m.Severity = Opened, report.SeverityCritical
+		if !justMade { // a new stack has yet to finish its first audit
+			m.Page = Trigger
+		}
 	case "OK": // its name and description state the fault
 		m.Transition, m.Severity, m.Page = Resolved, report.SeverityOK, Resolve
 		m.Subject, m.Text = render.Plain("[OK] Not in alarm: "+alarm.AlarmName), plain([]string{alarm.NewStateReason})
-		m.NoNews = alarm.OldStateValue == "INSUFFICIENT_DATA" // as every alarm is when it is made
+		m.NoNews = justMade
 	}
 	return m
 }

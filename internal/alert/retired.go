@@ -18,7 +18,7 @@ func (c Courier) CloseRetired(s *health.State, requestID string) bool {
 	if pager.Open {
 		postPage(s, health.Transition{Kind: Resolved}, Policy{RequestID: requestID, Now: now})
 	}
-	if !c.HasPager() { // or the table would stay unsettled for ever
+	if !c.HasPager() && !pager.Shown { // or without any pager, the table would stay unsettled for ever
 		s.Pager.Due, s.Pager.FormerOwners = nil, nil
 	}
 	if !told.Open() {

@@ -40,8 +40,12 @@ func StackFlags(stack, region string) string {
 func tableMessage(s health.State, t health.Transition, flags Flags) Message {
 	r := t.Report
 	subject := fmt.Sprintf("[%s] %s is %s", t.Kind, r.TableName, r.Status)
-	if cause := cmp.Or(t.News, render.Standing{Report: r}.Cause()); cause != "" {
+	cause := render.Standing{Report: r}.Cause()
+	if cause != "" {
 		subject += " (" + cause + ")"
+	}
+	if t.News != "" && t.News != cause {
+		subject += ", and has a new problem (" + t.News + ")"
 	}
 	m := Message{
 		Text:           tableText(s.Location, s.Owner, s.Labels, t, flags),
@@ -124,7 +128,7 @@ func impact(r report.Report) string {
 	var hurt []string
 	if r.Readable == report.AnswerNo {
 		hurt = append(hurt, "readers get errors or wrong rows")
-	} else if r.Fresh == report.AnswerNo {
+	} else if r.Fresh == report.AnswerNo && r.Status != report.StatusHealthy { // else severity says that it hurts nobody
 		hurt = append(hurt, "readers get stale data")
 	}
 	if r.Writable == report.AnswerNo {

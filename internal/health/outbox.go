@@ -36,6 +36,8 @@ type Announced struct {
 type Pager struct {
 	Open  bool   `json:"open,omitempty"`
 	Owner string `json:"owner,omitempty"`
+	// Shown is true from when a pager takes a trigger until it takes a resolve.
+	Shown bool `json:"shown,omitempty"`
 	// Due is the newest event, until it is delivered.
 	Due *Transition `json:"due,omitempty"`
 	// FormerOwners may hold the incident until then.
