@@ -1299,11 +1299,11 @@ Resources:
                 Resource: !GetAtt HealthTable.Arn
                 Condition:
                   ForAllValues:StringLike: {dynamodb:LeadingKeys: ["repair#*"]}
-              - Effect: Allow # the guard reads which losses are open and which accepted
+              - Effect: Allow # which losses are open and which accepted, and the last good config
                 Action: dynamodb:GetItem
                 Resource: !GetAtt HealthTable.Arn
                 Condition:
-                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["table#*"]}
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["table#*", "config#stack"]}
 
   GlueJob:
     Type: AWS::Glue::Job

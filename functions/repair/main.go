@@ -58,6 +58,9 @@ func wire(ctx context.Context, log *slog.Logger) (*workflow.Workflow, error) {
 		Records: dispatch.Records{Items: items, Announce: announcer.Outcome, MaxAttempts: d.MaxRepairAttempts},
 		Settings: func(ctx context.Context, location storage.Location) (config.Settings, bool, error) {
 			cfg, err := configuration.Get(ctx)
+			if err != nil { // a job that has run must still be verified and announced
+				cfg, err = (&sentinel.Service{Items: items}).LastGoodConfig(ctx, sentinel.StackConfig, err, config.Sources{})
+			}
 			if err != nil {
 				return config.Settings{}, false, err
 			}

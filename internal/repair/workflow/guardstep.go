@@ -28,6 +28,8 @@ func (w *Workflow) guard(ctx context.Context, call Call) (guarded, error) {
 		return end(plan.Refused(repair.Refuse(repair.RuleOutOfScope, "The plan is for the table on %.300s, and this stack reads %s from another server.", plan.Server, plan.Location), w.Now()))
 	case decision != nil && !decision.Approved:
 		return end(plan.Outcome(repair.Rejected, decision.Rejection(), w.Now()))
+	case settings.LastGood:
+		return end(plan.Refused(repair.Refuse(repair.RuleNotOptedIn, "The config has a mistake, and no repair starts until it is mended."), w.Now()))
 	case decision != nil:
 		plan = decision.Narrow(plan)
 	case plan.NotOptedIn(settings) != nil:

@@ -170,6 +170,19 @@ func TestARollbackFromGuardToAnnouncement(t *testing.T) {
 	}
 }
 
+func TestABrokenConfigStartsNoJobAndStillVerifiesOne(t *testing.T) {
+	f := newFlow(t, "crashed-writer")
+	input := map[string]any{"storage_bucket": "lake", "table_prefix": "orders/", "target_instants": []string{f.Failed}}
+	f.Settings.LastGood = true
+	f.start("refused", input).guard(nextFinish).finish(repair.Refused, repair.RuleNotOptedIn)
+
+	f.Settings.LastGood = false
+	running := f.start("running", input).guard(config.EngineGlue)
+	f.Settings.LastGood = true
+	f.Replay(repair.Rollback)
+	running.finish(repair.Repaired, "")
+}
+
 func TestInputsThatAreRefusedUnread(t *testing.T) {
 	f := newFlow(t, "crashed-writer")
 	f.workflow.Open = func(context.Context, config.Settings) (storage.Store, error) {
