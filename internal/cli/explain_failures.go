@@ -27,7 +27,7 @@ var failures = []check.Check{
 		"The table's listing or one of its files did not fit the audit's memory, or the function was killed before it could store a result.",
 		"Give the function more memory, or raise `--max-memory-mb`. Tables that one command audits together share that limit."),
 	failure(report.FailureNameConflict, "The name does not stand for one audited table",
-		"Several tables appeared together under this name, or two were given it by `table_name`, so it opens no gate. Each of them keeps its own verdict under a longer name. A name reads the same until the first audit of the table that it was just given to.",
+		"Several tables appeared together under this name, or two were given it by `table_name`, so it opens no gate. Each of them keeps its own verdict under a longer name. A name reads the same until the first audit of a table that was just found, or that it was just given to.",
 		"`hudi-sentinel status NAME` lists the tables and the names to use. To give the short name to one of them, set its `table_name`."),
 	failure(report.FailureRestoring, "Hudi is restoring the table to a savepoint",
 		"While a restore runs, the table is between two states and Hudi refuses writes. This sends no alert.",

@@ -78,7 +78,7 @@ func (a *app) retire(ctx context.Context, store *health.Store, table, reason str
 	if a.WantsJSON() {
 		return names, a.PrintJSON(map[string]any{"location": location, "retired": true, "reason": reason})
 	}
-	return names, a.Printf("Retired %s. Its gate is shut and it alerts no more.", location)
+	return names, a.Printf("Retired %s. Its gate is shut and it alerts no more, unless an audit finds a table there again.", location)
 }
 
 // passOn says what becomes of names that other tables want.

@@ -22,7 +22,11 @@ func Config(cfg *config.Config, err error, scope []storage.Location) Check {
 	switch {
 	case errors.As(err, new(*config.Error)), errors.Is(err, fs.ErrNotExist), errors.Is(err, storage.ErrNotFound),
 		errors.Is(err, storage.ErrNoBucket), errors.Is(err, storage.ErrTooLarge):
-		return check.is(Fail, mend, "%s. %s", strings.ReplaceAll(err.Error(), "\n", "; "), meanwhile)
+		mistake := strings.ReplaceAll(err.Error(), "\n", "; ")
+		if !strings.HasSuffix(mistake, "?") {
+			mistake += "."
+		}
+		return check.is(Fail, mend, "%s %s", mistake, meanwhile)
 	case err != nil: // the stack may be able to read what the caller cannot
 		return check.unchecked("s3:GetObject", err)
 	}

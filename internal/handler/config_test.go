@@ -156,6 +156,26 @@ func TestATableKeepsTheSettingsAndTheNameOfItsGlueEntry(t *testing.T) {
 	})
 }
 
+func TestACopyTakesNoNameFromATableThatWaitsForItsFirstAudit(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.config = "discover: s3://lake/dw"
+		w.upload("crashed-writer", "dw/gold/orders")
+		w.upload("sound", "dw/other")
+		w.deliver(committed("dw/other"))
+		w.upload("sound", "dw/sandbox/gold/orders")
+		w.upload("sound", "dw/sandbox/gold/clicks")
+		w.deliver(committed("dw/sandbox/gold/orders"), committed("dw/sandbox/gold/clicks"))
+		for _, name := range []string{"orders", "gold.orders"} {
+			equal(w, name+" at first", w.record(name).Status, report.StatusUnknown)
+		}
+		equal(w, "a table that is no copy", w.record("clicks").Status, report.StatusHealthy)
+		w.round("full")
+		for _, name := range []string{"orders", "gold.orders"} {
+			equal(w, name, w.record(name).Location, "s3://lake/dw/gold/orders")
+		}
+	})
+}
+
 func TestAnEventBeforeTheFirstRoundTakesNoSharedName(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.config = "discover: s3://lake/dw"

@@ -10,11 +10,14 @@ import (
 
 // direct audits the table that a caller waits for.
 func (h *Handler) direct(ctx context.Context, request trigger.Request) (report.Report, error) {
-	cfg, err := h.prepare(ctx)
+	cfg, err := h.config(ctx)
 	if err != nil {
 		return report.Report{}, err
 	}
 	table, err := h.locate(ctx, cfg, request)
+	if err == nil { // a call that is refused leaves nothing in the store
+		err = h.service.Meet(ctx, cfg)
+	}
 	if err != nil {
 		return report.Report{}, err
 	}

@@ -38,6 +38,9 @@ type claim struct {
 	Lapses time.Time `json:"lapses,omitzero"`
 }
 
+// isElder reports whether the claim was taken over from the first release, which dated none.
+func (c claim) isElder() bool { return c.Since.IsZero() }
+
 // nameRecord is the item of one name: the record that pipelines read, and all
 // that decides whose it is. So the item's revision orders every such decision.
 type nameRecord struct {
@@ -45,6 +48,8 @@ type nameRecord struct {
 	Claimants []claim `json:"claimants,omitempty"`
 	// Holder is the last table that had the name. It gets it back if nobody else has by then.
 	Holder string `json:"holder,omitempty"`
+	// FromCatalog is true once a table has had the name by its entry in Glue.
+	FromCatalog bool `json:"from_catalog,omitempty"`
 	// HeldUntil and Released say when and why a holder last gave the name up.
 	HeldUntil time.Time `json:"held_until,omitzero"`
 	Released  string    `json:"released,omitempty"`
@@ -65,13 +70,20 @@ func (n nameRecord) contenders() []claim {
 	return best
 }
 
-// rank puts table_name first, then the holder, and then each claim by its basis.
+// rank puts table_name first, then Glue if the name came from there, then the holder,
+// and then each claim by its basis.
 func (n nameRecord) rank(c claim) int {
-	switch {
+	const holder = int(bySetting)
+	switch holds := c.Location == n.Holder; {
 	case c.Basis == bySetting:
-		return int(bySetting) + 1
-	case c.Location == n.Holder && c.Basis != byGuess:
-		return int(bySetting)
+		return holder + 3
+	case c.Basis == byCatalog && holds:
+		return holder + 2
+	case c.Basis == byCatalog && n.FromCatalog:
+		// The table that the entry has left may want the name too, by its hoodie.database.name.
+		return holder + 1
+	case holds && c.Basis != byGuess:
+		return holder
 	case c.Basis != byCatalog && c.Since.Before(n.HeldUntil):
 		// It was there beside the holder, so it is another table or a copy, and
 		// the holder's pipelines must not come to read its verdict.
@@ -134,7 +146,7 @@ func (n nameRecord) whyNot(name string) *report.Failure {
 	case len(best) == 1:
 		return &report.Failure{
 			Kind:    report.FailureNameConflict,
-			Message: fmt.Sprintf("The name %s belongs to the table at %s.", name, clip(best[0].Location, 300)),
+			Message: fmt.Sprintf("The name %s is kept for the table at %s, which has yet to be audited under it.", name, clip(best[0].Location, 300)),
 			Remedy:  "Its record is here after its next audit.",
 		}
 	case len(n.Claimants) > 0:

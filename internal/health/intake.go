@@ -1,11 +1,9 @@
 package health
 
 import (
-	"context"
 	"encoding/json"
 	"slices"
 
-	"hudi-sentinel/internal/kv"
 	"hudi-sentinel/internal/report"
 )
 
@@ -41,16 +39,4 @@ func NewSummary(tables []SummaryTable) *Summary {
 		end = len(tables)
 	}
 	return &Summary{Count: len(tables), Tables: tables[:end]}
-}
-
-// States returns the state of each table that is not retired. It may lag behind by moments.
-func (s *Store) States(ctx context.Context) ([]State, error) {
-	states, err := s.states(ctx, kv.Query{Kind: tableKind, From: "a", To: lastSort})
-	// A table that starts to fail moves in the index, and may be met twice.
-	seen := map[string]bool{}
-	return slices.DeleteFunc(states, func(state State) bool {
-		met := seen[state.Location]
-		seen[state.Location] = true
-		return met
-	}), err
 }

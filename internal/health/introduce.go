@@ -21,7 +21,7 @@ const introducedFor = 24 * time.Hour
 // is audited. Otherwise the first to be audited would take a name that they share. With an
 // error it returns the tables that share a name and must not be audited yet.
 func (s *Store) Introduce(ctx context.Context, tables map[string]Naming, now time.Time) (unsafe []string, err error) {
-	in := introduction{store: s, now: now, owners: map[string]string{}}
+	in := introduction{store: s, now: now, tables: tables, owners: map[string]string{}}
 	best, next := map[string][]claim{}, map[string][]claim{}
 	ask := func(wanted map[string][]claim, location string, w wish) {
 		if w.isFor(location) && !slices.ContainsFunc(wanted[w.name], func(c claim) bool { return c.Location == location }) {
@@ -35,13 +35,20 @@ func (s *Store) Introduce(ctx context.Context, tables map[string]Naming, now tim
 			ask(best, location, longer[0])
 		}
 	}
+	// A table of the first release was there before the others, under the longer name too.
+	isElder := func(c claim) bool { return tables[c.Location].Elder }
+	for name, claims := range best {
+		if slices.ContainsFunc(claims, isElder) {
+			best[name] = slices.DeleteFunc(claims, func(c claim) bool { return !isElder(c) && c.Basis == byTable && name != tables[c.Location].own().name })
+		}
+	}
 	in.claim(ctx, best)
 	for _, location := range locations {
 		if longer := tables[location].longer(location); len(longer) > 1 && in.owners[longer[0].name] != location && longer[1].name != longer[0].name {
 			ask(next, location, longer[1])
 		}
 	}
-	// One that was alone in wanting such a name has left no claim on it yet.
+	// One that was alone in wanting such a name may have left no claim on it yet.
 	for name := range next {
 		next[name] = slices.Concat(next[name], best[name])
 	}
@@ -50,8 +57,9 @@ func (s *Store) Introduce(ctx context.Context, tables map[string]Naming, now tim
 }
 
 type introduction struct {
-	store *Store
-	now   time.Time
+	store  *Store
+	now    time.Time
+	tables map[string]Naming
 
 	mu     sync.Mutex
 	owners map[string]string
@@ -65,10 +73,10 @@ func (in *introduction) claim(ctx context.Context, wanted map[string][]claim) {
 	group.SetLimit(namesAtOnce)
 	for name, claims := range wanted {
 		group.Go(func() error {
-			owner, err := in.store.claimTogether(ctx, name, claims, in.now)
+			owner, err := in.claimTogether(ctx, name, claims)
 			in.mu.Lock()
 			defer in.mu.Unlock()
-			// A table that is alone loses nothing if its claim waits for its audit.
+			// A table that is alone loses little if its claim waits for its audit.
 			if in.owners[name] = owner; err != nil && len(claims) > 1 {
 				in.unsafe = append(in.unsafe, mapped(claims, func(c claim) string { return c.Location })...)
 				in.err = fmt.Errorf("%d new tables are named %s, and wait until that can be stored: %w", len(claims), name, err)
@@ -80,13 +88,14 @@ func (in *introduction) claim(ctx context.Context, wanted map[string][]claim) {
 }
 
 // claimTogether adds claims on one name in one write, and returns whose the name is.
-func (s *Store) claimTogether(ctx context.Context, name string, claims []claim, now time.Time) (string, error) {
+func (in *introduction) claimTogether(ctx context.Context, name string, claims []claim) (string, error) {
+	s, now := in.store, in.now
 	for attempt := 1; ; attempt++ {
 		item, err := s.loadName(ctx, name, now)
 		if err != nil {
 			return "", err
 		}
-		if item.revision == 0 && len(claims) == 1 {
+		if item.revision == 0 && len(claims) == 1 && !in.tables[claims[0].Location].Queued {
 			return claims[0].Location, nil
 		}
 		for _, c := range claims {

@@ -80,7 +80,7 @@ func (n *nameItem) displaced() string {
 func (n *nameItem) write(own *Record, now time.Time) ([]kv.Item, error) {
 	owner := n.owner()
 	if owner != "" && n.Claimants[n.find(owner)].Basis != byGuess {
-		n.Holder = owner
+		n.Holder, n.FromCatalog = owner, n.FromCatalog || n.Claimants[n.find(owner)].Basis == byCatalog
 	}
 	switch {
 	case own != nil:

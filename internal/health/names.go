@@ -23,6 +23,10 @@ type Naming struct {
 	Since time.Time `json:"since,omitzero"`
 	// Audited is false if the naming was only taken over from the first release's Name.
 	Audited bool `json:"audited,omitempty"`
+
+	// The rest is only for Introduce. Elder says that the first release has audited the table,
+	// and Queued that its audit may take a while, in which a copy must not take its names.
+	Elder, Queued bool `json:"-"`
 }
 
 // wish is a name that a table would take.
@@ -119,8 +123,15 @@ func (n *naming) claimAll(ctx context.Context, before State) error {
 	if err != nil {
 		return err
 	}
-	long := ""
-	for _, w := range state.Naming.longer(state.Location) {
+	long, longer := "", state.Naming.longer(state.Location)
+	if !hasOwn && !state.Naming.InCatalog && !slices.Contains(before.Names, longer[0].name) {
+		if wait, err := n.elderComesFirst(ctx); err != nil {
+			return err
+		} else if wait {
+			longer = longer[len(longer)-1:]
+		}
+	}
+	for _, w := range longer {
 		needed := long == "" && (state.Naming.Qualified != "" || !hasOwn)
 		// Pipelines may wait at a longer name that the table once needed.
 		if !needed && (before.Naming.Qualified == "" || !slices.Contains(before.Names, w.name)) {
@@ -145,6 +156,26 @@ func (n *naming) claimAll(ctx context.Context, before State) error {
 		}
 	}
 	return nil
+}
+
+// elderComesFirst reports whether a newcomer shares its short name with a table of the first
+// release that has yet to claim its database.table. The newcomer may be a copy, which wants the same.
+func (n *naming) elderComesFirst(ctx context.Context) (bool, error) {
+	short := n.loaded(n.state.Naming.own().name)
+	if short == nil || slices.ContainsFunc(short.Claimants, func(c claim) bool { return c.Location == n.state.Location && c.isElder() }) {
+		return false, nil
+	}
+	for _, c := range short.Claimants {
+		if !c.isElder() || c.Basis == byGuess {
+			continue
+		}
+		elder, err := n.store.Load(ctx, c.Location)
+		gone := elder.Merged.Failure != nil && elder.Merged.Failure.Kind == report.FailureNoTable
+		if err != nil || elder.Exists() && elder.Naming.Qualified == "" && !gone {
+			return true, err
+		}
+	}
+	return false, nil
 }
 
 // claim asks for a name, and reports whether the table has it.

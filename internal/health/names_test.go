@@ -272,3 +272,34 @@ func TestMoreTablesThanANameCanListKeepTheirVerdicts(t *testing.T) {
 		t.Errorf("the shared name reads %+v (%v)", record.Failure, err)
 	}
 }
+
+func TestANameFromGlueFollowsItsEntry(t *testing.T) {
+	const old, rebuilt = "s3://lake/v1/orders", "s3://lake/v2/orders"
+	// Both have hoodie.database.name, so each wants the name with or without the entry, which + marks.
+	for steps, want := range map[string]string{
+		"old+ rebuilt moved old rebuilt+ old":  rebuilt,
+		"old+ rebuilt moved old+ old rebuilt+": rebuilt, // the first audit was under way
+		"old+ rebuilt rebuilt+ old rebuilt+":   rebuilt, // by the setting glue_table
+		"old+ rebuilt old rebuilt":             old,
+		"old+ rebuilt+ old+":                   old,
+		"old rebuilt+ old rebuilt+":            old, // it never came from Glue
+	} {
+		store := health.NewStore(kvtest.NewMemory())
+		err := store.NoteCatalogEntry(t.Context(), old, "gold.orders", healthtest.Start)
+		for i, step := range strings.Fields(steps) {
+			now := healthtest.Minute(i)
+			table, inCatalog := strings.CutSuffix(step, "+")
+			if step == "moved" {
+				err = errors.Join(err, store.NoteCatalogEntry(t.Context(), old, "", now))
+				continue
+			}
+			a := healthtest.Finished(map[string]string{"old": old, "rebuilt": rebuilt}[table], report.DepthFull, now)
+			a.Report.QualifiedName, a.InCatalog = "gold.orders", inCatalog
+			_, _, saveErr := store.Save(t.Context(), a, health.Schedule{}, now, nil)
+			err = errors.Join(err, saveErr)
+		}
+		if record, _ := store.Current(t.Context(), "gold.orders"); err != nil || record.Location != want || record.Failure != nil {
+			t.Errorf("after %q the name stands for %q (%v, %v), want %q", steps, record.Location, record.Failure, err, want)
+		}
+	}
+}

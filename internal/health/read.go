@@ -39,16 +39,21 @@ func (s *Store) Current(ctx context.Context, name string) (Record, error) {
 // List returns a record for each location that is not retired, by name. It may
 // lag behind the newest audits by moments.
 func (s *Store) List(ctx context.Context) ([]Record, error) {
-	states, err := s.states(ctx, kv.Query{Kind: tableKind, From: "a", To: lastSort})
+	states, err := s.States(ctx)
 	if err != nil {
 		return nil, err
 	}
-	slices.SortStableFunc(states, func(a, b State) int { return strings.Compare(a.Location, b.Location) })
-	// A table that starts to fail moves in the index, and may be met twice.
-	states = slices.CompactFunc(states, func(a, b State) bool { return a.Location == b.Location })
 	records := mapped(states, State.Record)
 	slices.SortStableFunc(records, func(a, b Record) int { return cmp.Compare(a.TableName, b.TableName) })
 	return records, nil
+}
+
+// States returns the state of each table that is not retired, by location. It may lag behind by moments.
+func (s *Store) States(ctx context.Context) ([]State, error) {
+	states, err := s.states(ctx, kv.Query{Kind: tableKind, From: "a", To: lastSort})
+	slices.SortStableFunc(states, func(a, b State) int { return strings.Compare(a.Location, b.Location) })
+	// A table that starts to fail moves in the index, and may be met twice.
+	return slices.CompactFunc(states, func(a, b State) bool { return a.Location == b.Location }), err
 }
 
 func (s *Store) states(ctx context.Context, q kv.Query) ([]State, error) {

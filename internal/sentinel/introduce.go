@@ -84,10 +84,10 @@ func (s *Service) readNaming(ctx context.Context, table config.Settings, state h
 	if table.TableName == "" && (errors.Is(err, storage.ErrNotFound) || errors.Is(err, storage.ErrNoBucket)) {
 		return health.Naming{}
 	}
-	naming := health.Naming{Given: table.TableName != "", InCatalog: table.GlueTable != "", Since: s.now().UTC()}
+	naming := health.Naming{Given: table.TableName != "", InCatalog: table.GlueTable != "", Since: s.now().UTC(), Queued: s.Deployed && props != nil}
 	remembered := ""
 	if state.Exists() && state.Retired == nil {
-		remembered, naming.Since = state.Previous().TableName, state.FirstAudit
+		remembered, naming.Since, naming.Elder = state.Previous().TableName, state.FirstAudit, true
 	}
 	naming.Own, naming.Qualified = audit.Names(table, props, remembered)
 	return naming

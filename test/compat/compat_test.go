@@ -33,6 +33,14 @@ func TestReleases(t *testing.T) {
 	}
 	t.Run("conflicts", func(t *testing.T) { opensConflicts(newWorld(t, built)) })
 	t.Run("a held name", func(t *testing.T) { returnsAHeldName(newWorld(t, built)) })
+	t.Run("a copy's event", func(t *testing.T) {
+		w := newWorld(t, built)
+		keepsALongerNameFromACopy(w, func(place string) { w.mustInvoke("audit", object{"location": place}) })
+	})
+	t.Run("a copy's run", func(t *testing.T) {
+		w := newWorld(t, built)
+		keepsALongerNameFromACopy(w, func(place string) { w.ask("run " + place + inDynamoDB) })
+	})
 	releases, err := filepath.Glob("testdata/*")
 	if err != nil || len(releases) == 0 {
 		t.Fatalf("no release is recorded: %v", err)

@@ -131,3 +131,14 @@ func returnsAHeldName(w *world) {
 	w.schedule("timeline")
 	w.expectGates(inDynamoDB, map[string]string{"cleaner_behind": "prod/clicks", "sound": ""})
 }
+
+// keepsALongerNameFromACopy lets a copy be met before any of the first release's tables is audited again.
+func keepsALongerNameFromACopy(w *world, meet func(location string)) {
+	w.restoreConflicts()
+	w.upload("sound", "warehouse/backup/gold/orders", "warehouse/backup/tin/orders")
+	meet(warehouse + "backup/gold/orders")
+	w.expectGates(inDynamoDB, map[string]string{"gold.sound": "", warehouse + "backup/gold/orders": "backup/gold/orders"})
+	w.schedule("full")
+	w.schedule("timeline")
+	w.expectGates(inDynamoDB, map[string]string{"gold.sound": "gold/orders", "tin.sound": "backup/tin/orders"})
+}
