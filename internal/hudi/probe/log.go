@@ -28,6 +28,8 @@ func (s *session) readLog(ctx context.Context, file File) (Position, error) {
 				err = corrupt("the block at byte %d is torn", block.Offset)
 			case block.Type == logfile.Torn:
 				held.Damaged = true
+			case !hudi.IsDigits(block.Instant):
+				err = corrupt("the block at byte %d names no commit", block.Offset)
 			case s.applies(block):
 				earlier := held.Rows + held.Deletes
 				if err = s.countBlock(ctx, block, schemas, &held); err == nil && block.Positions != "" && !held.Uncounted {
@@ -39,6 +41,10 @@ func (s *session) readLog(ctx context.Context, file File) (Position, error) {
 		})
 		return err
 	})
+	// Every kind of block is known for the table versions that an audit reads, and Hudi fails on any other.
+	if errors.Is(err, errors.ErrUnsupported) && !damagedBlock {
+		err = corrupt("a block is of no kind that Hudi has: %v", err)
+	}
 	counted := err == nil && held.Offset == file.Size && file.Counted && !held.Uncounted
 	switch {
 	case errors.Is(err, hudi.ErrCorrupt) && !damagedBlock && file.CommittedBytes == 0 && file.Commit == "":

@@ -265,6 +265,9 @@ func TestALogsHeaderMustDecode(t *testing.T) {
 		"no base64":              {with("\x00" + sound[1:]), 1},
 		"no bitmap":              {with("/" + sound[1:]), 1},
 		"too many rows":          {with(positionsOf(1, 2, 3)), 1},
+		"no such format":         {bytes.Replace(with(sound), []byte{0, 0, 0, 1, 0, 0, 0, 3}, []byte{0, 0, 0, 5, 0, 0, 0, 3}, 1), 1},
+		"no such type":           {bytes.Replace(with(sound), []byte{0, 0, 0, 1, 0, 0, 0, 3}, []byte{0, 0, 0, 1, 0, 0, 0, 11}, 1), 1},
+		"no commit":              {logfiletest.Encode(dataBlock("", "a")), 1},
 		"a key of a newer Hudi":  {renumbered(9), 0},
 		"a key that nothing has": {renumbered(69), 1},
 	} {
