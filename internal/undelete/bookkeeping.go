@@ -1,6 +1,8 @@
 package undelete
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,6 +13,7 @@ import (
 
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/archive"
+	"hudi-sentinel/internal/hudi/liveness"
 	"hudi-sentinel/internal/storage"
 )
 
@@ -38,6 +41,31 @@ func (t *table) planProperties(ctx context.Context) (err error) {
 		}
 	}
 	return err
+}
+
+// dateProperties goes by their bytes, since with KMS a copy has another ETag.
+func (t *table) dateProperties(ctx context.Context) error {
+	h := t.keys[hudi.PropertiesKey]
+	if h == nil {
+		return nil
+	}
+	id := cmp.Or(t.view.back[h.newest().Key].ID, h.newest().ID)
+	var inUse []byte
+	for _, version := range h.objects {
+		if version.ID != id && (inUse == nil || version.Size != int64(len(inUse))) {
+			continue
+		}
+		text, err := storage.ReadAll(ctx, t.view.showing(version), version.Key, maxIndexBytes)
+		switch {
+		case errors.Is(err, storage.ErrArchived):
+			return nil
+		case err != nil:
+			return err
+		case inUse == nil || bytes.Equal(text, inUse):
+			inUse, t.propertiesMade = text, version.ModTime
+		}
+	}
+	return nil
 }
 
 // deletedIn returns the direct children of a folder that were deleted and are still absent, and what is there.
@@ -130,6 +158,12 @@ func (t *table) planCompanions(swept func(*history) bool) {
 		h := t.keys[key]
 		inUse := key == indexDefinitions && t.props.Get("hoodie.table.index.defs.path") != "" ||
 			strings.HasPrefix(key, bootstrapDir) && path.Ext(key) == ".hfile" && t.stored[hudi.SkeletonInstant]
+		// Without Flink's settings file, the sizes that Flink records would make its files look cut short.
+		if strings.HasPrefix(key, liveness.FlinkSettings) && h.isDeleted() && (!h.deleted.Before(t.horizon) || t.propertiesMade.Before(h.deleted)) {
+			file := describe(h, h.newest(), Timeline)
+			file.known = true
+			t.restore(file, companions)
+		}
 		if h.isDeleted() && (inUse || swept(h) && slices.ContainsFunc(dirs, func(dir string) bool { return strings.HasPrefix(key, dir) })) {
 			t.restoreNewest(h, Timeline, companions)
 		}

@@ -186,6 +186,7 @@ func (s *survey) judgeGroup(group *filegroup.Group) {
 			continue
 		}
 		if h.left = s.whyLeave(group, file, h); h.left != "" {
+			s.warnOfFlink(file)
 			continue
 		}
 		w := &want{File: file, history: h, rule: Retained, stage: olderData}

@@ -1,8 +1,8 @@
 package undelete
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -72,12 +72,39 @@ func (q *inquiry) withoutArchived(all []lapsed) []lapsed {
 	})
 }
 
+// withoutUnreadArchived goes by time where the archive cannot be read: Hudi deletes instants right after it has stored them there.
+func (q *inquiry) withoutUnreadArchived(all []lapsed, archived []storage.Object) []lapsed {
+	if !slices.ContainsFunc(q.archive.Problems, func(problem error) bool { return !errors.Is(problem, storage.ErrTooLarge) }) {
+		return all
+	}
+	for key, h := range q.keys {
+		for i := 0; strings.HasPrefix(key, q.props.ArchiveDir()) && i < len(h.objects); i++ {
+			archived = append(archived, h.objects[i].Object)
+		}
+	}
+	// Archival never takes the last commit, so what went with that was an accident.
+	var accident time.Time
+	if last, found := timeline.Last(q.whole.Commits()); found && q.keys[last.CompletedFile.Key] != nil {
+		accident = q.keys[last.CompletedFile.Key].deleted
+	}
+	return slices.DeleteFunc(all, func(l lapsed) bool {
+		amidCommits := l.Action.WritesData() && q.start != "" && l.Time > q.start
+		unproven := !amidCommits && accident.Sub(l.deleted()).Abs() > tidyTime && slices.ContainsFunc(archived, func(file storage.Object) bool {
+			return !l.deleted().Before(file.ModTime) && l.deleted().Sub(file.ModTime) <= tidyTime
+		})
+		if unproven {
+			l.leave(Unproven)
+		}
+		return unproven
+	})
+}
+
 // withoutEarlier sets the horizon, and drops what was deleted before it. That is
 // long settled, or is of an earlier table in this place.
 func (q *inquiry) withoutEarlier(all []lapsed) []lapsed {
 	extend := func(commit timeline.Instant) {
 		if q.horizon.IsZero() || commit.Started().Before(q.horizon) {
-			q.horizon = commit.Started()
+			q.horizon = q.afterRemaking(commit.Started())
 		}
 	}
 	for _, commit := range q.present.Commits() {
@@ -85,7 +112,7 @@ func (q *inquiry) withoutEarlier(all []lapsed) []lapsed {
 	}
 	commits := slices.DeleteFunc(slices.Clone(all), func(l lapsed) bool { return l.completed == nil || !l.Action.WritesData() })
 	slices.SortFunc(commits, func(a, b lapsed) int { return b.deleted().Compare(a.deleted()) })
-	if made := q.propertiesMade(); q.start == "" && len(commits) > 0 && made.After(commits[0].deleted()) {
+	if made := q.afterRemaking(q.propertiesMade); q.start == "" && len(commits) > 0 && made.After(commits[0].deleted()) {
 		q.horizon = made
 	}
 	for _, commit := range commits {
@@ -104,6 +131,15 @@ func (q *inquiry) withoutEarlier(all []lapsed) []lapsed {
 	})
 }
 
+// afterRemaking moves a time on a little if the properties were stored anew just then. S3 counts
+// whole seconds, and within one a writer can delete a small table and begin another.
+func (q *inquiry) afterRemaking(at time.Time) time.Time {
+	if h := q.keys[hudi.PropertiesKey]; h != nil && at.After(h.born()) && slices.ContainsFunc(h.objects, func(v storage.Version) bool { return v.ModTime.Equal(at) }) {
+		return at.Add(time.Nanosecond)
+	}
+	return at
+}
+
 // lastDoneBefore returns when the last commit before a time completed.
 func (q *inquiry) lastDoneBefore(limit time.Time) (last time.Time) {
 	for _, commit := range q.whole.Commits() {
@@ -112,19 +148,6 @@ func (q *inquiry) lastDoneBefore(limit time.Time) (last time.Time) {
 		}
 	}
 	return last
-}
-
-// propertiesMade returns when the properties in use were first stored, if they ever had other versions.
-func (q *inquiry) propertiesMade() (made time.Time) {
-	if h := q.keys[hudi.PropertiesKey]; h != nil {
-		inUse := cmp.Or(q.view.back[q.root+hudi.PropertiesKey].Tag, h.newest().Tag)
-		for _, version := range h.objects {
-			if version.Tag == inUse {
-				made = version.ModTime
-			}
-		}
-	}
-	return made
 }
 
 func (q *inquiry) readUndoes(ctx context.Context) error {

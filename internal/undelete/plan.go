@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"hudi-sentinel/internal/audit"
+	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/archive"
 	"hudi-sentinel/internal/hudi/census"
@@ -54,6 +55,8 @@ type table struct {
 	root string
 
 	props *hudi.Properties
+	// propertiesMade is when those were first stored, if they ever had other versions.
+	propertiesMade time.Time
 	// present is the timeline on storage, and ledger holds the one with the files back.
 	present *timeline.Timeline
 	ledger  *ledger.Ledger
@@ -174,6 +177,7 @@ func (t *table) rehearse(ctx context.Context, plan *Plan) {
 		held[file.Path] = true
 	}
 	request := t.Audit
+	request.Settings = plan.AuditSettings()
 	if request.Store, request.Depth = t.view, report.DepthFull; len(t.view.back) == 0 {
 		request.Store = t.view.bucket // which lists in parallel
 	}
@@ -189,6 +193,21 @@ func (t *table) rehearse(ctx context.Context, plan *Plan) {
 		plan.Held = append(plan.Held, missing)
 	}
 	plan.Forecast = audit.Run(ctx, request)
+}
+
+// AuditSettings are the table's own, with room to read the files that come back as copies.
+// A file that was found corrupt stays reported until an audit has read it again.
+func (p *Plan) AuditSettings() config.Settings {
+	settings, previous := p.table.Audit.Settings, p.table.Audit.Previous
+	if settings.VerifyMB == 0 || previous == nil || !slices.ContainsFunc(previous.Findings, func(f report.Finding) bool { return f.Code == report.CodeCorruptFile }) {
+		return settings
+	}
+	for _, file := range p.Restore {
+		if file.Method == Copy {
+			settings.VerifyMB += float64(file.Bytes>>20 + 1)
+		}
+	}
+	return settings
 }
 
 func (t *table) weighRisks(plan *Plan) {

@@ -118,6 +118,9 @@ func (s *survey) obstacle(group *filegroup.Group, file filegroup.File, h *histor
 	if commit := max(s.later.emptied, s.later.overwritten[group.Partition]); commit > file.Slice {
 		return WrittenSince, "commit " + commit + " overwrote or dropped its partition"
 	}
+	if s.listed != nil && written.Instant == "" && file.Instant < s.ledger.Timeline.Start() && !s.ledger.ArchivedAsCommitted(file.Instant) {
+		return WrittenSince, "no commit names it, and the metadata table does not list it"
+	}
 	onlyUpdates := written.Instant != "" && written.Inserts == 0 && s.hasStoredFile(group)
 	if last := s.lastInsert(group.Partition); !onlyUpdates && file.Kind != hudi.CDC && last.at.After(h.deleted) {
 		return WrittenSince, "commit " + last.commit + " inserted rows into its partition"
@@ -158,6 +161,13 @@ func (s *survey) warnOfPlans(group *filegroup.Group, file filegroup.File) {
 				s.warn("The plan of %s%s was made without some of these files, and would leave their rows out. Unschedule it with Hudi before it runs.", s.root, instant)
 			}
 		}
+	}
+}
+
+// warnOfFlink names a pending write that comes back without its files. Flink commits one from its checkpoint, and does not look for them.
+func (s *survey) warnOfFlink(file filegroup.File) {
+	if _, stored := s.present.Write(file.Instant); s.flink && file.Owner == ledger.Pending && !stored {
+		s.warn("The files of the pending write %s stay deleted. If Flink commits it from a checkpoint, stop Flink and run undelete again, before it writes more.", file.Instant)
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 const (
 	// sweepTime is the longest that one recursive delete is taken to last.
 	sweepTime = time.Hour
-	// tidyTime is how long after a rollback or restore Hudi may still be deleting its instants.
+	// tidyTime is how long after a rollback, a restore or a write to the archive Hudi may still be deleting its instants.
 	tidyTime = 10 * time.Minute
 )
 
@@ -54,9 +54,9 @@ type inquiry struct {
 }
 
 func (t *table) planTimeline(ctx context.Context) error {
-	pruned, _, err := t.deletedIn(ctx, t.props.ArchiveDir())
+	pruned, archived, err := t.deletedIn(ctx, t.props.ArchiveDir())
 	if err == nil {
-		err = t.readArchive(ctx, pruned)
+		err = cmp.Or(t.readArchive(ctx, pruned), t.dateProperties(ctx))
 	}
 	if err != nil {
 		return err
@@ -66,7 +66,7 @@ func (t *table) planTimeline(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	all = q.withoutEarlier(q.withoutArchived(all))
+	all = q.withoutEarlier(q.withoutUnreadArchived(q.withoutArchived(all), archived))
 	if err := q.readUndoes(ctx); err != nil {
 		return err
 	}

@@ -40,6 +40,7 @@ func (s *survey) chooseVersion(ctx context.Context, w *want) error {
 	if len(exact) > 0 {
 		versions = exact
 	}
+	counted := named && !s.flink && !s.isMetadata() && (!written.Repeated || w.Kind != hudi.Base)
 	var fault error
 	for _, version := range versions {
 		// Flink adds up the sizes and counts of its flushes, and old releases those of a log in the metadata table.
@@ -47,7 +48,7 @@ func (s *survey) chooseVersion(ctx context.Context, w *want) error {
 			fault = fmt.Errorf("version %s has %d bytes, and its commit says %d", version.ID, version.Size, size)
 			continue
 		}
-		file := probe.File{Object: version.Object, Rows: written.Rows, Deletes: written.Deletes, Counted: named && !s.flink && !s.isMetadata(), CommittedBytes: version.Size}
+		file := probe.File{Object: version.Object, Rows: written.Rows, Deletes: written.Deletes, Counted: counted, CommittedBytes: version.Size}
 		result, err := probe.Prober{Store: s.view.showing(version), Committed: s.ledger.TakesForCommitted}.Read(ctx, []probe.File{file})
 		switch {
 		case err != nil:

@@ -82,6 +82,9 @@ func ReadMarkers(ctx context.Context, store storage.Store, instant string) (Trac
 	return markers, nil
 }
 
+// FlinkSettings begins the key of a file that each Flink job stores when it starts.
+const FlinkSettings = hudi.AuxDir + "view_storage_conf"
+
 // FindFlink returns a key that shows that Flink has written the table, or "".
 // It does not show who owns a given instant.
 func FindFlink(ctx context.Context, store storage.Store) (string, error) {
@@ -94,7 +97,7 @@ func FindFlink(ctx context.Context, store storage.Store) (string, error) {
 		keys = append(keys, object.Key)
 	}
 	for _, key := range keys {
-		if strings.HasPrefix(key, hudi.AuxDir+"view_storage_conf") || strings.HasPrefix(key, hudi.AuxDir+"ckp_meta") {
+		if strings.HasPrefix(key, FlinkSettings) || strings.HasPrefix(key, hudi.AuxDir+"ckp_meta") {
 			return key, nil
 		}
 	}
