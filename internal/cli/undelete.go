@@ -95,7 +95,7 @@ func (a *app) undelete(cmd *cobra.Command, settings config.Settings, apply bool,
 	}
 	if err = undeleter.Apply(ctx, plan); plan.Applied && ctx.Err() == nil {
 		var auditErr error
-		result.Audit, auditErr = a.auditAfterUndelete(cmd, settings, state, undeleter.Audit.MaxMemoryBytes)
+		result.Audit, auditErr = a.auditAfterUndelete(cmd, plan.AuditSettings(), state, undeleter.Audit.MaxMemoryBytes)
 		err = errors.Join(err, auditErr)
 	}
 	switch err = errors.Join(err, a.printUndelete(result, allow)); {

@@ -40,7 +40,12 @@ func (a *app) printUndelete(result undeleteResult, allowed []string) error {
 	for _, risk := range result.Risks {
 		text.line("")
 		text.line("risk (%s): %s", risk.Rule, risk.Detail)
-		allowed = append(allowed, string(risk.Rule))
+		// A command that is pasted later must not vouch for whatever is running then.
+		if risk.Rule != undelete.PendingWrite {
+			allowed = append(allowed, string(risk.Rule))
+		} else if !slices.Contains(allowed, string(risk.Rule)) {
+			text.line("  If it has stopped, add --allow %s.", risk.Rule)
+		}
 	}
 	text.line("")
 	planned, plannedBytes := result.Count("")

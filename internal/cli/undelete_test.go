@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"bytes"
 	"net/http"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -75,4 +77,70 @@ func TestAPersonFollowsAnAlertToUndelete(t *testing.T) {
 	run("accept", "sound", "--reason", "loaded again").expect(t, 0)
 	run("undelete", "sound").expect(t, 0, "hold (accepted)", "--allow accepted", "Nothing to bring back")
 	run("undelete", "sound", "--allow", "everything").expect(t, 2, "written-since")
+}
+
+// versionedTable is the sound table at s3://lake/orders, in a bucket that keeps versions.
+func versionedTable(t *testing.T) (server *s3test.Server, p follower, run func(...string) ended) {
+	awstest.Isolate(t)
+	server, p = s3test.Start(t, "lake"), follower{t: t, dir: fixturetest.Table(t, "sound", time.Now().Add(-time.Hour))}
+	_, err := server.Client.PutBucketVersioning(t.Context(), &s3.PutBucketVersioningInput{
+		Bucket: new("lake"), VersioningConfiguration: &types.VersioningConfiguration{Status: types.BucketVersioningStatusEnabled},
+	})
+	p.check(err)
+	server.Upload(folder.New(p.dir), storage.Location{Scheme: storage.S3, Bucket: "lake", Path: "orders"})
+	state := filepath.Join(t.TempDir(), "state.db")
+	return server, p, func(args ...string) ended {
+		return runHere(t.Context(), append(args, "--state", state, "--endpoint-url", server.URL)...)
+	}
+}
+
+func TestUndeleteClearsStoredCorruptFilesBeyondOneAuditsBudget(t *testing.T) {
+	const table = "s3://lake/orders"
+	server, p, run := versionedTable(t)
+	store := func(key string, damaged int) {
+		data, err := os.ReadFile(filepath.Join(p.dir, key))
+		if err == nil {
+			clear(data[4 : 4+damaged])
+			_, err = server.Client.PutObject(t.Context(), &s3.PutObjectInput{Bucket: new("lake"), Key: new("orders/" + key), Body: bytes.NewReader(data)})
+		}
+		if err != nil {
+			t.Error(err)
+		}
+	}
+	for _, partition := range []string{"lima", "oslo"} {
+		store(slices.MaxFunc(p.files(`^`+partition+`/[^.].*parquet$`), byInstant), 200)
+	}
+	server.Intercept(func(w http.ResponseWriter, r *http.Request) bool { // this server cannot copy a version
+		copies := r.Header.Get("X-Amz-Copy-Source") != ""
+		if copies {
+			store(strings.TrimPrefix(r.URL.Path, "/lake/orders/"), 0)
+			_, _ = w.Write([]byte("<CopyObjectResult></CopyObjectResult>"))
+		}
+		return copies
+	})
+	run("run", table).expect(t, 1, "corrupt-file")
+
+	config := filepath.Join(t.TempDir(), "config.yaml")
+	p.check(os.WriteFile(config, []byte("verify_mb: 0.001\n"), 0o600))
+	run("undelete", table, "--config", config).expect(t, 0, "restore (overwritten): 2 files", "would then be HEALTHY")
+	run("undelete", table, "--config", config, "--apply").expect(t, 0, "Brought back 2 of 2 files", "HEALTHY")
+	run("run", table, "--depth", "timeline").expect(t, 0, "HEALTHY")
+}
+
+func TestThePrintedUndeleteVouchesForNoPendingWrite(t *testing.T) {
+	server, _, run := versionedTable(t)
+	_, err := server.Client.PutObject(t.Context(), &s3.PutObjectInput{
+		Bucket: new("lake"), Key: new("orders/.hoodie/timeline/" + time.Now().UTC().Format("20060102150405") + "000.commit.requested"), Body: bytes.NewReader(nil),
+	})
+	if err == nil {
+		_, err = server.Client.DeleteObject(t.Context(), &s3.DeleteObjectInput{Bucket: new("lake"), Key: new("orders/.hoodie/hoodie.properties")})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	run("undelete", "s3://lake/orders").expect(t, 0, "risk (pending-write)", "s3://lake/orders --apply --", "add --allow pending-write")
+	if plan := run("undelete", "s3://lake/orders"); strings.Contains(plan.stdout, "--apply --allow") {
+		t.Error(plan.stdout)
+	}
+	run("undelete", "s3://lake/orders", "--allow", "pending-write").expect(t, 0, "--apply --allow pending-write")
 }
