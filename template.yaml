@@ -532,7 +532,7 @@ Resources:
             Arn: !GetAtt DeadLetterQueue.Arn
 
   # The cleaner's deletions pass too, and the function tells them by the timeline.
-  # A log's name ends in a digit. Hudi's markers, of which there are most, stay out.
+  # A log's name ends in a digit. Hudi's direct markers, one for each file, stay out.
   DeletionRule:
     Type: AWS::Events::Rule
     Properties:

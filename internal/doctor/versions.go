@@ -17,7 +17,7 @@ func judgeVersions(check Check, versioning storage.Versioning, rules []storage.R
 	case storage.VersioningOff:
 		return check.is(Warn, "Enable versioning, with "+expire, "The bucket keeps no versions, so `undelete` cannot bring a deleted or overwritten file back.")
 	case storage.VersioningSuspended:
-		return check.is(Warn, "Enable versioning again.", "Versioning is suspended, so `undelete` cannot bring back a file that was written since.")
+		return check.is(Warn, "Enable versioning again.", "Versioning is suspended, so `undelete` refuses to run, and a file that was written since has no version to come back from.")
 	default:
 	}
 	expiring := slices.DeleteFunc(slices.Clone(rules), func(rule storage.Rule) bool { return rule.KeepsOldDays == 0 || rule.Tagged })
