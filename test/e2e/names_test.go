@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	s3types "github.com/aws/aws-sdk-go-v2/service/s3/types"
+
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/test/e2e/harness"
 )
@@ -71,6 +73,8 @@ func TestABackupCopyNeitherShutsNorOpensTheOriginalsGate(t *testing.T) {
 		t.Errorf("the copy sent %q", got)
 	}
 
+	// The emulator would start a function for each deletion's event, all at once.
+	s.Notify(s3types.NotificationConfiguration{})
 	for _, key := range s.Keys("lake/prod/orders/") {
 		s.Delete(key)
 	}
