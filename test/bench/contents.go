@@ -49,7 +49,7 @@ func (b *bench) contents(ctx context.Context) error {
 		name, uniqueKeys string
 		table            keyedTable
 	}{
-		{"One file, without its keys", "off", keyedTable{"zstd", 1, 14_000_000, "wide"}},
+		{"One file, without its keys", "off", keyedTable{"zstd", 1, 15_500_000, "wide"}},
 		{"One partition", "auto", keyedTable{"zstd", 20, 5_000_000, "keys"}},
 	} {
 		used, verified, err := b.verify(ctx, c.table, c.uniqueKeys, 1)

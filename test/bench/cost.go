@@ -85,7 +85,7 @@ func (b *bench) contentsCost(ctx context.Context, aws *services) error {
 	// Lambda's network is slower than loopback, and one vCPU may not decode while it waits.
 	const lambdaBytesPerSecond = 625e6 / 8
 	heading("What contents add to a full audit", "Files", "GETs", "Time", "S3", "Lambda", "DynamoDB", "500 tables, a month")
-	for _, t := range []keyedTable{{"gzip", 2, 1_720_000, "wide"}, {"gzip", 140, 8_500, "wide"}} {
+	for _, t := range []keyedTable{{"gzip", 2, 1_720_000, "wide"}, {"gzip", 140, 500, "wide"}} {
 		dir, err := b.folderOf(ctx, t)
 		if err != nil {
 			return err
