@@ -48,15 +48,16 @@ func (w *wary) ReadField() (thrift.Field, error) {
 
 func (w *wary) ReadList() (thrift.List, error) {
 	list, err := w.wire.ReadList()
+	if list.Type == thrift.STRUCT {
+		w.entries += int(list.Size)
+	}
 	switch {
 	case list.Type == thrift.LIST:
 		return list, errNesting
-	case list.Type == thrift.STRUCT:
-		if w.entries += int(list.Size); w.entries > maxEntries && w.steps > maxEntries {
-			return list, errors.ErrUnsupported
-		} else if list.Size > maxEntries {
-			return list, errors.New("a list claims too many entries")
-		}
+	case list.Size > maxEntries:
+		return list, errors.New("a list claims too many entries")
+	case w.entries > maxEntries && w.steps > maxEntries: // so many have really been read
+		return list, errors.ErrUnsupported
 	}
 	return list, err
 }
