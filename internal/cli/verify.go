@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"runtime/debug"
 	"strconv"
 	"strings"
 
@@ -36,6 +37,8 @@ storage class that can be read. It stores and sends nothing, and exits as audit 
 			if b.Depth != report.DepthFull {
 				return usage.Errorf("verify always reads at full depth")
 			}
+			// Keys are most of the heap and hold no pointers, so collecting often costs little and halves the peak.
+			defer debug.SetGCPercent(debug.SetGCPercent(20))
 			return a.audit(cmd, &b, args, false)
 		},
 	}

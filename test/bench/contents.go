@@ -46,13 +46,13 @@ func (b *bench) contents(ctx context.Context) error {
 	}
 	heading("Large tables", "", "Time", "CPU", "Peak resident")
 	for _, c := range []struct {
-		name, uniqueKeys string
-		table            keyedTable
+		name  string
+		table keyedTable
 	}{
-		{"One file, without its keys", "off", keyedTable{"zstd", 1, 15_500_000, "wide"}},
-		{"One partition", "auto", keyedTable{"zstd", 20, 5_000_000, "keys"}},
+		{"One file", keyedTable{"zstd", 1, 15_500_000, "wide"}},
+		{"One partition", keyedTable{"zstd", 20, 5_000_000, "keys"}},
 	} {
-		used, verified, err := b.verify(ctx, c.table, c.uniqueKeys, 1)
+		used, verified, err := b.verify(ctx, c.table, "auto", 1)
 		if err != nil {
 			return err
 		}

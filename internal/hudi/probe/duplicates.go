@@ -113,11 +113,9 @@ func (c comparison) compare(ctx context.Context, groups []Slice) (Duplicates, er
 			defer c.advance(groups[i].bytes() / passes)
 			return c.count(ctx, groups[i], scan, counts, &compared)
 		})
-		if err != nil {
+		if err = cmp.Or(err, counts.finish(ctx)); err != nil {
 			return Duplicates{}, err
 		}
-		counts.settle()
-		counts.hashes = counts.hashes[:0]
 	}
 	if counts.surplus == 0 {
 		return Duplicates{Keys: compared.Load()}, nil

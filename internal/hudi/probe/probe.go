@@ -87,7 +87,7 @@ type Prober struct {
 
 const (
 	// sharedBytes is the memory that the reads in flight share. A larger block is read alone.
-	sharedBytes = 192 << 20
+	sharedBytes = 160 << 20
 	// maxPartBytes is twice Hudi's default limit of a log block.
 	maxPartBytes = 512 << 20
 )
