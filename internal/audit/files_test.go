@@ -21,8 +21,8 @@ func (tb *table) unlist(key string) {
 
 func TestDriftThatReadersSee(t *testing.T) {
 	for says, damage := range map[string]func(*table){
-		"1 file live on storage and not listed": func(tb *table) { tb.unlist(tb.liveBase()) },
-		"live on storage and not listed: lima/": func(tb *table) { tb.unlist(tb.filesOf("live", "^lima")[0]) },
+		"The metadata table omits 1 file of live data.": func(tb *table) { tb.unlist(tb.liveBase()) },
+		"live on storage and not listed: lima/":         func(tb *table) { tb.unlist(tb.filesOf("live", "^lima")[0]) },
 		"live on storage and not listed: oslo/": func(tb *table) {
 			for range 2 { // as in Hudi, the first deletion only cancels the entry in the logs
 				tb.changeMetadata(metadatatest.Listings{metadatatest.AllPartitions: {{Name: "oslo", Size: metadatatest.Deleted}}})
@@ -59,7 +59,7 @@ func TestHUDI6761LogsOfTheFailedCommit(t *testing.T) {
 	failed := tb.keys(`^lima/.*\.log\.2_`)[0]
 	tb.unlist(failed)
 	r := tb.expect(tb.full(), report.StatusDegraded, "metadata-drift warning")
-	tb.says(r.Findings[0], "1 file written by a rolled-back commit and not listed (HUDI-6761)", failed)
+	tb.says(r.Findings[0], "omits 1 file that a rolled-back commit wrote", "written by a rolled-back commit and not listed (HUDI-6761)", failed)
 	equal(t, "readable", r.Readable, report.AnswerYes)
 }
 
@@ -70,7 +70,7 @@ func TestHUDI6761LogsOfEarlierAttemptsAtTheRollback(t *testing.T) {
 	slice, _, _ := strings.Cut(tb.keys(`^lima/.*\.log\.`)[0], ".log.")
 	tb.put(slice+".log.8_1-0-1", logfiletest.Rollback(rollback.Time, target))
 	r := tb.expect(tb.full(), report.StatusDegraded, "metadata-drift warning")
-	tb.says(r.Findings[0], "1 file written by an attempt at a rollback and not listed (HUDI-6761)", slice+".log.8_1-0-1")
+	tb.says(r.Findings[0], "omits 1 file that a rollback wrote", "written by an attempt at a rollback and not listed (HUDI-6761)", slice+".log.8_1-0-1")
 
 	// Until the rollback completes, its logs are not due in the list.
 	tb.Delete(rollback.CompletedFile.Key)
@@ -112,7 +112,7 @@ func TestARetriedTasksFile(t *testing.T) {
 		live := tb.liveBase()
 		twin := strings.Replace(live, "-0_", "-0_9", 1)
 		tb.put(twin, tb.read(live))
-		tb.says(tb.expect(tb.full(), report.StatusHealthy, "orphan-files info").Findings[0], twin)
+		tb.says(tb.expect(tb.full(), report.StatusHealthy, "orphan-files info").Findings[0], twin, "The table holds 1 file (", ") that no commit accounts for.")
 		tb.put(twin, tb.read(live)[:100])
 		tb.expect(tb.full(), report.StatusDamaged, "orphan-files critical")
 

@@ -286,7 +286,7 @@ func TestIncidentASavepointPinsStorage(t *testing.T) {
 	eachLayout(t, []string{"restored-v6", "restored-v9"}, func(t *testing.T, tb *table) {
 		equal(t, "pinned files", tb.wait(29*day).expectHealthy().Storage.Pinned.Files, 2)
 		r := tb.expect(tb.wait(2*day).full(), report.StatusDegraded, "savepoint-old warning")
-		tb.says(r.Findings[0], tb.last(timeline.ActionSavepoint).Time, "pin 2 files")
+		tb.says(r.Findings[0], tb.last(timeline.ActionSavepoint).Time, "savepoints keep 2 files")
 		tb.settings.MaxBloatPercent = 50
 		tb.expect(tb.full(), report.StatusHealthy, "savepoint-old info")
 	})
@@ -339,7 +339,7 @@ func TestIncidentReplacedFilesThatTheCleanerPassedAreAWarning(t *testing.T) {
 	tb.expectHealthy()
 	tb.writeBase("old-0", "20200101000000000")
 	tb.settings.RetainCommits, tb.settings.MaxCleanIntervalHours = 10, 1000
-	tb.says(tb.expect(tb.wait(day).full(), report.StatusDegraded, "orphan-files warning").Findings[0], "come back as duplicates", "commits left")
+	tb.says(tb.expect(tb.wait(day).full(), report.StatusDegraded, "orphan-files warning").Findings[0], "will return duplicate rows", "commits left")
 }
 
 func TestIncidentOrphansBecomeVisible(t *testing.T) {
@@ -409,7 +409,7 @@ func TestIncidentTheMetadataTableListsDeletedFiles(t *testing.T) {
 	eachLayout(t, copyOnWrite, func(t *testing.T, tb *table) {
 		tb.Delete(tb.filesOf("retained", "")[0])
 		r := tb.expect(tb.full(), report.StatusDegraded, "metadata-drift warning")
-		tb.says(r.Findings[0], "1 file listed and not on storage", "not affected")
+		tb.says(r.Findings[0], "lists 1 file that storage does not have", "not affected")
 
 		tb.changeMetadata(metadatatest.Listings{"lima": {{Name: "cold-0_0-1-1_20200101000000000.parquet", Size: 9}}})
 		r = tb.expect(tb.full(), report.StatusDamaged, "metadata-drift critical", "metadata-drift warning")

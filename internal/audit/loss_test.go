@@ -52,6 +52,7 @@ func TestAFileThatFlinkFlushedTwiceIsWhole(t *testing.T) {
 	tb.put(base, parquet[:len(parquet)-1])
 	tb.put(log+"2_0-1-0", dataBlock(instant)[:150])
 	r = tb.expect(tb.full(), report.StatusDamaged, "missing-file critical", "metadata-drift critical <missing-file")
+	tb.says(r.Findings[0], "The table is missing all or part of 2 files (")
 	equal(t, "files cut short", r.Findings[0].Count, 2)
 	tb.withoutMetadata().Delete(log + "1_0-1-0")
 	equal(t, "files cut short or absent", tb.full().Findings[0].Count, 3)

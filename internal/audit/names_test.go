@@ -97,7 +97,7 @@ func TestAListedNameHurtsOnlyIfHudiWouldOpenIt(t *testing.T) {
 		tb.list("lima/"+name, 1)
 	}
 	r := tb.expect(tb.full(), report.StatusHealthy, "metadata-drift info")
-	tb.says(r.Findings[0], "3 files listed under a name that Hudi ignores")
+	tb.says(r.Findings[0], "lists 3 files under a name that Hudi ignores")
 	equal(t, "readable", r.Readable, report.AnswerYes)
 
 	tb.list("lima/part-00000.snappy.parquet", 900)
@@ -110,7 +110,7 @@ func TestALogThatOnlyARollbackListedWasNeverLost(t *testing.T) {
 		slice, _, _ := strings.Cut(tb.filesOf("live", `^lima/.*\.log\.`)[0], ".log.")
 		tb.list(slice+".log.9_0-1-1", size)
 		finding := tb.expect(tb.full(), report.StatusDamaged, "metadata-drift critical").Findings[0]
-		equal(t, "names the rollback", strings.Contains(finding.Summary, "listed by a rollback"), phantom)
+		equal(t, "names the rollback", strings.Contains(finding.Summary, "that a rollback named and a failed write never made"), phantom)
 		equal(t, "suspects a loss", strings.Contains(finding.Remedy, "hide the loss"), !phantom)
 	}
 }

@@ -45,7 +45,7 @@ var rightVerdicts = map[string]rightVerdict{
 	"writers/streaming-mor-v9":       sound,
 	"cases/copied-table":             sound,
 
-	"writers/capped-clean-v9":           {status: report.StatusHealthy, says: []string{"of the table, is uncleaned", "retention is 1 commits"}},
+	"writers/capped-clean-v9":           {status: report.StatusHealthy, says: []string{"of its size, that it no longer needs", "retention is 1 commits"}},
 	"writers/rolled-back-by-listing-v6": {status: report.StatusHealthy, says: []string{"a name that Hudi ignores"}},
 
 	"writers/failed-alter-v9":               deadWriter,

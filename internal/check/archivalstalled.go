@@ -45,7 +45,7 @@ func findLongTimeline(f *Facts) []report.Finding {
 	}
 	finding := report.Finding{
 		Severity: report.SeverityInfo, Count: len(commits),
-		Summary:   fmt.Sprintf("The active timeline holds %s commits, back to %s ago.", render.Number(len(commits)), f.since(commits[0].Modified())),
+		Summary:   fmt.Sprintf("The active timeline has grown to %s commits, and the oldest is %s old.", render.Number(len(commits)), f.since(commits[0].Modified())),
 		Threshold: fmt.Sprintf("%d commits, and %d more than retention needs", usualActiveCommits, usualExcess),
 	}
 	pin := f.archivalPin(commits[excess-usualExcess].Time)

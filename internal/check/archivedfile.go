@@ -28,7 +28,7 @@ func findArchivedFiles(f *Facts) []report.Finding {
 		}
 		finding := aboutFiles(report.SeverityCritical, sample)
 		finding.Depth, finding.Hurts, finding.Threshold = depth, everyone, "any file"
-		finding.Summary = "In an archive storage class, so that every read fails: " + amount(sample) + " of " + what + "."
+		finding.Summary = "Storage has moved " + amount(sample) + " of " + what + " to an archive class, where every read fails."
 		finding.Evidence = []string{sample.Paths[0] + " is listed in Glacier or Deep Archive, with no restored copy"}
 		finding.Remedy = "Take the table out of the bucket's lifecycle rule, which `hudi-sentinel doctor` lists. " +
 			"Restore the files, then copy each onto its own key in a readable class, because a restored copy expires."
@@ -43,7 +43,7 @@ func findArchivedFiles(f *Facts) []report.Finding {
 	if older := f.Files.Tiers.ArchivedOlder; older.Files > 0 && len(findings) == 0 {
 		finding := aboutFiles(report.SeverityInfo, older)
 		finding.Depth, finding.Threshold = report.DepthFull, "any file"
-		finding.Summary = "In an archive storage class: " + amount(older) + " that no snapshot query reads."
+		finding.Summary = "Storage has moved " + amount(older) + " of older versions to an archive class. Snapshot queries are not affected."
 		finding.Evidence = []string{"a query of an earlier time, or a restore, may need " + older.Paths[0]}
 		finding.Remedy = "Make sure that the lifecycle rule cannot reach live files. It goes by age, and they can be as old."
 		findings = append(findings, finding)

@@ -65,7 +65,7 @@ func findOverdueClean(f *Facts) []report.Finding {
 		last = fmt.Sprintf("the last clean ran %s and %s ago", f.since(age.Since), render.Count(age.Commits, "commit"))
 		finding.Instants = []string{age.Instant}
 	}
-	finding.Summary = fmt.Sprintf("The cleaner would delete %s, and %s.", amount(overdue), last)
+	finding.Summary = fmt.Sprintf("The cleaner is behind by %s of old versions, and %s.", amount(overdue), last)
 	finding.Threshold = setting("max_clean_interval_hours", f.Settings.MaxCleanIntervalHours) + ", " + setting("max_commits_since_clean", float64(f.Settings.MaxCommitsSinceClean))
 	finding.Evidence = []string{f.Retention.String()}
 	if _, clean := cleaner.LastClean(f.Ledger); clean != nil && clean.EarliestRetained != "" && clean.EarliestRetained < f.Ledger.Timeline.Start() {

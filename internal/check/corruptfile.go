@@ -50,9 +50,9 @@ func findCorruptFiles(f *Facts) []report.Finding {
 	}
 	slices.Sort(finding.Instants)
 	finding.Instants = slices.Compact(finding.Instants)
-	finding.Summary = "Queries cannot trust " + render.Count(len(faults), "live file") + " whose contents are damaged."
+	finding.Summary = "The table has damaged contents in " + render.Count(len(faults), "live file") + ", so queries fail or return wrong rows."
 	if finding.Rows > 0 {
-		finding.Summary += " That concerns at least " + render.Count(finding.Rows, "row") + "."
+		finding.Summary += " This affects at least " + render.Count(finding.Rows, "row") + "."
 	}
 	finding.Remedy = "Pause the writers and the cleaner. If a file was overwritten, put its good version back from the bucket's versions. Otherwise load its rows again from their source."
 	if withOlder > 0 {

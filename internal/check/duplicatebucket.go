@@ -25,7 +25,7 @@ func findDuplicateBuckets(f *Facts) []report.Finding {
 	}
 	finding := aboutFiles(report.SeverityCritical, shared)
 	finding.Hurts, finding.Threshold = everyone, "one live file group per bucket"
-	finding.Summary = fmt.Sprintf("%d live file groups share a bucket with another.", shared.Files)
+	finding.Summary = fmt.Sprintf("The table has %d live file groups that share a bucket, although each bucket may have only one.", shared.Files)
 	finding.Remedy = "Stop the writer, deduplicate the partition's rows by key, and write them back " + withOverwrite
 	finding.Evidence = []string{shared.Paths[0] + " and " + shared.Paths[1] + " start with the same bucket number"}
 	return one(finding)

@@ -32,7 +32,7 @@ func findLayoutMismatches(f *Facts) []report.Finding {
 	if logs := layout.Logs; logs.Files > 0 {
 		finding := aboutFiles(report.SeverityCritical, logs)
 		finding.Hurts, finding.Threshold = everyone, "any live log"
-		finding.Summary = "The table says COPY_ON_WRITE, so readers skip the rows in its live logs: " + amount(logs) + "."
+		finding.Summary = "The table is declared COPY_ON_WRITE but has " + amount(logs) + " of live logs, whose rows readers skip."
 		finding.Evidence = []string{logs.Paths[0] + " is in the newest slice of its file group"}
 		finding.Remedy = "Stop the writers, whose next write would drop those rows. Set `hoodie.table.type=MERGE_ON_READ` in hoodie.properties, " +
 			"and compact every file group before you change the type again."
@@ -41,14 +41,14 @@ func findLayoutMismatches(f *Facts) []report.Finding {
 	if groups := layout.Unbucketed; groups.Files > 0 {
 		finding := aboutFiles(report.SeverityCritical, groups)
 		finding.Hurts, finding.Threshold = writers, "any file group"
-		finding.Summary = "Partitions of buckets hold " + render.Count(groups.Files, "file group") + " with a random id, on which a writer with a bucket index fails."
+		finding.Summary = "The table has " + render.Count(groups.Files, "file group") + " outside its buckets, so a writer with a bucket index fails."
 		finding.Evidence = []string{groups.Paths[0] + " starts with no bucket number, unlike the files beside it"}
 		finding.Remedy = "Give every job the table's index settings. Then deduplicate those partitions' rows by key, and write them back " + withOverwrite
 		findings = append(findings, finding)
 	} else if groups := layout.LeftBuckets; groups.Files > 0 {
 		finding := aboutFiles(report.SeverityInfo, groups)
 		finding.Threshold = "any file group"
-		finding.Summary = "Partitions of buckets hold " + render.Count(groups.Files, "file group") + " with a random id, and the writer carries on."
+		finding.Summary = "The table has " + render.Count(groups.Files, "file group") + " outside its buckets, and the writer carries on."
 		finding.Evidence = []string{"a bucket beside " + groups.Paths[0] + " was updated later, which a bucket index would have refused"}
 		finding.Remedy = "Nothing, if the table has left the bucket index. Rewrite those partitions before any job uses it again."
 		findings = append(findings, finding)

@@ -35,6 +35,6 @@ func findLeftoverMarkers(f *Facts) []report.Finding {
 	if finding.Count == 0 {
 		return nil
 	}
-	finding.Summary = "Markers remain of " + render.Count(finding.Count, "finished write") + "."
+	finding.Summary = "The table still has the marker files of " + render.Count(finding.Count, "finished write") + "."
 	return one(finding)
 }

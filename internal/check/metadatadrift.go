@@ -1,6 +1,7 @@
 package check
 
 import (
+	"fmt"
 	"strings"
 
 	"hudi-sentinel/internal/hudi/census"
@@ -30,7 +31,8 @@ const createPhantomLogs = "Create each as an empty file, then run the plan again
 
 type difference struct {
 	census.Sample
-	how string
+	// does is what the metadata table does, with %s for the files, and how is what one such file is.
+	does, how string
 }
 
 func findMetadataDrift(f *Facts) []report.Finding {
@@ -55,11 +57,11 @@ func findMetadataDrift(f *Facts) []report.Finding {
 	}
 	var findings []report.Finding
 	if finding, found := describeDrift(report.SeverityCritical, "Readers that use it are affected.",
-		difference{drift.UnlistedLive, "live on storage and not listed"},
-		difference{drift.AbsentLive, "listed as live and not on storage"},
-		difference{drift.PhantomLogs, "listed by a rollback, although the failed write only marked it and never made it"},
-		difference{drift.Absorbed, "listed, although Flink merged it into a later flush and deleted it"},
-		difference{drift.ResizedLive, "live and listed with another size"}); found {
+		difference{drift.UnlistedLive, "omits %s of live data", "live on storage and not listed"},
+		difference{drift.AbsentLive, "lists %s of live data that storage does not have", "listed as live and not on storage"},
+		difference{drift.PhantomLogs, "lists %s that a rollback named and a failed write never made", "listed by a rollback, although the failed write only marked it and never made it"},
+		difference{drift.Absorbed, "lists %s that Flink has merged and deleted", "listed, although Flink merged it into a later flush and deleted it"},
+		difference{drift.ResizedLive, "has the wrong size for %s of live data", "live and listed with another size"}); found {
 		finding.Hurts, finding.Remedy = readers, "Read with `hoodie.metadata.enable=false` for now. "+rebuild
 		switch {
 		case drift.PlannedPhantoms > 0 && drift.PhantomLogs.Files == finding.Count:
@@ -77,11 +79,11 @@ func findMetadataDrift(f *Facts) []report.Finding {
 		findings = append(findings, finding)
 	}
 	if finding, found := describeDrift(report.SeverityWarning, "Snapshot queries are not affected.",
-		difference{drift.FailedCommitLogs, "written by a rolled-back commit and not listed (HUDI-6761)"},
-		difference{drift.RollbackLogs, "written by an attempt at a rollback and not listed (HUDI-6761)"},
-		difference{drift.Unlisted, "on storage and not listed, so never cleaned"},
-		difference{drift.Absent, "listed and not on storage"},
-		difference{drift.Resized, "listed with another size"}); found {
+		difference{drift.FailedCommitLogs, "omits %s that a rolled-back commit wrote", "written by a rolled-back commit and not listed (HUDI-6761)"},
+		difference{drift.RollbackLogs, "omits %s that a rollback wrote", "written by an attempt at a rollback and not listed (HUDI-6761)"},
+		difference{drift.Unlisted, "omits %s that the cleaner will therefore never find", "on storage and not listed, so never cleaned"},
+		difference{drift.Absent, "lists %s that storage does not have", "listed and not on storage"},
+		difference{drift.Resized, "has the wrong size for %s", "listed with another size"}); found {
 		finding.Remedy = f.rebuildAdvice("Rebuild it when the writers can pause")
 		if drift.FailedCommitLogs.Files+drift.RollbackLogs.Files > 0 {
 			finding.Remedy += " Hudi 0.15.0 and later record such logs."
@@ -89,9 +91,9 @@ func findMetadataDrift(f *Facts) []report.Finding {
 		findings = append(findings, finding)
 	}
 	if finding, found := describeDrift(report.SeverityInfo, "No rows are affected.",
-		difference{drift.StrayLogs, "left by retried tasks and not listed"},
-		difference{drift.Overstated, "listed as larger, as Flink records a file that it flushed twice"},
-		difference{drift.Ignored, "listed under a name that Hudi ignores"}); found {
+		difference{drift.StrayLogs, "omits %s that retried tasks left", "left by retried tasks and not listed"},
+		difference{drift.Overstated, "overstates the size of %s", "listed as larger, as Flink records a file that it flushed twice"},
+		difference{drift.Ignored, "lists %s under a name that Hudi ignores", "listed under a name that Hudi ignores"}); found {
 		finding.Remedy = "Nothing. A rebuild would mend it."
 		findings = append(findings, finding)
 	}
@@ -109,12 +111,12 @@ func describeDrift(severity report.Severity, consequence string, differences ...
 	for _, d := range differences {
 		if d.Files > 0 {
 			samples = append(samples, d.Sample)
-			parts = append(parts, render.Count(d.Files, "file")+" "+d.how)
+			parts = append(parts, fmt.Sprintf(d.does, render.Count(d.Files, "file")))
 			evidence = append(evidence, d.how+": "+d.Paths[0])
 		}
 	}
 	finding := aboutFiles(severity, samples...)
-	finding.Summary = "The metadata table is wrong: " + strings.Join(parts, "; ") + ". " + consequence
+	finding.Summary = "The metadata table " + strings.Join(parts, ", and ") + ". " + consequence
 	finding.Evidence, finding.Threshold = evidence, "any difference"
 	return finding, len(samples) > 0
 }

@@ -60,7 +60,7 @@ func findMetadataLag(f *Facts) []report.Finding {
 			finding.Severity, finding.Hurts = report.SeverityCritical, readers
 		}
 	}
-	finding.Summary = fmt.Sprintf("The metadata table lacks the last %s.", render.Count(len(unrecorded), "commit"))
+	finding.Summary = fmt.Sprintf("The metadata table is %s behind the timeline.", render.Count(len(unrecorded), "commit"))
 	finding.Evidence = []string{"its newest commit is " + recorded + "; the table's is " + unrecorded[len(unrecorded)-1].Time}
 	finding.Remedy = "Give every writer `hoodie.metadata.enable=true`. " + f.rebuildAdvice("Then stop them and rebuild it")
 	return one(finding)

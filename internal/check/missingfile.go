@@ -61,7 +61,7 @@ func findLostBookkeeping(f *Facts) []report.Finding {
 		lost("The bootstrap index is gone, so readers cannot find the bootstrapped rows.", render.Count(f.Files.Skeletons, "live file")+" hold only keys", hudi.BootstrapIndexDir)
 	}
 	if unmarked := f.Files.Unmarked; unmarked.Files > 0 {
-		finding := lost("No marker in "+render.Count(unmarked.Files, "partition")+", which readers that list storage therefore skip.", "each holds live files", unmarked.Paths...)
+		finding := lost("The table is missing the marker file of "+render.Count(unmarked.Files, "partition")+", so readers that list storage skip that data.", "each holds live files", unmarked.Paths...)
 		finding.Count, finding.Remedy = unmarked.Files, "Put it back from the bucket's versions, copy a sibling partition's marker there, or run "+f.hudiTool("repair_add_partition_meta", "repair addpartitionmeta")+"."
 		if f.Metadata != nil {
 			finding.Severity, finding.Hurts = report.SeverityWarning, nil

@@ -10,7 +10,7 @@ import (
 
 var orphanFiles = Check{
 	Code:  report.CodeOrphanFiles,
-	Title: "Data files that no write owns",
+	Title: "The table holds files that no commit accounts for",
 	Explanation: "Failed tasks, retries and incomplete rollbacks leave files that the cleaner never removes. " +
 		"Hudi takes every file older than the active timeline for committed, so once archival passes an orphan, readers that list storage see its rows. " +
 		"Until then this is a warning, with the commits left under Hudi's default archival; from then on it is critical. " +
@@ -52,23 +52,24 @@ func findOrphans(f *Facts) []report.Finding {
 		}
 	}
 
-	add(report.SeverityCritical, orphans.Visible, "Readers see %s that no write owns, as duplicate or uncommitted rows.", f.sweepAdvice(orphans.Visible, rewritePartition),
+	add(report.SeverityCritical, orphans.Visible, "Queries return duplicate or uncommitted rows, because they read %s that no commit accounts for.", f.sweepAdvice(orphans.Visible, rewritePartition),
 		func() string { return "their write was rolled back, or its commit names other files; " + start() })
-	add(report.SeverityCritical, orphans.Revived, "Readers see %s of replaced file groups again, as duplicate rows.",
+	add(report.SeverityCritical, orphans.Revived, "Queries return duplicate rows, because they read %s that a later write had replaced.",
 		"Neither the cleaner nor a sweep knows that they were replaced. Stop the writers, move them out of the table, and audit again.",
 		func() string { return "the replacecommit is archived; " + start() })
-	if exposed := add(report.SeverityCritical, orphans.Exposed, "Readers see %s of an instant that never completed.",
+	if exposed := add(report.SeverityCritical, orphans.Exposed, "Queries return uncommitted rows, because they read %s of a write that never completed.",
 		"Resolve that instant now, which removes its files.", start); exposed != nil {
 		owner, _ := f.oldestPending(func(p report.Pending) bool { return p.Instant == orphans.Exposed.Instants[0] })
 		exposed.CausedBy = stuckCode(owner)
 	}
-	hidden := add(report.SeverityWarning, orphans.Hidden, "No write owns %s. Readers ignore them only until archival passes them.", f.sweepAdvice(orphans.Hidden, findTheirCommit), countdown(orphans.Hidden))
+	hidden := add(report.SeverityWarning, orphans.Hidden, "The table holds %s that no commit accounts for. Queries will start to read that data once Hudi archives the commits of that time.",
+		f.sweepAdvice(orphans.Hidden, findTheirCommit), countdown(orphans.Hidden))
 	if len(f.lostCommits()) > 0 {
 		hidden.CausedBy, hidden.Remedy = report.CodeMissingFile, "Leave them, since they may hold the only copy of committed rows. Put the lost commit back, and audit again."
 	}
-	add(report.SeverityWarning, orphans.Lingering, "The cleaner passed over %s of replaced file groups. They come back as duplicates once their replacecommit is archived.",
+	add(report.SeverityWarning, orphans.Lingering, "The cleaner missed %s that a later write replaced. Queries will return duplicate rows once Hudi archives that write.",
 		f.unlessUnsafeToClean("Run one clean of every partition before then, with "+f.fullCleanSetting()+"."), countdown(orphans.Lingering))
-	add(report.SeverityInfo, orphans.Spare, "No write owns %s. They add no rows and cost only storage.", f.sweepAdvice(orphans.Spare, "Leave them."),
+	add(report.SeverityInfo, orphans.Spare, "The table holds %s that no commit accounts for. Queries are not affected, and the only cost is storage.", f.sweepAdvice(orphans.Spare, "Leave them."),
 		func() string {
 			return "each is superseded, voided by a rollback block, or a retried task's second copy of a committed file"
 		})

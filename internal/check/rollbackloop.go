@@ -48,7 +48,7 @@ func findRollbackLoop(f *Facts) []report.Finding {
 	if rounds < loopRounds {
 		return nil
 	}
-	finding.Summary = fmt.Sprintf("%d rollbacks since the last commit, the latest %s ago: every new write fails.", len(rollbacks), f.since(rollbacks[len(rollbacks)-1].Modified()))
+	finding.Summary = fmt.Sprintf("Every new write fails. The table has had %d rollbacks since the last commit, the latest %s ago.", len(rollbacks), f.since(rollbacks[len(rollbacks)-1].Modified()))
 	finding.Remedy = "Find in the writer's log why its writes fail. If there are several writers, " +
 		f.from(hudi09, "give them one lock and the LAZY policy for failed writes.", "run one at a time.")
 	f.blameIndexBuild(&finding)

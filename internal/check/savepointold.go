@@ -31,7 +31,7 @@ func findOldSavepoints(f *Facts) []report.Finding {
 	later := len(f.Ledger.Timeline.Filter(func(i timeline.Instant) bool { return i.Done() && i.Action.WritesData() && i.Time > old[0].Time }))
 	finding := report.Finding{
 		Severity: report.SeverityInfo, Count: len(old), Paths: pinned.Paths,
-		Summary:   fmt.Sprintf("Savepoint %s%s is %s old. Savepoints pin %s past retention.", old[0].Time, andOthers(len(old)), f.since(old[0].Modified()), amount(pinned)),
+		Summary:   fmt.Sprintf("Savepoint %s%s is %s old, and savepoints keep %s from being cleaned.", old[0].Time, andOthers(len(old)), f.since(old[0].Modified()), amount(pinned)),
 		Remedy:    f.deleteSavepoint(),
 		Evidence:  []string{render.Count(later, "commit") + " after it on the active timeline"},
 		Threshold: setting("max_savepoint_age_days", f.Settings.MaxSavepointAgeDays),

@@ -30,7 +30,7 @@ func findBloat(f *Facts) []report.Finding {
 	}
 	finding := aboutFiles(report.SeverityWarning, files.Overdue, files.Abandoned, files.Orphans.Hidden, files.Orphans.Visible, files.Orphans.Spare, files.Orphans.Revived)
 	finding.Count = files.Overdue.Files + files.Storage.Failed.Files
-	finding.Summary = fmt.Sprintf("%s, %.1f%% of the table, is uncleaned.", render.Bytes(uncleaned), f.percentOfTable(uncleaned))
+	finding.Summary = fmt.Sprintf("The table holds %s of files that it no longer needs, which is %.1f%% of its size.", render.Bytes(uncleaned), f.percentOfTable(uncleaned))
 	finding.Threshold = f.bloatThreshold()
 	finding.Evidence = []string{
 		fmt.Sprintf("past retention: %s; of abandoned writes: %s; orphans: %s", render.Bytes(files.Overdue.Bytes), render.Bytes(files.Abandoned.Bytes), render.Bytes(orphaned)),
@@ -47,7 +47,7 @@ func findBloat(f *Facts) []report.Finding {
 	case files.Abandoned.Bytes >= orphaned:
 		finding.Remedy, finding.CausedBy = "Resolve the abandoned write. Its rollback removes its files.", report.CodeAbandonedWrite
 	default:
-		finding.Summary = fmt.Sprintf("%s, %.1f%% of the table, is in orphan files.", render.Bytes(orphaned), f.percentOfTable(orphaned))
+		finding.Summary = fmt.Sprintf("The table holds %s of files that no commit accounts for, which is %.1f%% of its size.", render.Bytes(orphaned), f.percentOfTable(orphaned))
 		finding.Remedy, finding.CausedBy = "The cleaner never removes orphans.", report.CodeOrphanFiles
 		if orphans := findOrphans(f); len(orphans) > 0 {
 			finding.Remedy += " " + orphans[0].Remedy
@@ -64,7 +64,7 @@ func findUnfinishedCatchUp(f *Facts) []report.Finding {
 	}
 	return one(report.Finding{
 		Severity: report.SeverityInfo, Count: cleanable.Files, Threshold: f.bloatThreshold(), Evidence: []string{retention.String()},
-		Summary: fmt.Sprintf("%s, %.1f%% of the table, is uncleaned, unless the retention was raised.", render.Bytes(cleanable.Bytes), f.percentOfTable(cleanable.Bytes)),
+		Summary: fmt.Sprintf("The table holds %s of old versions, %.1f%% of its size, that it no longer needs unless the retention was raised.", render.Bytes(cleanable.Bytes), f.percentOfTable(cleanable.Bytes)),
 		Remedy:  "Set `retain_commits` to the writer's own value. If the writer sets `hoodie.clean.max.commits.to.clean`, raise that so that the cleaner catches up.",
 	})
 }
@@ -81,7 +81,7 @@ func findHeldVersions(f *Facts) []report.Finding {
 func heldVersions(f *Facts, held census.Sample, holder report.Pending) report.Finding {
 	finding := aboutFiles(report.SeverityInfo, held)
 	finding.Instants, finding.CausedBy = []string{holder.Instant}, stuckCode(holder)
-	finding.Summary = fmt.Sprintf("The cleaner cannot pass %s %s, so %s past retention stay.", holder.Action, holder.Instant, amount(held))
+	finding.Summary = fmt.Sprintf("The cleaner must keep %s of old versions until %s %s ends.", amount(held), holder.Action, holder.Instant)
 	finding.Remedy = "Resolve that instant. The next clean then removes them."
 	finding.Evidence, finding.Threshold = []string{f.Retention.String()}, "any file"
 	return finding

@@ -110,13 +110,16 @@ func (l Loss) wordsForFiles() (summary, remedy string) {
 	files := render.Count(l.Files, "file") + " (" + render.Bytes(l.Bytes) + ")"
 	holding := ""
 	if l.Rows > 0 {
-		holding = " That concerns at least " + render.Count(l.Rows, "row") + "."
+		holding = " This affects at least " + render.Count(l.Rows, "row") + "."
 	}
 	if l.Buried {
 		return "The table lost " + files + l.where() + ", and has since moved on without that data." + holding,
 			"Putting the files back may no longer be enough. Get them from the bucket's versions, and write their rows to the table again."
 	}
-	return "Readers need " + files + l.where() + " that storage lacks or holds cut short." + holding,
+	if l.Unreadable > 0 {
+		files = "all or part of " + files
+	}
+	return "The table is missing " + files + " of live data" + l.where() + "." + holding,
 		"Pause the writers and the cleaner, and put the files back from the bucket's versions or restore a savepoint."
 }
 
