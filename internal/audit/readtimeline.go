@@ -17,7 +17,6 @@ import (
 
 // What a timeline audit decodes, so that its requests do not grow with the table.
 const (
-	recentCommits   = 3
 	recentRollbacks = 8
 	// maxEmptyCommits bounds the search for the last commit that changed data.
 	maxEmptyCommits = 16
@@ -39,9 +38,14 @@ func (r *reader) readTimeline(ctx context.Context, active *timeline.Timeline) er
 		return moved(err)
 	}
 	f.Latest = f.Ledger
+	r.findNewCommits(active)
+	quiet := r.nothingIsNew() && !check.MetadataLags(f)
 	wanted := active.Instants
-	if r.Depth != report.DepthFull {
+	switch {
+	case quiet:
 		wanted = r.recentInstants(active)
+	case r.Depth != report.DepthFull:
+		wanted = slices.Concat(r.recentInstants(active), f.New, last(active.Commits(), recentCommits))
 	}
 	if err := f.Ledger.Add(ctx, wanted...); err != nil {
 		return moved(err)
@@ -51,6 +55,10 @@ func (r *reader) readTimeline(ctx context.Context, active *timeline.Timeline) er
 	}
 	if check.LooksCopied(active) {
 		r.note("Modification times do not match the instants' names, as after a copy. Ages count from the copy, so a dead write may look active.")
+	}
+	if quiet {
+		r.recallCommits()
+		return nil
 	}
 	return moved(r.findLastWrite(ctx))
 }
@@ -93,24 +101,20 @@ func (r *reader) listMeta(ctx context.Context, dir string) (storage.Listing, err
 	return listing, err
 }
 
-// recentInstants chooses the completed instants that a timeline audit decodes.
+// recentInstants chooses the completed instants that every timeline audit decodes.
 func (r *reader) recentInstants(active *timeline.Timeline) []timeline.Instant {
-	newest := func(instants []timeline.Instant, n int) []timeline.Instant { return instants[max(len(instants)-n, 0):] }
 	corrupt := r.corruptBefore()
 	return slices.Concat(
-		newest(active.Commits(), recentCommits),
-		newest(active.Completed(timeline.ActionClean), 1),
-		newest(check.RollbacksSinceCommit(active), recentRollbacks),
+		last(active.Completed(timeline.ActionClean), 1),
+		last(check.RollbacksSinceCommit(active), recentRollbacks),
 		// An empty file costs no request.
 		active.Filter(func(i timeline.Instant) bool { return i.File().Size == 0 || slices.Contains(corrupt, i.Time) }))
 }
 
 func (r *reader) findLastWrite(ctx context.Context) error {
 	f := &r.facts
-	commits := f.Ledger.Timeline.Commits()
-	slices.SortStableFunc(commits, func(a, b timeline.Instant) int { return a.Modified().Compare(b.Modified()) })
 	opened := 0
-	for _, commit := range slices.Backward(commits) {
+	for _, commit := range slices.Backward(f.Ledger.Timeline.CommitsByCompletion()) {
 		if commit.Planned != commit.Action {
 			continue
 		}

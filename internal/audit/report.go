@@ -68,6 +68,7 @@ func (r *reader) report(err error) report.Report {
 	}
 	if r.judged {
 		describeTimeline(&out, f)
+		r.describeRows(out.Timeline, err == nil)
 		describePending(&out, f)
 		out.MetadataTableStatus = new(metadataStatus(f, out.Findings))
 	}

@@ -41,6 +41,10 @@ type Facts struct {
 	// Ledger is the timeline as first read. Latest is the same, or a second
 	// reading taken after all else.
 	Ledger, Latest *ledger.Ledger
+	// New are the commits in Ledger that Previous had not read, in the order of their completion. Continues says that
+	// they are all that came since, and that no commit was undone. A timeline audit's Ledger may hold no other commit.
+	New       []timeline.Instant
+	Continues bool
 	// Metadata is the metadata table's timeline, or nil if Hudi would not use one.
 	Metadata *timeline.Timeline
 	Identity *report.Identity

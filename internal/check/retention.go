@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"hudi-sentinel/internal/hudi/cleaner"
-	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/storage/inventory"
 )
 
@@ -100,10 +99,8 @@ func (f *Facts) zone() *time.Location {
 // awaitingClean returns the newest commits whose clean could still be on the
 // way, and when the newest of the others completed.
 func (f *Facts) awaitingClean() (awaiting []string, settled time.Time) {
-	commits := f.Ledger.Timeline.Commits()
-	slices.SortStableFunc(commits, func(a, b timeline.Instant) int { return a.Modified().Compare(b.Modified()) })
 	cleanInstant, clean := cleaner.LastClean(f.Ledger)
-	for _, commit := range slices.Backward(commits) {
+	for _, commit := range slices.Backward(f.Ledger.Timeline.CommitsByCompletion()) {
 		// An inline compaction or clustering runs after the clean, and an asynchronous
 		// clean beside the write: what they supersede waits for the next write.
 		service := f.Ledger.Commits[commit.Time].Service

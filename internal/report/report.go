@@ -251,4 +251,13 @@ type Instant struct {
 	Action   string    `json:"action"`
 	State    string    `json:"state"`
 	Modified time.Time `json:"modified"`
+	// Rows is set on a commit that an audit has read.
+	Rows *Rows `json:"rows,omitempty"`
+}
+
+// Rows are those that a commit changed. A compaction or clustering changes none.
+type Rows struct {
+	Inserted int64 `json:"inserted,omitempty"`
+	Updated  int64 `json:"updated,omitempty"`
+	Deleted  int64 `json:"deleted,omitempty"`
 }

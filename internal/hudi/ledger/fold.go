@@ -32,8 +32,14 @@ func (l *Ledger) foldCommit(instant timeline.Instant, commit *timeline.Commit) {
 // foldFiles is all that an archived commit adds: Hudi's readers have forgotten what it replaced.
 func (l *Ledger) foldFiles(instant string, plannedAsService bool, commit *timeline.Commit) Commit {
 	summary := Commit{NamesFiles: true, Operation: commit.Operation, Service: plannedAsService || slices.Contains([]string{"COMPACT", "LOG_COMPACT", "CLUSTER"}, commit.Operation)}
+	summary.Extra = make(map[string]string, len(commit.Extra))
+	for key, value := range commit.Extra {
+		summary.Extra[key] = l.shared(value) // most commits repeat one long schema
+	}
 	for partition, stats := range commit.Stats {
 		for _, stat := range stats {
+			summary.Files, summary.Bytes, summary.Rows = summary.Files+1, summary.Bytes+stat.Size, summary.Rows+stat.Writes
+			summary.Inserts, summary.Updates, summary.Deletes = summary.Inserts+stat.Inserts, summary.Updates+stat.Updates, summary.Deletes+stat.Deletes
 			summary.ChangedData = summary.ChangedData || stat.Size+stat.Writes+stat.Deletes > 0
 			if stat.Errors > 0 {
 				if summary.Errors == nil {
@@ -49,6 +55,15 @@ func (l *Ledger) foldFiles(instant string, plannedAsService bool, commit *timeli
 	}
 	summary.ChangedData = summary.ChangedData && !summary.Service
 	return summary
+}
+
+// shared returns the ledger's one copy of a text.
+func (l *Ledger) shared(text string) string {
+	if known, found := l.texts[text]; found {
+		return known
+	}
+	l.texts[text] = text
+	return text
 }
 
 func (l *Ledger) foldStat(instant, partition string, stat timeline.WriteStat) {

@@ -45,6 +45,13 @@ type Commit struct {
 	Operation string
 	// NamesFiles says that the commit lists all that it wrote.
 	NamesFiles bool
+	// Files and Bytes are what it wrote. Rows are all the records in those files, copied ones too.
+	Files       int
+	Bytes, Rows int64
+	// Inserts, Updates and Deletes are Hudi's counts. Those of a service repeat what other commits did.
+	Inserts, Updates, Deletes int64
+	// Extra is the commit's extraMetadata. Do not change it.
+	Extra map[string]string
 	// Errors counts, by partition, the records that it failed to write.
 	Errors map[string]int64
 	// Took is the time from its request to its completion, by storage's clock, or zero if that is unknown.
@@ -103,8 +110,9 @@ type Ledger struct {
 	External bool
 	Damage   []Damage
 
-	mu   sync.Mutex
-	read map[string]bool // by the key of the instant's file, or an archived commit's time
+	mu    sync.Mutex
+	read  map[string]bool // by the key of the instant's file, or an archived commit's time
+	texts map[string]string
 }
 
 // Read reads the plans of a timeline's pending instants.
@@ -115,7 +123,7 @@ func Read(ctx context.Context, props *hudi.Properties, active *timeline.Timeline
 		BuiltOn: map[string]string{}, Savepointed: map[string]string{}, Cleans: map[string]*timeline.Clean{},
 		Undoes: map[string][]timeline.Ref{}, RolledBack: map[string]timeline.Ref{},
 		Compacting: map[GroupID]Compaction{}, Plans: map[string][]timeline.SliceRef{},
-		Cleaning: map[string]string{}, read: map[string]bool{},
+		Cleaning: map[string]string{}, read: map[string]bool{}, texts: map[string]string{},
 	}
 	return l, l.Add(ctx, active.Pending()...)
 }

@@ -154,6 +154,13 @@ func (t *Timeline) Commits() []Instant {
 	return t.Completed(ActionCommit, ActionDeltaCommit, ActionReplaceCommit)
 }
 
+// CommitsByCompletion returns the same in the order in which storage took them.
+func (t *Timeline) CommitsByCompletion() []Instant {
+	commits := t.Commits()
+	slices.SortStableFunc(commits, func(a, b Instant) int { return a.Modified().Compare(b.Modified()) })
+	return commits
+}
+
 // Pending returns the instants that have not completed, oldest first.
 func (t *Timeline) Pending() []Instant {
 	return t.Filter(func(i Instant) bool { return !i.Done() })
