@@ -72,7 +72,7 @@ func (r *reader) settleDoubts(ctx context.Context, logs []probe.File) ([]probe.F
 		return slices.Sorted(maps.Keys(wanted))
 	}
 	const likeliest = 20
-	past, err := r.pastLedger(ctx, next(likeliest), next(lookBack))
+	past, err := r.pastLedger(ctx, next(likeliest), next(LookBack))
 	if err != nil {
 		return nil, err
 	}

@@ -17,8 +17,8 @@ const (
 	maxUncheckedBytes = 64 << 20
 	// maxLookupBytes is for each other purpose.
 	maxLookupBytes = 32 << 20
-	// lookBack is how many commits are read where nothing else knows their files.
-	lookBack = 1000
+	// LookBack is how many commits are read where nothing else knows their files.
+	LookBack = 1000
 )
 
 // readOlderCommits adds the archived commits that the audit needs to the ledger.
@@ -28,7 +28,7 @@ func (r *reader) readOlderCommits(ctx context.Context) error {
 		return nil
 	}
 	archived := slices.Sorted(maps.Keys(r.history.Committed))
-	recent := archived[max(len(archived)-lookBack, 0):]
+	recent := archived[max(len(archived)-LookBack, 0):]
 	if r.Memo.Version != 0 {
 		first, _ := slices.BinarySearch(archived, r.Memo.Start)
 		if err := r.addArchived(ctx, maxUncheckedBytes, archived[first:]); err != nil {
@@ -82,7 +82,7 @@ func (r *reader) unread(commits []string) (count int) {
 // accountForRows looks up, in a full audit, the archived versions that new commits started from.
 func (r *reader) accountForRows(ctx context.Context) error {
 	f := &r.facts
-	accepted := loss.LostFiles(slices.DeleteFunc(slices.Clone(r.Losses), func(l loss.Loss) bool { return !l.Accepted }))
+	accepted := loss.AcceptedFiles(r.Losses)
 	options := account.Options{Since: f.AccountFrom, Flink: r.writtenByFlink(ctx), Excused: accepted.Has}
 	result := account.Take(f.Ledger, options)
 	var wanted []string

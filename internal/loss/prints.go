@@ -27,6 +27,11 @@ func LostFiles(losses []Loss) Prints {
 	return all.union(nil)
 }
 
+// AcceptedFiles returns the prints of the files whose loss a person has accepted.
+func AcceptedFiles(losses []Loss) Prints {
+	return LostFiles(slices.DeleteFunc(slices.Clone(losses), func(l Loss) bool { return !l.Accepted }))
+}
+
 // Has reports whether sorted prints hold a key's.
 func (p Prints) Has(key string) bool {
 	if len(p) == 0 {

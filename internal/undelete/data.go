@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"hudi-sentinel/internal/audit"
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/archive"
 	"hudi-sentinel/internal/hudi/filegroup"
@@ -16,9 +17,6 @@ import (
 	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/storage/inventory"
 )
-
-// lookBack is how many archived commits are read for the writes that may have buried a file.
-const lookBack = 1000
 
 // survey decides which data files come back.
 type survey struct {
@@ -134,7 +132,7 @@ func (s *survey) deletedFile(file filegroup.File) *history {
 // readEvidence reads the archived commits and cleans that concern the files which queries would read.
 func (s *survey) readEvidence(ctx context.Context, ids []ledger.GroupID) (err error) {
 	archived := slices.Sorted(maps.Keys(s.archive.Committed))
-	commits := slices.Clone(archived[max(len(archived)-lookBack, 0):])
+	commits := slices.Clone(archived[max(len(archived)-audit.LookBack, 0):])
 	for _, key := range s.changed {
 		_, name := ledger.Identify(key)
 		commits = append(commits, name.Instant)
@@ -167,7 +165,7 @@ func (s *survey) readEvidence(ctx context.Context, ids []ledger.GroupID) (err er
 	if s.isMetadata() {
 		return nil
 	}
-	s.accepted = loss.LostFiles(slices.DeleteFunc(slices.Clone(s.Audit.Losses), func(l loss.Loss) bool { return !l.Accepted }))
+	s.accepted = loss.AcceptedFiles(s.Audit.Losses)
 	sign, err := liveness.FindFlink(ctx, s.store())
 	if s.flink = sign != "" || s.writtenByFlink(); err != nil {
 		return err

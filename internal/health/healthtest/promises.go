@@ -10,8 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
+	"hudi-sentinel/internal/expect"
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/kv"
 	"hudi-sentinel/internal/report"
@@ -39,20 +38,6 @@ func Promises(t *testing.T, fresh func(t *testing.T) kv.Backend) {
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal(t *testing.T, what string, got, want any) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
 const (
 	orders   = "s3://lake/orders"
 	twin     = "s3://lake/staging/orders"
@@ -73,14 +58,14 @@ func newBench(t *testing.T, b kv.Backend) bench { return bench{health.NewStore(b
 func (b bench) save(a health.Audit) bool {
 	b.t.Helper()
 	_, counted, err := b.Save(b.t.Context(), a, health.Schedule{}, a.Report.AuditTimestamp.Add(30*time.Minute), nil)
-	must(b.t, err)
+	expect.NoError(b.t, err)
 	return counted
 }
 
 func (b bench) current(name string) health.Record {
 	b.t.Helper()
 	record, err := b.Current(b.t.Context(), name)
-	must(b.t, err)
+	expect.NoError(b.t, err)
 	return record
 }
 
@@ -94,15 +79,15 @@ func (b bench) missing(name, why string) {
 func (b bench) listed(want ...string) {
 	b.t.Helper()
 	records, err := b.List(b.t.Context())
-	must(b.t, err)
+	expect.NoError(b.t, err)
 	var got []string
 	for _, r := range records {
 		got = append(got, r.TableName+" "+string(r.Status))
 	}
-	equal(b.t, "the list", got, want)
+	expect.Equal(b.t, "the list", got, want)
 	tables, err := b.Tables(b.t.Context())
-	must(b.t, err)
-	equal(b.t, "tables in the directory", len(tables), len(want))
+	expect.NoError(b.t, err)
+	expect.Equal(b.t, "tables in the directory", len(tables), len(want))
 }
 
 func named(name string, a health.Audit) health.Audit {
@@ -115,9 +100,9 @@ func olderAuditsLose(t *testing.T, backend kv.Backend) {
 	b.missing("orders", "no record")
 	newest := Finished(orders, full, Minute(10))
 	b.save(newest)
-	equal(t, "the older audit counted", b.save(named("old", Finished(orders, full, Minute(5), deadWrite))), false)
+	expect.Equal(t, "the older audit counted", b.save(named("old", Finished(orders, full, Minute(5), deadWrite))), false)
 	b.save(named("old", Finished(orders, timeline, Minute(5), deadWrite)))
-	equal(t, "the report", b.current("orders").Report, newest.Report)
+	expect.Equal(t, "the report", b.current("orders").Report, newest.Report)
 	b.listed("orders HEALTHY")
 }
 
@@ -129,9 +114,9 @@ func slowFullAuditsLand(t *testing.T, backend kv.Backend) {
 	b.save(Finished(orders, full, Minute(1), bloat))
 	b.save(Finished(orders, timeline, Minute(20)))
 	record := b.current("orders")
-	equal(t, "status", record.Status, report.StatusCleanOverdue)
-	equal(t, "audited at", []time.Time{*record.AuditedAt, *record.FullAuditedAt}, []time.Time{Minute(20), Minute(1)})
-	equal(t, "valid until", record.ValidUntil, Minute(20+45).Unix())
+	expect.Equal(t, "status", record.Status, report.StatusCleanOverdue)
+	expect.Equal(t, "audited at", []time.Time{*record.AuditedAt, *record.FullAuditedAt}, []time.Time{Minute(20), Minute(1)})
+	expect.Equal(t, "valid until", record.ValidUntil, Minute(20+45).Unix())
 }
 
 func concurrentAudits(t *testing.T, backend kv.Backend) {
@@ -147,15 +132,15 @@ func concurrentAudits(t *testing.T, backend kv.Backend) {
 	}
 	wg.Wait()
 	state, err := b.Load(t.Context(), orders)
-	must(t, err)
-	equal(t, "starts", []time.Time{state.Timeline.Started(), state.Full.Started()}, []time.Time{Minute(6), Minute(7)})
-	equal(t, "the copy", b.current("orders"), state.Record())
+	expect.NoError(t, err)
+	expect.Equal(t, "starts", []time.Time{state.Timeline.Started(), state.Full.Started()}, []time.Time{Minute(6), Minute(7)})
+	expect.Equal(t, "the copy", b.current("orders"), state.Record())
 }
 
 func failuresKeepTheName(t *testing.T, backend kv.Backend) {
 	b := newBench(t, backend)
 	b.save(named("sales", Finished(orders, full, Minute(0))))
-	must(t, health.Gate(b.current("sales"), health.Requirements{}, Minute(1)))
+	expect.NoError(t, health.Gate(b.current("sales"), health.Requirements{}, Minute(1)))
 	b.save(Failed(orders, timeline, Minute(1), report.FailureAccessDenied))
 	if err := health.Gate(b.current("sales"), health.Requirements{}, Minute(2)); err == nil {
 		t.Error("the gate is open after a failed audit")
@@ -172,9 +157,9 @@ func newcomersYield(t *testing.T, backend kv.Backend) {
 	b.save(Finished(orders, full, Minute(0), deadWrite))
 	b.save(Finished(twin, full, Minute(1)))
 	b.listed("orders CRITICAL_INFLIGHT_CORRUPTION", "staging.orders HEALTHY")
-	equal(t, "the longer name's record", b.current("lake.orders"), b.current("orders"))
-	equal(t, "the holder", b.current("orders").Claims, []string{orders})
-	equal(t, "the note", b.current("staging.orders").Notes, []string{"The name orders belongs to the table at " + orders + ". This table answers to staging.orders."})
+	expect.Equal(t, "the longer name's record", b.current("lake.orders"), b.current("orders"))
+	expect.Equal(t, "the holder", b.current("orders").Claims, []string{orders})
+	expect.Equal(t, "the note", b.current("staging.orders").Notes, []string{"The name orders belongs to the table at " + orders + ". This table answers to staging.orders."})
 }
 
 func namesConflict(t *testing.T, backend kv.Backend) {
@@ -182,22 +167,22 @@ func namesConflict(t *testing.T, backend kv.Backend) {
 	_, err := b.Introduce(t.Context(), map[string]health.Naming{
 		orders: {Own: "orders", Qualified: "lake.orders"}, twin: {Own: "orders", Qualified: "staging.orders"},
 	}, Minute(0))
-	must(t, err)
+	expect.NoError(t, err)
 	b.save(Finished(twin, full, Minute(1)))
-	equal(t, "status after one audit", b.current("orders").Status, report.StatusUnknown)
+	expect.Equal(t, "status after one audit", b.current("orders").Status, report.StatusUnknown)
 	b.save(Finished(orders, full, Minute(2), deadWrite))
 	b.listed("lake.orders CRITICAL_INFLIGHT_CORRUPTION", "staging.orders HEALTHY")
 	record := b.current("orders")
-	equal(t, "status", record.Status, report.StatusUnknown)
-	equal(t, "claims", record.Claims, []string{orders, twin})
-	equal(t, "the message", record.Failure.Message, "More than one table is named orders. Use one of these names: lake.orders, staging.orders.")
+	expect.Equal(t, "status", record.Status, report.StatusUnknown)
+	expect.Equal(t, "claims", record.Claims, []string{orders, twin})
+	expect.Equal(t, "the message", record.Failure.Message, "More than one table is named orders. Use one of these names: lake.orders, staging.orders.")
 	if _, err := b.Locate(t.Context(), "orders"); !errors.Is(err, health.ErrAmbiguous) {
 		t.Errorf("locating a shared name: %v", err)
 	}
 
 	b.save(named("staged", Finished(twin, full, Minute(3))))
 	b.save(Finished(orders, timeline, Minute(4), deadWrite))
-	equal(t, "the heir's status", b.current("orders").Status, report.StatusAbandonedWrite)
+	expect.Equal(t, "the heir's status", b.current("orders").Status, report.StatusAbandonedWrite)
 	b.listed("orders CRITICAL_INFLIGHT_CORRUPTION", "staged HEALTHY")
 }
 
@@ -205,13 +190,13 @@ func guessesYield(t *testing.T, backend kv.Backend) {
 	b := newBench(t, backend)
 	const typo = "s3://lake/typo/orders"
 	b.save(Failed(typo, full, Minute(0), report.FailureNoTable))
-	equal(t, "an unrivalled guess", b.current("orders").Status, report.StatusUnknown)
+	expect.Equal(t, "an unrivalled guess", b.current("orders").Status, report.StatusUnknown)
 	b.save(Finished(orders, full, Minute(1)))
 	b.listed("orders HEALTHY", typo+" UNKNOWN")
 	b.save(Failed(typo, full, Minute(2), report.FailureNoTable))
 	b.save(Failed(twin, full, Minute(2), report.FailureNoTable))
-	equal(t, "the real table", b.current("orders").Status, report.StatusHealthy)
-	equal(t, "the guess", b.current(typo).Location, typo)
+	expect.Equal(t, "the real table", b.current("orders").Status, report.StatusHealthy)
+	expect.Equal(t, "the guess", b.current(typo).Location, typo)
 }
 
 func historyExpires(t *testing.T, backend kv.Backend) {
@@ -225,16 +210,16 @@ func historyExpires(t *testing.T, backend kv.Backend) {
 	b.save(named("renamed", Finished(orders, full, at(60), deadWrite)))
 	minutes := func(since, now time.Time, limit int) (all []int) {
 		entries, err := b.History(t.Context(), "renamed", since, now, limit)
-		must(t, err)
+		expect.NoError(t, err)
 		for _, entry := range entries {
 			all = append(all, int(entry.At.Sub(at(0))/time.Minute))
 		}
 		return all
 	}
-	equal(t, "all", minutes(time.Time{}, at(61), 0), []int{60, 30, 0})
-	equal(t, "since", minutes(at(30), at(61), 0), []int{60, 30})
-	equal(t, "limited", minutes(time.Time{}, at(61), 1), []int{60})
-	equal(t, "a month later", minutes(time.Time{}, at(30*24*60+70), 0), []int{60})
+	expect.Equal(t, "all", minutes(time.Time{}, at(61), 0), []int{60, 30, 0})
+	expect.Equal(t, "since", minutes(at(30), at(61), 0), []int{60, 30})
+	expect.Equal(t, "limited", minutes(time.Time{}, at(61), 1), []int{60})
+	expect.Equal(t, "a month later", minutes(time.Time{}, at(30*24*60+70), 0), []int{60})
 }
 
 func anyTableFits(t *testing.T, backend kv.Backend) {
@@ -248,12 +233,12 @@ func anyTableFits(t *testing.T, backend kv.Backend) {
 			}
 			return nil
 		})
-		must(t, err)
+		expect.NoError(t, err)
 	}
 	record := b.current(name)
-	equal(t, "status", record.Status, report.StatusDamaged)
-	equal(t, "the count", *record.AbandonedInflightsCount, 100)
-	equal(t, "it says that it was cut", health.WasCut(record.Report), true)
+	expect.Equal(t, "status", record.Status, report.StatusDamaged)
+	expect.Equal(t, "the count", *record.AbandonedInflightsCount, 100)
+	expect.Equal(t, "it says that it was cut", health.WasCut(record.Report), true)
 }
 
 func snoozesAreStored(t *testing.T, backend kv.Backend) {
@@ -265,25 +250,25 @@ func snoozesAreStored(t *testing.T, backend kv.Backend) {
 	b.save(Finished(orders, full, Minute(0), deadWrite))
 	for _, table := range []string{"orders", "s3a://lake/orders/"} {
 		_, err := b.Snooze(t.Context(), table, z, Minute(1))
-		must(t, err)
+		expect.NoError(t, err)
 	}
-	equal(t, "snoozes", b.current("orders").Snoozes, []health.Snooze{z})
+	expect.Equal(t, "snoozes", b.current("orders").Snoozes, []health.Snooze{z})
 	if health.Gate(b.current("orders"), health.Requirements{}, Minute(2)) == nil {
 		t.Error("a snooze opened the gate")
 	}
 	record, err := b.Unsnooze(t.Context(), "orders", "", Minute(2))
-	must(t, err)
-	equal(t, "still active", record.Snoozes[0].Active(Minute(2)), false)
+	expect.NoError(t, err)
+	expect.Equal(t, "still active", record.Snoozes[0].Active(Minute(2)), false)
 }
 
 func retirementForgets(t *testing.T, backend kv.Backend) {
 	b := newBench(t, backend)
 	b.save(Finished(orders, full, Minute(0)))
 	location, err := b.Retire(t.Context(), "orders", "dropped", Minute(5))
-	must(t, err)
-	equal(t, "location", location, orders)
-	equal(t, "an audit from before counted", b.save(Finished(orders, timeline, Minute(4))), false)
-	equal(t, "a failure counted", b.save(Failed(orders, full, Minute(6), report.FailureNoTable)), false)
+	expect.NoError(t, err)
+	expect.Equal(t, "location", location, orders)
+	expect.Equal(t, "an audit from before counted", b.save(Finished(orders, timeline, Minute(4))), false)
+	expect.Equal(t, "a failure counted", b.save(Failed(orders, full, Minute(6), report.FailureNoTable)), false)
 	b.missing("orders", "dropped")
 	b.listed()
 
@@ -301,18 +286,18 @@ func failuresAreIndexed(t *testing.T, backend kv.Backend) {
 	b.save(Finished("s3://lake/t0", timeline, Minute(9)))
 	b.save(Failed("s3://lake/t1", timeline, Minute(9), report.FailureAccessDenied))
 	states, err := b.Failing(t.Context(), health.Outage{Kind: report.FailureAccessDenied, From: Minute(0), Until: Minute(3)}, 0)
-	must(t, err)
+	expect.NoError(t, err)
 	var names []string
 	for _, state := range states {
 		names = append(names, state.Name)
 	}
-	equal(t, "failing", names, []string{"t3", "t1"})
+	expect.Equal(t, "failing", names, []string{"t3", "t1"})
 }
 
 func newerFormatsAreRefused(t *testing.T, backend kv.Backend) {
 	b := newBench(t, backend)
 	for _, key := range []string{"table#" + orders, health.RecordKey("orders")} {
-		must(t, backend.Commit(t.Context(), Start, kv.Item{Key: key, Body: []byte(`{"format_version":2,"name":7}`)}))
+		expect.NoError(t, backend.Commit(t.Context(), Start, kv.Item{Key: key, Body: []byte(`{"format_version":2,"name":7}`)}))
 	}
 	_, _, saveErr := b.Save(t.Context(), Finished(orders, full, Start), health.Schedule{}, Start, nil)
 	_, readErr := b.Current(t.Context(), "orders")
@@ -326,18 +311,18 @@ func newerFormatsAreRefused(t *testing.T, backend kv.Backend) {
 func otherKindsArePassedOver(t *testing.T, backend kv.Backend) {
 	const location = "s3://lake/orders"
 	store, body := health.NewStore(backend), []byte(`{"format_version":9,"location":7}`)
-	must(t, backend.Commit(t.Context(), Start,
+	expect.NoError(t, backend.Commit(t.Context(), Start,
 		kv.Item{Key: "memo#" + location, Encoding: kv.Packed, Body: body},
 		kv.Item{Key: "tables#" + location, Kind: "tables", Sort: "b", Body: body},
 		kv.Item{Key: "repair#table#" + location, Encoding: kv.Document, Body: body}))
 	_, _, err := store.Save(t.Context(), Finished(location, report.DepthFull, Start), health.Schedule{}, Start, nil)
-	must(t, err)
+	expect.NoError(t, err)
 
 	records, err := store.List(t.Context())
-	must(t, err)
+	expect.NoError(t, err)
 	tables, err := store.Tables(t.Context())
-	must(t, err)
+	expect.NoError(t, err)
 	entries, err := store.History(t.Context(), location, Start, Start, 0)
-	must(t, err)
-	equal(t, "records, tables and entries", []int{len(records), len(tables), len(entries)}, []int{1, 1, 1})
+	expect.NoError(t, err)
+	expect.Equal(t, "records, tables and entries", []int{len(records), len(tables), len(entries)}, []int{1, 1, 1})
 }

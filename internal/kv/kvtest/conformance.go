@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	"golang.org/x/sync/errgroup"
 
+	"hudi-sentinel/internal/expect"
 	"hudi-sentinel/internal/kv"
 )
 
@@ -28,33 +28,19 @@ func Conformance(t *testing.T, fresh func(t *testing.T) kv.Backend) {
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal(t *testing.T, what string, got, want any) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
 func itemsRoundTrip(t *testing.T, b kv.Backend) {
 	body := []byte(`{"a":[],"b":null,"c":"","d":9007199254740993,"e":0.25,"f":{"g":[true,"é"]},"h":{}}`)
 	for _, encoding := range []kv.Encoding{kv.Fields, kv.Packed, kv.Document} {
 		item := kv.Item{Key: "key é " + string(encoding), Kind: "k", Sort: "s", Expires: now.AddDate(50, 0, 0), Encoding: encoding, Body: body}
 		got, err := b.Get(t.Context(), item.Key)
-		must(t, err)
-		equal(t, "an absent item", got, kv.Item{Key: item.Key})
+		expect.NoError(t, err)
+		expect.Equal(t, "an absent item", got, kv.Item{Key: item.Key})
 
-		must(t, b.Commit(t.Context(), now, item))
+		expect.NoError(t, b.Commit(t.Context(), now, item))
 		got, err = b.Get(t.Context(), item.Key)
-		must(t, err)
+		expect.NoError(t, err)
 		item.Revision = 1
-		equal(t, "the item", got, item)
+		expect.Equal(t, "the item", got, item)
 	}
 	huge := kv.Item{Key: "huge", Body: []byte(`{"a":"` + strings.Repeat("x", kv.MaxItemBytes) + `"}`)}
 	if err := b.Commit(t.Context(), now, huge); !errors.Is(err, kv.ErrTooLarge) {
@@ -66,13 +52,13 @@ func commitsAreAtomic(t *testing.T, b kv.Backend) {
 	item := func(key string, revision int64) kv.Item {
 		return kv.Item{Key: key, Revision: revision, Body: []byte(`{}`)}
 	}
-	must(t, b.Commit(t.Context(), now, item("a", 0)))
+	expect.NoError(t, b.Commit(t.Context(), now, item("a", 0)))
 	for _, stale := range []kv.Item{item("a", 0), item("a", 2), item("absent", 1)} {
 		if err := b.Commit(t.Context(), now, item("b", 0), stale); !errors.Is(err, kv.ErrConflict) {
 			t.Errorf("%s at revision %d: %v", stale.Key, stale.Revision, err)
 		}
 	}
-	must(t, b.Commit(t.Context(), now, item("b", 0), item("a", 1)))
+	expect.NoError(t, b.Commit(t.Context(), now, item("b", 0), item("a", 1)))
 }
 
 func revisionsCount(t *testing.T, b kv.Backend) {
@@ -90,8 +76,8 @@ func revisionsCount(t *testing.T, b kv.Backend) {
 			stored.Revision++
 		}
 		got, err := b.Get(t.Context(), "key")
-		must(t, err)
-		equal(t, fmt.Sprint("after write ", i), got, stored)
+		expect.NoError(t, err)
+		expect.Equal(t, fmt.Sprint("after write ", i), got, stored)
 	}
 }
 
@@ -112,30 +98,30 @@ func updatesAllLand(t *testing.T, b kv.Backend) {
 			return err
 		})
 	}
-	must(t, group.Wait())
+	expect.NoError(t, group.Wait())
 	got, _, err := format.Load(t.Context(), b, "counter")
-	must(t, err)
-	equal(t, "the counter", got, counter{1, writers})
+	expect.NoError(t, err)
+	expect.Equal(t, "the counter", got, counter{1, writers})
 }
 
 func queriesAreRanges(t *testing.T, b kv.Backend) {
 	for i, place := range [][2]string{{"k", "b"}, {"k", "d"}, {"k", "c"}, {"k", "a"}, {"k", "dd"}, {"kk", "c"}, {"j", "c"}, {"", ""}} {
-		must(t, b.Commit(t.Context(), now, kv.Item{Key: fmt.Sprint(i), Kind: place[0], Sort: place[1], Body: []byte(`{}`)}))
+		expect.NoError(t, b.Commit(t.Context(), now, kv.Item{Key: fmt.Sprint(i), Kind: place[0], Sort: place[1], Body: []byte(`{}`)}))
 	}
 	query := func(q kv.Query) (sorts []string) {
 		items, err := b.Query(t.Context(), q)
-		must(t, err)
+		expect.NoError(t, err)
 		for _, item := range items {
 			sorts = append(sorts, item.Sort)
 		}
 		return sorts
 	}
-	equal(t, "a range", query(kv.Query{Kind: "k", From: "b", To: "d"}), []string{"d", "c", "b"})
-	equal(t, "a limit", query(kv.Query{Kind: "k", From: "a", To: "z", Limit: 2}), []string{"dd", "d"})
-	equal(t, "the last kind", query(kv.Query{Kind: "kk", From: "a", To: "z"}), []string{"c"})
-	equal(t, "a backward range", query(kv.Query{Kind: "k", From: "z", To: "a"}), []string(nil))
+	expect.Equal(t, "a range", query(kv.Query{Kind: "k", From: "b", To: "d"}), []string{"d", "c", "b"})
+	expect.Equal(t, "a limit", query(kv.Query{Kind: "k", From: "a", To: "z", Limit: 2}), []string{"dd", "d"})
+	expect.Equal(t, "the last kind", query(kv.Query{Kind: "kk", From: "a", To: "z"}), []string{"c"})
+	expect.Equal(t, "a backward range", query(kv.Query{Kind: "k", From: "z", To: "a"}), []string(nil))
 
 	moved, left := kv.Item{Key: "0", Revision: 1, Kind: "k", Sort: "e", Body: []byte(`{}`)}, kv.Item{Key: "1", Revision: 1, Body: []byte(`{}`)}
-	must(t, b.Commit(t.Context(), now, moved, left))
-	equal(t, "after a move", query(kv.Query{Kind: "k", From: "a", To: "z"}), []string{"e", "dd", "c", "a"})
+	expect.NoError(t, b.Commit(t.Context(), now, moved, left))
+	expect.Equal(t, "after a move", query(kv.Query{Kind: "k", From: "a", To: "z"}), []string{"e", "dd", "c", "a"})
 }
