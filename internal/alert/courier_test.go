@@ -32,6 +32,8 @@ type office struct {
 	// pageOn holds the tables that page for more than critical findings.
 	pageOn map[string]report.Severity
 	others []alert.Outlet
+	// owner, if set, owns every table of a fleet.
+	owner string
 }
 
 func newOffice(t *testing.T) *office {
@@ -54,9 +56,7 @@ func (o *office) save(a health.Audit) {
 	_, _, err := o.store.Save(o.t.Context(), a, health.Schedule{}, o.now, func(s *health.State) (err error) {
 		policy := o.policy()
 		policy.AuditFailed, policy.PageOn = a.Report.Failure != nil, cmp.Or(o.pageOn[a.Report.TableName], policy.PageOn)
-		if alert.FailureDue(*s, policy) {
-			policy.InOutage, err = alert.Fleet{Store: o.store}.Covers(o.t.Context(), *s, policy)
-		}
+		err = alert.Fleet{Store: o.store}.Consult(o.t.Context(), *s, &policy)
 		alert.Decide(s, policy)
 		return err
 	})

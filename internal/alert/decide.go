@@ -35,6 +35,7 @@ type Policy struct {
 	AuditFailed bool
 	// InOutage is true if an alert about the fleet covers the table's failure.
 	InOutage bool
+	Pairing
 
 	RequestID string
 	Now       time.Time
@@ -113,15 +114,19 @@ func Decide(s *health.State, p Policy) {
 		t.Kind, t.Report = Improved, verdict
 	case news.warning != "" && woke == nil:
 		t.Kind, t.News = Worsened, news.warning
-	case stillWrong && (overdue || woke != nil):
+	case stillWrong && (overdue || woke != nil || told.Speaker != p.Speaker && told.Speaker != ""):
 		t.Kind = Reminder
 	}
 
-	if t.Kind != "" {
+	var spared bool
+	if next.Speaker, spared = speakerAfter(told, t.Kind, failed && !worse, p); t.Kind != "" {
 		next.At, next.Count = t.At, told.Count+1
 		t.Remarks = remarks(*s, t.Kind, recovered, woke, news)
 		t.InSummary = p.InIntake && (t.Kind == Opened || t.Kind == Worsened) || told.InSummary && (t.Kind == Improved || t.Kind == Resolved)
 		next.InSummary = t.InSummary && next.Open()
+		if t.InSummary = t.InSummary || spared; failed && p.SpeaksFor != "" {
+			t.Remarks = append(t.Remarks, "Access to "+p.SpeaksFor+" is denied too. This alert stands for both tables.")
+		}
 		s.Post(t)
 	}
 	s.Announced = next
@@ -140,7 +145,7 @@ func Decide(s *health.State, p Policy) {
 func DecideAccepted(s *health.State, now time.Time) {
 	if s.Announced.Open() && s.FollowUp.SuspectedSince.IsZero() {
 		dormant := s.Announced.Dormant
-		Decide(s, Policy{Anomalies: true, Now: now})
+		Decide(s, Policy{Anomalies: true, Now: now, Pairing: Pairing{Speaker: s.Announced.Speaker}})
 		s.Announced.Dormant = dormant
 	}
 }

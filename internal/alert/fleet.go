@@ -27,9 +27,9 @@ type Fleet struct {
 	Schedule health.Schedule
 }
 
-// Covers reports whether an outage stands for the table's failure, and opens
+// covers reports whether an outage stands for the table's failure, and opens
 // one if enough tables began to fail in the same way at about the same time.
-func (f Fleet) Covers(ctx context.Context, s health.State, p Policy) (bool, error) {
+func (f Fleet) covers(ctx context.Context, s health.State, p Policy) (bool, error) {
 	covered := false
 	_, err := f.Store.UpdateOutages(ctx, p.Now, func(all *health.Outages) (bool, error) {
 		outage, exists := f.outageOf(s, all.Open, p.Now)

@@ -1,6 +1,7 @@
 package alert_test
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -32,7 +33,7 @@ func (o *office) audit(i int, kind report.FailureKind) {
 	if kind != "" {
 		a = healthtest.Failed(location, report.DepthTimeline, o.now, kind)
 	}
-	a.Owner = fmt.Sprint("team", i%2)
+	a.Owner = cmp.Or(o.owner, fmt.Sprint("team", i%2))
 	o.save(a)
 	_, err := o.courier(nil).Deliver(o.t.Context(), location)
 	o.must(err)
@@ -130,6 +131,56 @@ func TestAnOutagePagesIfAnyOfItsTablesWould(t *testing.T) {
 		o.expect("opened fleet", "resolved fleet")
 		if got := strings.Join(*pages, ", "); got != want {
 			t.Errorf("if %s pages for failed audits, the pager gets %q, want %q", table, got, want)
+		}
+	}
+}
+
+func TestPeopleHearOnceOfTwoDeniedTables(t *testing.T) {
+	denied := between(0, 2, report.FailureAccessDenied)
+	const both = "opened t0, opened t1, resolved t0, resolved t1"
+	for name, c := range map[string]struct {
+		owner        string
+		fail         faults
+		pageOn       []string
+		meanwhile    func(*office)
+		people       string
+		topic, pages int
+	}{
+		"of one owner":          {"sales", denied, []string{"t0", "t1"}, nil, "opened t0, resolved t0", 4, 2},
+		"of two owners":         {"", denied, []string{"t0", "t1"}, nil, both, 4, 4},
+		"that are gone":         {"sales", between(0, 2, report.FailureNoTable), nil, nil, both, 4, 0},
+		"only the second pages": {"sales", denied, []string{"t1"}, nil, both, 4, 2},
+		"the second stays denied": {"sales", denied, []string{"t0", "t1"}, func(o *office) { o.sweep(2, 3, between(1, 2, report.FailureAccessDenied)) },
+			"opened t0, resolved t0, reminder t1, resolved t1", 5, 4},
+		"the first is retired": {"sales", denied, nil, func(o *office) {
+			_, err := o.store.Retire(t.Context(), "s3://lake/t0", "gone", o.now)
+			o.must(err)
+			o.audit(1, report.FailureAccessDenied)
+		}, "opened t0, reminder t1", 3, 0},
+	} {
+		o := newOffice(t)
+		pages := o.addPager()
+		o.owner, o.pageOn = c.owner, map[string]report.Severity{}
+		for _, table := range c.pageOn {
+			o.pageOn[table] = report.SeverityUnknown
+		}
+		if o.sweep(4, 3, c.fail); c.meanwhile != nil {
+			c.meanwhile(o)
+		}
+		if name != "the first is retired" {
+			o.sweep(1, 3, sound)
+		}
+		var heard []string
+		for _, m := range o.inbox {
+			if m.ForPeople() {
+				heard = append(heard, m.Transition+" "+m.TableName)
+			}
+		}
+		if got := strings.Join(heard, ", "); got != c.people || len(o.inbox) != c.topic || len(*pages) != c.pages {
+			t.Errorf("%s: people hear %q, of %d alerts on the topic, with the pages %q", name, got, len(o.inbox), *pages)
+		}
+		if text := strings.Join(o.inbox[0].Text, " "); o.inbox[1].InSummary && !strings.Contains(text, "Access to t1 is denied too") {
+			t.Errorf("%s: the first alert says %s", name, text)
 		}
 	}
 }

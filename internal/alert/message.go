@@ -72,7 +72,7 @@ type Message struct {
 	// Details are further facts of a notice or an outage.
 	Details map[string]any `json:"details,omitempty"`
 
-	// InSummary is true if people hear of this by a later message, which has a Summary.
+	// InSummary is true if people hear of this by another message: a later Summary, or the alert of a table that was denied with it.
 	InSummary bool            `json:"in_summary,omitempty"`
 	Summary   *health.Summary `json:"summary,omitempty"`
 

@@ -37,7 +37,7 @@ func decidePage(s *health.State, t health.Transition, heard report.Report, whole
 		told, open = s.Announced, s.Pager.Open
 		silent     = snoozed(s.Snoozes, "", p.Now)
 		found      = findingsOnly(heard, whole).Severity
-		wrong      = p.pages(found) || told.Failure && !silent && p.pages(report.SeverityUnknown)
+		wrong      = p.pages(found) || told.Failure && told.Speaker == "" && !silent && p.pages(report.SeverityUnknown)
 		// That an audit saw too little is no reason to stand anyone down.
 		over = !wrong && (whole || silent || p.PageOn == PageNever)
 	)

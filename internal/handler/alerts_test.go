@@ -2,6 +2,7 @@ package handler
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -75,6 +76,27 @@ func TestARevokedPermissionIsOneAlert(t *testing.T) {
 		w.round("full")
 		equal(w, "alerts", w.heard(), "resolved")
 		equal(w, "pages", strings.Join(*pager, ", "), "trigger fleet, resolve fleet")
+	})
+}
+
+func TestARevokedPermissionOnTwoTablesIsOneAlertForPeople(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.uploadFleet("sound", "sound")
+		w.config += "\npage_on: unknown"
+		pager := w.addPager()
+		w.round("full")
+		w.deny(func(string) bool { return true })
+		for range 3 { // both in one batch, so that they race
+			time.Sleep(30 * time.Second)
+			w.deliver(committed("dw/t0"), committed("dw/t1"))
+			w.drain()
+		}
+		w.round("full")
+		w.onRead = nil
+		w.round("full")
+		equal(w, "alerts for people", len(slices.DeleteFunc(slices.Clone(w.alerts), func(m alert.Message) bool { return !m.ForPeople() })), 2)
+		equal(w, "alerts for programs", w.heard(), "opened opened resolved resolved")
+		equal(w, "pages", strings.Join(*pager, ", "), "trigger table, resolve table")
 	})
 }
 

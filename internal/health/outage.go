@@ -16,6 +16,8 @@ type Outages struct {
 	Lease         Lease          `json:"lease,omitzero"`
 	// Intake is since when the first audits of new tables wait to be summed up.
 	Intake time.Time `json:"intake,omitzero"`
+	// Pair is the last two tables that were denied together.
+	Pair Pair `json:"pair,omitzero"`
 	// Count numbers the changes, which makes their ids.
 	Count int64 `json:"count"`
 }
@@ -36,6 +38,15 @@ type Outage struct {
 	// Owners are those of its tables, so that the recovery reaches them too.
 	Owners []string `json:"owners"`
 	// Paged is true if it opened an incident.
+	Paged bool `json:"paged,omitempty"`
+}
+
+// Pair says that one table's alert has named another, whose audits have failed Since.
+type Pair struct {
+	Speaker string    `json:"speaker"`
+	Other   string    `json:"other"`
+	Since   time.Time `json:"since"`
+	// Paged is true if that alert opened an incident.
 	Paged bool `json:"paged,omitempty"`
 }
 

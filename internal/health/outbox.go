@@ -26,6 +26,8 @@ type Announced struct {
 
 	// InSummary is true while people have yet to hear of the alert, by a summary.
 	InSummary bool `json:"in_summary,omitempty"`
+	// Speaker is the location of the table whose alert told people of this one's Failure.
+	Speaker string `json:"speaker,omitempty"`
 	// Dormant outlives failed audits, which cannot tell.
 	Dormant bool `json:"dormant,omitempty"`
 	// NewDamage is true if something critical has happened since the table's first audits.
@@ -67,7 +69,7 @@ type Transition struct {
 	RequestID string        `json:"request_id"`
 	// News is the code that the alert is about, if the status does not say.
 	News string `json:"news,omitempty"`
-	// InSummary is true if people hear of it by a summary instead.
+	// InSummary is true if people hear of it by a summary, or by another table's alert, instead.
 	InSummary bool `json:"in_summary,omitempty"`
 	// Remarks say why the alert is sent, where the report does not.
 	Remarks []string      `json:"remarks,omitempty"`

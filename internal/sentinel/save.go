@@ -29,19 +29,15 @@ func (p *Pipeline) save(ctx context.Context, job Job, outcome audit.Outcome, bef
 	return p.Store.Save(ctx, a, schedule, policy.Now, func(state *health.State) error {
 		f := followUp{state: state, settings: settings, schedule: schedule, now: policy.Now.UTC()}
 		unconfirmed := f.suspect()
-		policy.Unconfirmed, policy.InOutage = nil, false
+		policy.Unconfirmed = nil
 		if p.Enqueue != nil {
 			policy.Unconfirmed = unconfirmed
 			if own.Depth == report.DepthTimeline && own.Failure == nil {
 				f.ask(before.Timeline.Failures > 0)
 			}
 		}
-		if alert.FailureDue(*state, policy) {
-			var err error
-			// In doubt the table alerts by itself: twice is better than never.
-			if policy.InOutage, err = p.fleet().Covers(ctx, *state, policy); err != nil && p.Log != nil {
-				p.Log.WarnContext(ctx, "could not tell whether other tables fail too", "location", state.Location, "error", err.Error())
-			}
+		if err := p.fleet().Consult(ctx, *state, &policy); err != nil && p.Log != nil {
+			p.Log.WarnContext(ctx, "could not tell whether other tables fail too", "location", state.Location, "error", err.Error())
 		}
 		alert.Decide(state, policy)
 		return nil
