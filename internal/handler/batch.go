@@ -65,6 +65,7 @@ func (h *Handler) process(ctx context.Context, messages []trigger.Message) []err
 	}
 	h.resolveAll(ctx, cfg, subjects)
 	jobs := plan(subjects)
+	h.welcome(ctx, cfg, subjects, jobs)
 	h.runAll(ctx, cfg, jobs)
 	h.callWitnesses(ctx, cfg, subjects, jobs)
 	for _, s := range subjects {

@@ -25,7 +25,9 @@ func (h *Handler) direct(ctx context.Context, request trigger.Request) (report.R
 	if err != nil {
 		return report.Report{}, err
 	}
-	result, err := h.service.RunTyped(ctx, cfg, sentinel.Job{Settings: settings, Depth: request.Depth, EventTime: request.NotBefore, RequestID: requestID(ctx)})
+	result, err := h.service.RunTyped(ctx, cfg, sentinel.Job{
+		Settings: settings, Depth: request.Depth, EventTime: request.NotBefore, RequestID: requestID(ctx), BeforeFirst: h.service.Welcome(ctx, cfg, table),
+	})
 	h.emitMetrics(ctx, result)
 	if result.Slip {
 		h.log.WarnContext(ctx, "no table at the requested location", "request_id", requestID(ctx), "location", table.String())

@@ -28,6 +28,8 @@ type job struct {
 	table  storage.Location
 	err    error
 	denied bool
+	// welcome is nil in a job of the schedule, which has introduced its tables.
+	welcome func() error
 }
 
 // slots lets a full audit run alone, as it may need all the memory.
@@ -63,7 +65,7 @@ func (h *Handler) runAll(ctx context.Context, cfg *config.Config, jobs []*job) {
 				return
 			}
 			result, err := h.service.Run(ctx, sentinel.Job{
-				Settings: settings, Depth: j.depth, EventTime: j.notBefore, Redelivered: j.redelivered, RequestID: requestID(ctx),
+				Settings: settings, Depth: j.depth, EventTime: j.notBefore, Redelivered: j.redelivered, RequestID: requestID(ctx), BeforeFirst: j.welcome,
 			})
 			j.err, j.denied = err, result.Audit != nil && sentinel.Denied(*result.Audit)
 			h.emitMetrics(ctx, result)
@@ -95,6 +97,22 @@ func (h *Handler) handOver(ctx context.Context, jobs []*job) {
 	}
 	if err == nil {
 		h.log.InfoContext(ctx, "handed tables over to the schedule's queue", "request_id", requestID(ctx), "tables", len(jobs))
+	}
+}
+
+// welcome has the tables that events make known named together.
+func (h *Handler) welcome(ctx context.Context, cfg *config.Config, subjects []*subject, jobs []*job) {
+	var tables []storage.Location
+	for _, s := range subjects {
+		if s.request.FromStorage {
+			tables = append(tables, s.tables...)
+		}
+	}
+	once := h.service.Welcome(ctx, cfg, tables...)
+	for _, j := range jobs {
+		if slices.Contains(tables, j.table) {
+			j.welcome = once
+		}
 	}
 }
 

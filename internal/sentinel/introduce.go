@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -145,12 +146,9 @@ func (s *Service) Meet(ctx context.Context, cfg *config.Config) error {
 	}
 	_, revision, err := roundsFormat.Load(ctx, s.Items, roundsKey)
 	if err == nil && revision == 0 {
-		ctx, cancel := context.WithTimeout(ctx, Share(ctx, 8, 2*time.Minute))
-		defer cancel()
-		known, stored, storeErr := s.known(ctx, cfg)
-		roster, meetErr := s.complete(ctx, cfg, Round{Quick: true}, known, stored)
-		_, err = s.admit(ctx, Round{}, roster.Tables, stored)
-		if err = errors.Join(storeErr, meetErr, err); err == nil {
+		tables, stored, meetErr := s.lookAround(ctx, cfg, nil)
+		_, err = s.admit(ctx, Round{}, tables, stored)
+		if err = errors.Join(meetErr, err); err == nil {
 			err = s.noteRound(ctx, cfg, Round{})
 		}
 	}
@@ -159,4 +157,23 @@ func (s *Service) Meet(ctx context.Context, cfg *config.Config) error {
 	}
 	s.met.Store(true)
 	return nil
+}
+
+// Welcome returns the Job.BeforeFirst of tables that no round has asked for. It introduces them with all
+// the new tables that are on storage by then, so that the order of events does not decide who gets a name.
+func (s *Service) Welcome(ctx context.Context, cfg *config.Config, tables ...storage.Location) func() error {
+	return sync.OnceValue(func() error {
+		_, _, err := s.lookAround(ctx, cfg, tables)
+		return err
+	})
+}
+
+// lookAround introduces the new tables that a quick search finds, together with some others.
+func (s *Service) lookAround(ctx context.Context, cfg *config.Config, others []storage.Location) ([]storage.Location, directory, error) {
+	ctx, cancel := context.WithTimeout(ctx, Share(ctx, 8, 2*time.Minute))
+	defer cancel()
+	known, stored, storeErr := s.known(ctx, cfg)
+	known.Tables = append(known.Tables, without(others, known.Tables)...)
+	roster, err := s.complete(ctx, cfg, Round{Quick: true}, known, stored)
+	return roster.Tables, stored, errors.Join(storeErr, err)
 }

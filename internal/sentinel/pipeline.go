@@ -63,6 +63,8 @@ type Job struct {
 	// Redelivered says that the queue has handed this job out before.
 	Redelivered bool
 	RequestID   string
+	// BeforeFirst runs if the table has no record yet. Its error puts the audit off.
+	BeforeFirst func() error
 	// Deadline ends the audit, not the storing of its outcome.
 	Deadline time.Time
 	// Progress is told how many objects a full audit has listed.
@@ -118,6 +120,9 @@ func (p *Pipeline) Run(ctx context.Context, job Job) (Result, error) {
 
 func (p *Pipeline) run(ctx context.Context, job Job) (Result, error) {
 	before, err := p.load(ctx, job)
+	if err == nil && !before.Exists() && job.BeforeFirst != nil {
+		err = job.BeforeFirst()
+	}
 	if err != nil {
 		return Result{Report: failed(job, p.now(), storeFailure(err))}, err
 	}
