@@ -125,7 +125,7 @@ func (r *reader) findLastWrite(ctx context.Context) error {
 		if err := f.Ledger.Add(ctx, commit); err != nil {
 			return err
 		}
-		if f.Ledger.Commits[commit.Time].ChangedData {
+		if f.Ledger.Commits[commit.Time].Fresh {
 			f.LastWrite = commit.Modified()
 			return nil
 		}

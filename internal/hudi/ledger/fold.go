@@ -41,6 +41,7 @@ func (l *Ledger) foldFiles(instant string, plannedAsService bool, commit *timeli
 			summary.Files, summary.Bytes, summary.Rows = summary.Files+1, summary.Bytes+stat.Size, summary.Rows+stat.Writes
 			summary.Inserts, summary.Updates, summary.Deletes = summary.Inserts+stat.Inserts, summary.Updates+stat.Updates, summary.Deletes+stat.Deletes
 			summary.ChangedData = summary.ChangedData || stat.Size+stat.Writes+stat.Deletes > 0
+			summary.Feed.addStat(partition, stat)
 			if stat.Errors > 0 {
 				if summary.Errors == nil {
 					summary.Errors = map[string]int64{}
@@ -50,8 +51,12 @@ func (l *Ledger) foldFiles(instant string, plannedAsService bool, commit *timeli
 			l.foldStat(instant, partition, stat)
 		}
 	}
-	for _, fileIDs := range commit.Replaced {
-		summary.ChangedData = summary.ChangedData || len(fileIDs) > 0
+	summary.Fresh = summary.ChangedData && !summary.Service
+	for partition, fileIDs := range commit.Replaced {
+		if len(fileIDs) > 0 {
+			summary.ChangedData = true
+			summary.Cleared.add(partition)
+		}
 	}
 	summary.ChangedData = summary.ChangedData && !summary.Service
 	return summary

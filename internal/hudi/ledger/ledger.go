@@ -50,6 +50,7 @@ type Commit struct {
 	Bytes, Rows int64
 	// Inserts, Updates and Deletes are Hudi's counts. Those of a service repeat what other commits did.
 	Inserts, Updates, Deletes int64
+	Feed
 	// Extra is the commit's extraMetadata. Do not change it.
 	Extra map[string]string
 	// Errors counts, by partition, the records that it failed to write.

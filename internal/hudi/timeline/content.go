@@ -30,6 +30,7 @@ type WriteStat struct {
 	Errors      int64            `avro:"totalWriteErrors" json:"totalWriteErrors"`
 	LogsRead    int64            `avro:"totalLogFilesCompacted" json:"totalLogFilesCompacted"`
 	RecordsRead int64            `avro:"totalLogRecords" json:"totalLogRecords"` // in those logs
+	EventTime   int64            `avro:"maxEventTime" json:"maxEventTime"`       // the latest, in epoch milliseconds
 	BaseFile    string           `avro:"baseFile" json:"baseFile"`               // the name of a log's base file
 	LogFiles    []string         `avro:"logFiles" json:"logFiles"`               // names; may cover the whole slice
 	CDC         map[string]int64 `avro:"cdcStats" json:"cdcStats"`
