@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -21,128 +22,159 @@ const (
 	slowestPoll = 5 * time.Second
 )
 
-func newGateCommand(a *app) *cobra.Command {
-	var require []string
-	var wait usage.Span
-	var auditedAfter usage.Moment
-	cmd := &cobra.Command{
-		Use:     "gate NAME",
-		GroupID: groupWatch,
-		Short:   "Exit with 0 only if a pipeline may use the table",
-		Long: `Reads one table's stored record. The gate is open if the record is current and
-neither critical nor unknown. With --require only those answers count, so a
-dashboard need not wait on a dead write that readers ignore.
+// gateFlags are the conditions of a gate.
+type gateFlags struct {
+	require      []string
+	depth        report.Depth
+	auditedAfter usage.ScheduledMoment
+}
 
-NAME is the table's name, its database.table, or its location.
+func (g *gateFlags) add(cmd *cobra.Command) {
+	usage.AddChoicesFlag(cmd, &g.require, "require", "ask only for these answers: readable, writable, fresh",
+		string(health.Readable), string(health.Writable), string(health.Fresh))
+	usage.AddChoiceFlag(cmd, &g.depth, "depth", "the least depth of audit that counts: timeline or full", report.DepthTimeline, report.DepthFull)
+	cmd.Flags().Var(&g.auditedAfter, "audited-after", "ask for an audit that started after this `TIME`, or \"now\"")
+}
+
+func (g *gateFlags) requirements() (health.Requirements, error) {
+	need := health.Requirements{AuditedAfter: g.auditedAfter.Time, Full: g.depth == report.DepthFull}
+	for _, question := range g.require {
+		need.Answers = append(need.Answers, health.Question(question))
+	}
+	return need, nil
+}
+
+func newGateCommand(a *app) *cobra.Command {
+	var conditions gateFlags
+	var wait usage.Span
+	cmd := &cobra.Command{
+		Use:     "gate NAME...",
+		GroupID: groupWatch,
+		Short:   "Exit with 0 only if a pipeline may use the tables",
+		Long: `Reads each table's stored record. The gate is open if every record is current,
+is neither critical nor unknown, and meets the conditions that you give. What a
+record does not know shuts the gate. With --require only those answers count in
+place of the status, so a dashboard need not wait on a dead write that readers
+ignore.
+
+NAME is the table's name, its database.table, or its location. A TIME without a
+zone is in UTC.
 
 Exit codes:
   0  open
-  1  shut: critical, unknown, expired, missing, or a required answer is not yes
+  1  shut: critical, unknown, expired, missing, or a condition is not met
   3  the store cannot be reached`,
 		Example: `  hudi-sentinel gate orders --stack hudi-sentinel && dbt run
-  hudi-sentinel gate orders --require readable,fresh
+  hudi-sentinel gate orders customers --require readable,fresh
   hudi-sentinel gate orders --audited-after now --wait 20m`,
-		Args:              usage.OneArg("a table's NAME"),
 		ValidArgsFunction: a.CompleteTableName,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if wait.Duration > 0 && !a.AsOf.IsZero() {
+		RunE: func(cmd *cobra.Command, names []string) error {
+			need, err := conditions.requirements()
+			switch {
+			case len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return usage.Trim(name) == "" }):
+				return usage.Errorf("gate needs a table's NAME")
+			case wait.Duration > 0 && !a.AsOf.IsZero():
 				return usage.Errorf("--wait needs a clock that moves, so it does not go with --as-of")
-			}
-			need := health.Requirements{AuditedAfter: auditedAfter.Time}
-			for _, question := range require {
-				need.Answers = append(need.Answers, health.Question(question))
+			case err != nil:
+				return err
 			}
 			store, err := a.HealthStore(cmd.Context())
 			if err != nil {
 				return err
 			}
-			verdict, err := a.awaitGate(cmd.Context(), store, args[0], need, wait.Duration)
-			if err != nil {
-				return err
+			verdicts, err := a.awaitGates(cmd.Context(), store, names, need, wait.Duration)
+			for i := 0; i < len(verdicts) && err == nil; i++ {
+				if verdicts[i].RecordJSON == nil && !a.WantsJSON() {
+					verdicts[i].Reason += usage.DidYouMean(names[i], session.StoredNames(cmd.Context(), store))
+				}
+				err = a.printGate(verdicts[i])
 			}
-			if verdict.RecordJSON == nil && !a.WantsJSON() {
-				verdict.Reason += usage.DidYouMean(args[0], session.StoredNames(cmd.Context(), store))
+			if err == nil && whyShut(verdicts) != "" {
+				return usage.ExitVerdict
 			}
-			return a.printGate(verdict)
+			return err
 		},
 	}
-	usage.AddChoicesFlag(cmd, &require, "require", "ask only for these answers: readable, writable, fresh",
-		string(health.Readable), string(health.Writable), string(health.Fresh))
+	conditions.add(cmd)
 	cmd.Flags().Var(&wait, "wait", "keep looking for this long, such as 20m, until the gate opens")
-	cmd.Flags().Var(&auditedAfter, "audited-after", "ask for an audit that started after this `TIME`, or \"now\"")
 	a.AddAsOfFlag(cmd)
 	return cmd
 }
 
-// gateVerdict is one look at the gate. Without a record it has only its own fields.
+// gateVerdict is one look at one table. Without a record it has only its own fields.
 type gateVerdict struct {
-	TableName string `json:"table_name"`
-	Open      bool   `json:"open"`
-	Reason    string `json:"reason"`
+	TableName  string          `json:"table_name"`
+	Open       bool            `json:"open"`
+	Reason     string          `json:"reason"`
+	Conditions health.Outcomes `json:"conditions"`
 	*session.RecordJSON
 }
 
-func (a *app) lookAtGate(ctx context.Context, store *health.Store, name string, need health.Requirements) (gateVerdict, error) {
-	record, err := session.CurrentRecord(ctx, store, name)
-	if errors.Is(err, health.ErrNoRecord) || errors.Is(err, health.ErrAmbiguous) {
-		return gateVerdict{TableName: name, Reason: fmt.Sprintf("%v in %s", err, a.StoreName())}, nil
-	}
-	if err != nil {
-		return gateVerdict{}, err
-	}
-	now := a.Now()
-	verdict := gateVerdict{TableName: record.TableName, RecordJSON: a.RecordJSON(record, now)}
-	if shut := health.Gate(record, need, now); shut != nil {
-		verdict.Reason = shut.Error()
-	} else {
-		verdict.Open = true
-		verdict.Reason = fmt.Sprintf("%s, audited %s", record.Status, render.Ago(record.AuditTimestamp, now))
-		for _, question := range need.Answers {
-			verdict.Reason += ", " + string(question)
+func (a *app) lookAtGates(ctx context.Context, store *health.Store, names []string, need health.Requirements) ([]gateVerdict, error) {
+	var verdicts []gateVerdict
+	for _, name := range names {
+		verdict := gateVerdict{TableName: name}
+		switch record, err := session.CurrentRecord(ctx, store, name); {
+		case errors.Is(err, health.ErrNoRecord) || errors.Is(err, health.ErrAmbiguous):
+			verdict.Conditions = health.Outcomes{{Condition: "health", Found: fmt.Sprintf("%v in %s", err, a.StoreName())}}
+		case err != nil:
+			return nil, err
+		default:
+			now := a.Now()
+			verdict = gateVerdict{TableName: record.TableName, Conditions: health.Judge(record, need, now), RecordJSON: a.RecordJSON(record, now)}
 		}
+		verdict.Open, verdict.Reason = verdict.Conditions.Open(), verdict.Conditions.String()
+		verdicts = append(verdicts, verdict)
 	}
-	return verdict, nil
+	return verdicts, nil
 }
 
-// awaitGate returns the first look that finds the gate open, or the one at the
-// deadline. A store that fails in between gets another chance.
-func (a *app) awaitGate(ctx context.Context, store *health.Store, name string, need health.Requirements, wait time.Duration) (gateVerdict, error) {
+// whyShut gives the reason of the first table that is shut, or "".
+func whyShut(verdicts []gateVerdict) string {
+	switch at := slices.IndexFunc(verdicts, func(v gateVerdict) bool { return !v.Open }); {
+	case at < 0:
+		return ""
+	case len(verdicts) == 1:
+		return verdicts[at].Reason
+	default:
+		return verdicts[at].TableName + ": " + verdicts[at].Reason
+	}
+}
+
+// awaitGates returns the first look that finds all tables open together, or the
+// one at the deadline. A store that fails in between gets another chance.
+func (a *app) awaitGates(ctx context.Context, store *health.Store, names []string, need health.Requirements, wait time.Duration) ([]gateVerdict, error) {
 	deadline := time.Now().Add(wait)
 	told := ""
 	for pause := firstPoll; ; pause = min(2*pause, slowestPoll) {
-		verdict, err := a.lookAtGate(ctx, store, name, need)
-		left := time.Until(deadline)
-		if verdict.Open || left <= 0 || ctx.Err() != nil {
-			return verdict, err
-		}
+		verdicts, err := a.lookAtGates(ctx, store, names, need)
+		reason, left := whyShut(verdicts), time.Until(deadline)
 		if err != nil {
-			verdict.Reason = err.Error()
+			reason = err.Error()
 		}
-		if verdict.Reason != told {
-			told = verdict.Reason
+		if reason == "" || left <= 0 || ctx.Err() != nil {
+			return verdicts, err
+		}
+		if reason != told {
+			told = reason
 			a.Notef("Waiting until %s: %s", render.Time(deadline), told)
 		}
 		select {
 		case <-ctx.Done():
-			return gateVerdict{}, ctx.Err()
+			return nil, ctx.Err()
 		case <-time.After(min(pause, left)):
 		}
 	}
 }
 
 func (a *app) printGate(verdict gateVerdict) error {
-	label, code := a.Style().Severity(report.SeverityCritical, "SHUT"), error(usage.ExitVerdict)
-	if verdict.Open {
-		label, code = a.Style().Severity(report.SeverityOK, "OPEN"), nil
-	}
-	var err error
 	if a.WantsJSON() {
-		err = a.PrintJSON(verdict)
-	} else {
-		_, err = fmt.Fprintf(a.Stdout, "%s  %s\n", label, render.Plain(verdict.TableName+": "+verdict.Reason))
+		return a.PrintJSON(verdict)
 	}
-	if err != nil {
-		return err
+	label := a.Style().Severity(report.SeverityCritical, "SHUT")
+	if verdict.Open {
+		label = a.Style().Severity(report.SeverityOK, "OPEN")
 	}
-	return code
+	_, err := fmt.Fprintf(a.Stdout, "%s  %s\n", label, render.Plain(verdict.TableName+": "+verdict.Reason))
+	return err
 }

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
+	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/report"
 )
 
@@ -25,12 +27,82 @@ type Requirements struct {
 	Answers []Question
 	// AuditedAfter, unless zero, needs a finished audit that started after it.
 	AuditedAfter time.Time
+	// Full says that only a full audit counts.
+	Full bool
+	// Data are the conditions on the table's contents.
+	Data []Condition
 }
 
-// Gate returns nil if a pipeline may go on, or else the reason why not. An
-// expired record or a failed audit shuts it whatever is required, and no snooze
-// opens it.
+// Condition tests a record that is current. What the record does not know must fail it.
+type Condition func(Record) Outcome
+
+// Outcome is what one condition found.
+type Outcome struct {
+	// Condition is the name of its flag, or "health".
+	Condition string `json:"condition"`
+	Met       bool   `json:"met"`
+	// Found is a clause that gives the record's value.
+	Found string `json:"found"`
+}
+
+// Outcomes are those of all of a gate's conditions.
+type Outcomes []Outcome
+
+// Open reports whether every condition is met.
+func (all Outcomes) Open() bool {
+	return len(all) > 0 && !slices.ContainsFunc(all, func(o Outcome) bool { return !o.Met })
+}
+
+// String says all that an open gate found, and of a shut one what failed.
+func (all Outcomes) String() string {
+	var clauses []string
+	for _, outcome := range all {
+		if outcome.Met == all.Open() {
+			clauses = append(clauses, outcome.Found)
+		}
+	}
+	if all.Open() {
+		return strings.Join(clauses, ", ")
+	}
+	return strings.Join(clauses, "; ")
+}
+
+// Gate returns nil if a pipeline may go on, or else the reasons why not.
 func Gate(r Record, need Requirements, now time.Time) error {
+	if outcomes := Judge(r, need, now); !outcomes.Open() {
+		return errors.New(outcomes.String())
+	}
+	return nil
+}
+
+// Judge tests each requirement. An expired record or a failed audit shuts the gate
+// whatever is required, and its facts are not looked at. No snooze opens a gate.
+func Judge(r Record, need Requirements, now time.Time) Outcomes {
+	if err := r.current(now); err != nil {
+		return Outcomes{{Condition: "health", Found: err.Error()}}
+	}
+	outcomes := Outcomes{{"health", true, fmt.Sprintf("%s, audited %s", r.Status, render.Ago(r.AuditTimestamp, now))}}
+	if len(need.Answers) == 0 && r.Severity == report.SeverityCritical {
+		outcomes[0].Met = false
+		outcomes[0].Found = fmt.Sprintf("the table is %s%s", r.Status, r.because(func(f report.Finding) bool { return f.Severity == report.SeverityCritical }))
+	}
+	if need.Full || !need.AuditedAfter.IsZero() {
+		outcomes = append(outcomes, r.auditedAfter(need.AuditedAfter, need.Full))
+	}
+	for _, q := range need.Answers {
+		outcome := Outcome{"require", true, string(q)}
+		if err := r.ask(q); err != nil {
+			outcome.Met, outcome.Found = false, err.Error()
+		}
+		outcomes = append(outcomes, outcome)
+	}
+	for _, condition := range need.Data {
+		outcomes = append(outcomes, condition(r))
+	}
+	return outcomes
+}
+
+func (r Record) current(now time.Time) error {
 	switch {
 	case r.Failure != nil:
 		return fmt.Errorf("the last audit gave no verdict (%s): %s", r.Failure.Kind, r.Failure.Message)
@@ -40,17 +112,26 @@ func Gate(r Record, need Requirements, now time.Time) error {
 		return fmt.Errorf("the record expired at %s; %s", stamp(time.Unix(r.ValidUntil, 0)), r.lastAudits())
 	case FromTheFuture(*r.AuditedAt, now):
 		return fmt.Errorf("the last audit is dated %s, so its clock or this one is wrong", stamp(*r.AuditedAt))
-	case !need.AuditedAfter.IsZero() && !r.AuditedAt.After(need.AuditedAfter):
-		return fmt.Errorf("no audit has finished that started after %s; %s", stamp(need.AuditedAfter), r.lastAudits())
-	case len(need.Answers) == 0 && r.Severity == report.SeverityCritical:
-		return fmt.Errorf("the table is %s%s", r.Status, r.because(func(f report.Finding) bool { return f.Severity == report.SeverityCritical }))
+	default:
+		return nil
 	}
-	for _, q := range need.Answers {
-		if err := r.ask(q); err != nil {
-			return err
-		}
+}
+
+func (r Record) auditedAfter(t time.Time, full bool) Outcome {
+	kind, started := "audit", r.AuditedAt
+	if full {
+		kind, started = "full audit", r.FullAuditedAt
 	}
-	return nil
+	switch {
+	case started == nil:
+		return Outcome{"depth", false, r.lastAudits()}
+	case !started.After(t):
+		return Outcome{"audited-after", false, fmt.Sprintf("no %s has finished that started after %s; %s", kind, stamp(t), r.lastAudits())}
+	case t.IsZero():
+		return Outcome{"depth", true, "the last full audit started at " + stamp(*started)}
+	default:
+		return Outcome{"audited-after", true, "the last " + kind + " started at " + stamp(*started)}
+	}
 }
 
 func (r Record) ask(q Question) error {

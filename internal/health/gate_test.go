@@ -39,12 +39,19 @@ func TestGate(t *testing.T) {
 		"failed":                   {audit: failed(full, 0), shut: "unreadable"},
 		"failed with a yes":        {audit: unfinished, need: require(health.Writable), shut: "time-limit"},
 		"audited after":            {audit: ok(full, 1), need: health.Requirements{AuditedAfter: minute(0)}, now: 2},
+		"audited, but not in full": {audit: ok(timeline, 1), need: health.Requirements{AuditedAfter: minute(0), Full: true}, now: 2, shut: "no full audit has finished"},
+		"audited in full":          {audit: ok(full, 1), need: health.Requirements{AuditedAfter: minute(0), Full: true}, now: 2},
+		"two conditions fail":      {audit: ok(full, 0, dead), need: health.Requirements{AuditedAfter: minute(1)}, now: 2, shut: "; no audit has finished"},
 		"audited just then":        {audit: ok(full, 1), need: health.Requirements{AuditedAfter: minute(1)}, now: 2, shut: "started after"},
 	} {
 		err := health.Gate(stateAfter(c.audit).Record(), c.need, minute(c.now))
 		if (err == nil) != (c.shut == "") || err != nil && !strings.Contains(err.Error(), c.shut) {
 			t.Errorf("%s: got %v, want %q", name, err, c.shut)
 		}
+	}
+	overtaken := stateAfter(ok(full, 0), ok(timeline, 2)).Record()
+	if err := health.Gate(overtaken, health.Requirements{AuditedAfter: minute(1), Full: true}, minute(3)); err == nil || !strings.Contains(err.Error(), "the last full one at 2026-03-07T12:00:00Z") {
+		t.Errorf("a timeline audit stands in for a full one: %v", err)
 	}
 	if health.Gate(health.Record{}, health.Requirements{}, minute(0)) == nil {
 		t.Error("an empty record opens the gate")
