@@ -52,6 +52,8 @@ type Report struct {
 
 	Retention *Retention `json:"retention"`
 	Identity  *Identity  `json:"identity"`
+	// Schema is nil until an audit has read a commit that states one.
+	Schema *Schema `json:"schema"`
 	// LastWrite is when the newest write that carried data completed.
 	LastWrite *time.Time `json:"last_write"`
 	// Timeline holds the newest instants, oldest first.
