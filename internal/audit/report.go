@@ -130,6 +130,7 @@ func describeStorage(out *report.Report, f *check.Facts) {
 		AffectedPartitions:      append([]string{}, partitions[:min(len(partitions), report.MaxPartitions)]...),
 		AffectedPartitionsCount: new(len(partitions)),
 		Storage:                 &usage,
+		Performance:             check.Measure(f),
 	}
 	if f.Contents != nil {
 		out.Verified = &f.Contents.Read

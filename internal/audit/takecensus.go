@@ -22,7 +22,7 @@ import (
 func (r *reader) takeCensus(ctx context.Context) error {
 	f := &r.facts
 	input := census.Input{
-		Objects: r.objects, Neighbours: r.neighbours, Before: f.Ledger, After: f.Latest,
+		Now: f.Now, Objects: r.objects, Neighbours: r.neighbours, Before: f.Ledger, After: f.Latest,
 		Ends:  probe.Prober{Store: r.Store}.Ends,
 		Stuck: map[string]bool{}, LogWriters: r.logWriters,
 		Flink: r.writtenByFlink(ctx), WasLost: loss.LostFiles(r.Losses).Has, EndsReadUntil: r.Memo.Settled,

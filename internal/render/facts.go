@@ -38,7 +38,7 @@ func (s Standing) Facts() []Fact {
 	if v := r.Verified; v != nil && v.LiveFiles > 0 {
 		facts = append(facts, Fact{"Contents", contents(*v)})
 	}
-	return facts
+	return append(facts, performanceFacts(r.Performance)...)
 }
 
 func contents(v report.Verified) string {

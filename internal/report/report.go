@@ -66,14 +66,15 @@ type Report struct {
 
 // StorageFigures are the fields that need a listing of the data files.
 type StorageFigures struct {
-	CleanSLABreached        *bool     `json:"clean_sla_breached"`
-	UncleanedFilesCount     *int      `json:"uncleaned_files_count"`
-	UncleanedStorageMB      *float64  `json:"uncleaned_storage_mb"`
-	BloatRatioPercent       *float64  `json:"bloat_ratio_percent"`
-	AffectedPartitions      []string  `json:"affected_partitions"`
-	AffectedPartitionsCount *int      `json:"affected_partitions_count"`
-	Storage                 *Storage  `json:"storage"`
-	Verified                *Verified `json:"verified"`
+	CleanSLABreached        *bool        `json:"clean_sla_breached"`
+	UncleanedFilesCount     *int         `json:"uncleaned_files_count"`
+	UncleanedStorageMB      *float64     `json:"uncleaned_storage_mb"`
+	BloatRatioPercent       *float64     `json:"bloat_ratio_percent"`
+	AffectedPartitions      []string     `json:"affected_partitions"`
+	AffectedPartitionsCount *int         `json:"affected_partitions_count"`
+	Storage                 *Storage     `json:"storage"`
+	Verified                *Verified    `json:"verified"`
+	Performance             *Performance `json:"performance"`
 }
 
 // Verified is how much of the live data had its contents read by this audit.
@@ -149,6 +150,9 @@ type Finding struct {
 	// Rows and Partitions are those of a loss or of corrupt files, as far as they are known.
 	Rows       int64    `json:"rows,omitempty"`
 	Partitions []string `json:"partitions,omitempty"`
+
+	// Worth is set on advice, to rank it: a rough count of the seconds of work that following it would save each day.
+	Worth int64 `json:"worth,omitempty"`
 }
 
 // Pending is the verdict on an instant that has not completed.

@@ -38,6 +38,7 @@ const Missing Class = "missing"
 
 // Input is a table as read: the timeline, then the listing, then the timeline again.
 type Input struct {
+	Now        time.Time
 	Objects    *inventory.Inventory
 	Neighbours []neighbour.Table
 	// Before holds every instant from before the listing, and After those that
@@ -100,6 +101,7 @@ type Census struct {
 	// Skeletons counts the live files that need the bootstrap index.
 	Skeletons int
 
+	Shape Shape
 	// MostLogs is the file group whose live slices have the most logs.
 	MostLogs Sample
 	// SmallFiles are the small live file groups of the partition that has most.

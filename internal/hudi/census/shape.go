@@ -14,9 +14,30 @@ import (
 // SmallFileBytes is the size below which a live file group counts as small.
 const SmallFileBytes = 10 << 20
 
+// FullFileBytes is the size at which Hudi's writers start another base file by default.
+const FullFileBytes = 120 << 20
+
+// Shape describes a table's live file groups.
+type Shape struct {
+	// Groups and Partitions hold the live bytes of each.
+	Groups, Partitions Histogram
+	LargestPartition   string
+	// Surplus is how many fewer groups there would be if each partition's small ones were merged into full files.
+	Surplus int
+	// Crowded counts the partitions that have a surplus, and Bucketed the groups that look like buckets.
+	Crowded, Bucketed int
+
+	// All is the backlog of every group, and Behind that of the groups that compaction has left behind.
+	All, Behind Backlog
+	// BehindGroups has one file of each of those, and HeaviestBehind is the most bytes of logs in one.
+	BehindGroups   Sample
+	HeaviestBehind int64
+}
+
 // partitionShape describes the live file groups of one partition.
 type partitionShape struct {
 	groups int
+	bytes  int64
 	small  Sample
 	// buckets holds one live file of each group that looks bucketed, by bucket.
 	buckets map[string][]filegroup.File
@@ -26,6 +47,7 @@ type partitionShape struct {
 func (p *partitionShape) add(w *walker, group *filegroup.Group) {
 	var first *filegroup.File
 	var bytes int64
+	var backlog Backlog
 	logs := 0
 	for i := range group.Files {
 		file := &group.Files[i]
@@ -36,6 +58,7 @@ func (p *partitionShape) add(w *walker, group *filegroup.Group) {
 			first = file
 		}
 		bytes += file.Size
+		backlog.addFile(file)
 		if file.Kind == hudi.Log {
 			logs++
 			w.census.Layout.addLog(w.Before.Properties.Type, file)
@@ -44,7 +67,15 @@ func (p *partitionShape) add(w *walker, group *filegroup.Group) {
 	if first == nil {
 		return
 	}
-	p.groups++
+	p.groups, p.bytes = p.groups+1, p.bytes+bytes
+	shape := &w.census.Shape
+	shape.Groups.add(bytes)
+	shape.All.merge(backlog)
+	if backlog.behind(w.Now) {
+		shape.Behind.merge(backlog)
+		shape.BehindGroups.add(first.Key, bytes, first.Slice)
+		shape.HeaviestBehind = max(shape.HeaviestBehind, backlog.Logs.Bytes)
+	}
 	if logs > w.census.MostLogs.Files {
 		w.census.MostLogs = Sample{Usage: report.Usage{Files: logs, Bytes: bytes}, Paths: []string{first.Key}, Instants: []string{first.Slice}}
 	}
@@ -79,7 +110,22 @@ func bucketOf(fileID string) (string, bool) {
 	return bucket, found && len(bucket) == 8 && strings.HasPrefix(bucket, "000") && hudi.IsDigits(bucket)
 }
 
-func (p *partitionShape) finish(census *Census) {
+func (s *Shape) addPartition(name string, p *partitionShape) {
+	if p.bytes > s.Partitions.Max || p.bytes == s.Partitions.Max && name < s.LargestPartition {
+		s.LargestPartition = name
+	}
+	s.Partitions.add(p.bytes)
+	if surplus := p.small.Files - 1 - int(p.small.Bytes/FullFileBytes); surplus > 0 {
+		s.Surplus, s.Crowded = s.Surplus+surplus, s.Crowded+1
+	}
+	s.Bucketed += p.groups - p.mix.others.Files
+}
+
+func (p *partitionShape) finish(name string, census *Census) {
+	if p.groups == 0 {
+		return
+	}
+	census.Shape.addPartition(name, p)
 	if p.small.Files > census.SmallFiles.Files {
 		census.SmallFiles = p.small
 	}

@@ -94,7 +94,7 @@ func (w *walker) walkFolder(dir string, listed *listing) {
 				w.compareGroup(group, listed)
 			}
 		}, other)
-		shape.finish(w.census)
+		shape.finish(dir, w.census)
 		if shape.groups > 0 && dir != "" && len(w.partitions) > 0 && !w.marked(dir) {
 			w.census.Unmarked.add(hudi.Join(dir, hudi.PartitionMarker), 0, "")
 		}
