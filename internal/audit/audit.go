@@ -34,6 +34,8 @@ type Request struct {
 	Memo   Memo
 	// Suspects are data files that were found corrupt, for a caller with no Previous. They are read first.
 	Suspects []string
+	// Seen are losses that the caller has found by other means. A full audit counts them with its own.
+	Seen []loss.Loss
 	// Cache may be shared between tables.
 	Cache *filecache.Cache
 	// MaxMemoryBytes bounds a full audit's listing. The metadata table may take half as much again, and the timeline is not counted.

@@ -25,6 +25,7 @@ func (r *reader) outcome(err error) Outcome {
 	}
 	if outcome.Review.Full {
 		outcome.Memo = new(r.nextMemo())
+		outcome.Review.Include(r.Seen)
 	}
 	loss.Restate(&outcome.Report, loss.Reconcile(r.Losses, outcome.Review))
 	check.BlameClock(&r.facts, outcome.Report.Findings)

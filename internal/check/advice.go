@@ -37,7 +37,8 @@ func (f *Facts) draft(findings []report.Finding, losses []loss.Loss) report.Repo
 // lacksData reports whether committed files or rows are gone, so that old versions and failed writes may hold their only copy.
 func (f *Facts) lacksData() bool {
 	return slices.ContainsFunc(f.standing.Findings, func(other report.Finding) bool {
-		return other.Code == report.CodeMissingFile || other.Code == report.CodeCorruptFile || other.Loss && other.Severity == report.SeverityCritical
+		bookkeeping := other.Severity == report.SeverityWarning && !other.Loss // a file of the archive, or a marker
+		return other.Code == report.CodeMissingFile && !bookkeeping || other.Code == report.CodeCorruptFile || other.Loss && other.Severity == report.SeverityCritical
 	})
 }
 

@@ -18,7 +18,7 @@ var missingFile = Check{
 	Code:  report.CodeMissingFile,
 	Title: "A file that readers need is absent, empty or cut short",
 	Explanation: "A file of a group's newest slice is not on storage, or is cut short; or a commit that had completed, the whole timeline, a partition's marker or the bootstrap index is gone; or a pending compaction or " +
-		"clustering names a file that does not exist, so that no retry can succeed.\n\n" +
+		"clustering names a file that does not exist, so that no retry can succeed. From table version 8, a file that the archive names and lacks is a warning.\n\n" +
 		"Put the file back from the bucket's versions with [`hudi-sentinel undelete`](undelete.md), or restore a savepoint. Then find what removed it: " +
 		"a lifecycle rule, or a second job that cleaned without the writer's lock. " +
 		"A lost data file or commit is a [loss](losses.md): it stays open until it is back or you accept it, even if later writes carry on without it.",
@@ -56,6 +56,11 @@ func findLostBookkeeping(f *Facts) []report.Finding {
 	}
 	if f.timelineLost() {
 		lost("The timeline has no commit, so readers see an empty table.", "the archive or the data files show earlier commits", f.Properties.TimelineDir()).Hurts = everyone
+	}
+	if history := f.Ledger.History; history != nil && len(history.Absent) > 0 {
+		finding := lost("The archived timeline lacks "+render.Count(len(history.Absent), "file")+" that it names. Archival and incremental queries may fail.",
+			"its manifest or version file names each", history.Absent...)
+		finding.Count, finding.Severity, finding.Hurts = len(history.Absent), report.SeverityWarning, nil
 	}
 	if f.BootstrapIndexLost {
 		lost("The bootstrap index is gone, so readers cannot find the bootstrapped rows.", render.Count(f.Files.Skeletons, "live file")+" hold only keys", hudi.BootstrapIndexDir)

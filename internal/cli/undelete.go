@@ -20,7 +20,7 @@ import (
 
 func newUndeleteCommand(a *app) *cobra.Command {
 	var apply bool
-	var allow, risks []string
+	var allow, also, risks []string
 	for _, risk := range undelete.Risks {
 		risks = append(risks, string(risk))
 	}
@@ -38,7 +38,7 @@ It can be killed and run again. Stop the table's writers first.
 
 Exit codes:
   0  the plan was printed, or the table is no longer critical
-  1  the table is still critical
+  1  the table is still critical, or needs a file that cannot come back
   3  the table or the plan was refused, or a file failed`,
 		Example: `  hudi-sentinel undelete s3://lake/orders
   hudi-sentinel undelete orders --apply --stack hudi-sentinel`,
@@ -48,16 +48,17 @@ Exit codes:
 			if err != nil {
 				return err
 			}
-			return a.undelete(cmd, settings, apply, allow)
+			return a.undelete(cmd, settings, apply, allow, also)
 		},
 	}
 	cmd.Flags().BoolVar(&apply, "apply", false, "carry the plan out, and audit the table")
 	usage.AddChoicesFlag(cmd, &allow, "allow", "take a risk that the plan names: "+usage.OneOf(risks), risks...)
+	cmd.Flags().StringArrayVar(&also, "also", nil, "also bring back the traceless files of the plan whose paths start with `PATH`; repeatable")
 	usage.AddSettingFlags(cmd, config.GroupAccess)
 	return cmd
 }
 
-func (a *app) undelete(cmd *cobra.Command, settings config.Settings, apply bool, allow []string) error {
+func (a *app) undelete(cmd *cobra.Command, settings config.Settings, apply bool, allow, also []string) error {
 	ctx := cmd.Context()
 	opened, err := a.Drivers.Write.Opener(settings)(ctx, settings.Location)
 	if err != nil {
@@ -76,7 +77,7 @@ func (a *app) undelete(cmd *cobra.Command, settings config.Settings, apply bool,
 	if err != nil {
 		return fmt.Errorf("read which of the table's losses were accepted: %w", err)
 	}
-	undeleter := &undelete.Undeleter{Table: table, Audit: audit.Request{
+	undeleter := &undelete.Undeleter{Table: table, Also: also, Audit: audit.Request{
 		Settings: settings, Now: a.Now, Previous: state.Previous(), Losses: state.Losses, MaxMemoryBytes: sentinel.LimitMemory(session.DefaultMemoryMB, 1),
 	}}
 	for _, risk := range allow {
@@ -91,19 +92,21 @@ func (a *app) undelete(cmd *cobra.Command, settings config.Settings, apply bool,
 	}
 	result := undeleteResult{Plan: plan}
 	if !apply {
-		return a.printUndelete(result, allow)
+		return a.printUndelete(result, allow, also)
 	}
 	if err = undeleter.Apply(ctx, plan); plan.Applied && ctx.Err() == nil {
 		var auditErr error
-		result.Audit, auditErr = a.auditAfterUndelete(cmd, plan.AuditSettings(), state, undeleter.Audit.MaxMemoryBytes)
-		err = errors.Join(err, auditErr)
+		result.Audit, auditErr = a.auditAfterUndelete(cmd, plan, state, undeleter.Audit.MaxMemoryBytes)
+		if err = errors.Join(err, auditErr); result.Audit != nil {
+			plan.Qualify(result.Audit)
+		}
 	}
-	switch err = errors.Join(err, a.printUndelete(result, allow)); {
+	switch err = errors.Join(err, a.printUndelete(result, allow, also)); {
 	case err != nil:
 		return err
 	case result.Audit == nil || result.Audit.Failure != nil:
 		return usage.ExitFailed
-	case result.Audit.Severity == report.SeverityCritical:
+	case result.Audit.Severity == report.SeverityCritical || len(plan.Lacks) > 0:
 		return usage.ExitVerdict
 	default:
 		return nil
@@ -111,9 +114,9 @@ func (a *app) undelete(cmd *cobra.Command, settings config.Settings, apply bool,
 }
 
 // auditAfterUndelete renews the table's record, if it has one, and sends the alert that this calls for. It starts no repair.
-func (a *app) auditAfterUndelete(cmd *cobra.Command, settings config.Settings, state health.State, memory int64) (*report.Report, error) {
+func (a *app) auditAfterUndelete(cmd *cobra.Command, plan *undelete.Plan, state health.State, memory int64) (*report.Report, error) {
 	ctx := cmd.Context()
-	job := sentinel.Job{Settings: settings, Depth: report.DepthFull, RequestID: "cli-" + rand.Text()}
+	job := sentinel.Job{Settings: plan.AuditSettings(), Depth: report.DepthFull, RequestID: "cli-" + rand.Text(), Seen: plan.Evidence.Losses, Suspects: plan.Evidence.Corrupt}
 	if !state.Exists() {
 		reader := a.Reader()
 		reader.MaxMemoryBytes = memory

@@ -21,7 +21,7 @@ type undeleteResult struct {
 	Audit *report.Report `json:"audit"`
 }
 
-func (a *app) printUndelete(result undeleteResult, allowed []string) error {
+func (a *app) printUndelete(result undeleteResult, allowed, also []string) error {
 	if a.WantsJSON() {
 		return a.PrintJSON(result)
 	}
@@ -29,6 +29,7 @@ func (a *app) printUndelete(result undeleteResult, allowed []string) error {
 	text.line("%s", result.Location)
 	text.undeleteFiles("restore", result.Restore)
 	text.undeleteFiles("hold", result.Held)
+	text.undeleteFiles("leave", result.Traceless)
 	var left []string
 	for _, rule := range slices.Sorted(maps.Keys(result.Left)) {
 		left = append(left, render.Number(result.Left[rule])+" "+string(rule))
@@ -60,8 +61,14 @@ func (a *app) printUndelete(result undeleteResult, allowed []string) error {
 		if allowed = slices.Compact(slices.Sorted(slices.Values(allowed))); len(allowed) > 0 {
 			more = " --allow " + strings.Join(allowed, ",")
 		}
+		for _, path := range also {
+			more += " --also " + render.ShellQuote(path)
+		}
 		text.line("Would bring back %s, %s. Nothing was changed.", render.Count(planned, "file"), render.Bytes(plannedBytes))
 		text.line("To do it, stop the writers and run: hudi-sentinel undelete %s --apply%s%s", render.QuoteLocation(result.Location), more, a.Carried)
+	}
+	if len(result.Lacks) > 0 {
+		text.line("The table needs %s that cannot come back, such as %s.", render.Count(len(result.Lacks), "file"), result.Lacks[0])
 	}
 	if result.Audit == nil {
 		tense := "would then be"
@@ -97,6 +104,9 @@ func (t *sweepText) undeleteFiles(decision string, all []undelete.File) {
 		t.line("  Why: %s.", rule.Meaning())
 		if slices.Contains(undelete.Risks, rule) {
 			t.line("  To bring them back all the same, add --allow %s.", rule)
+		}
+		if rule == undelete.Traceless {
+			t.line("  If you know that it was, add --also PATH, with a path or its start.")
 		}
 		unshown := 0
 		for i, file := range files {

@@ -144,3 +144,40 @@ func TestThePrintedUndeleteVouchesForNoPendingWrite(t *testing.T) {
 	}
 	run("undelete", "s3://lake/orders", "--allow", "pending-write").expect(t, 0, "--apply --allow pending-write")
 }
+
+func TestUndeleteNeverEndsWellWithoutACommitThatItHasSeen(t *testing.T) {
+	const table = "s3://lake/orders"
+	for _, recorded := range []bool{false, true} {
+		server, p, run := versionedTable(t)
+		commits := p.files(`^\.hoodie/timeline/\d+_\d+\.commit$`)
+		lost := filepath.Base(commits[len(commits)-2])[:17]
+		if recorded {
+			run("run", table).expect(t, 0)
+		}
+		versions, err := server.Client.ListObjectVersions(t.Context(), &s3.ListObjectVersionsInput{Bucket: new("lake")})
+		p.check(err)
+		for _, version := range versions.Versions {
+			input := &s3.DeleteObjectInput{Bucket: new("lake"), Key: version.Key}
+			if strings.HasPrefix(*version.Key, "orders/.hoodie/timeline/"+lost) {
+				input.VersionId = version.VersionId
+			}
+			_, err = server.Client.DeleteObject(t.Context(), input)
+			p.check(err)
+		}
+		run("undelete", table).expect(t, 0, "hold (no-version)", "restore (commit-erased)", "cannot come back", "would then be CRITICAL_TABLE_DAMAGED")
+		run("undelete", table, "--apply").expect(t, 1, "CRITICAL_TABLE_DAMAGED", lost)
+		run("audit", table).expect(t, 1, lost)
+	}
+}
+
+func TestThePlanOffersASavepointThatHudiMayHaveDeleted(t *testing.T) {
+	server, p, run := versionedTable(t)
+	savepoint := ".hoodie/timeline/20990101000000000.savepoint.inflight"
+	_, err := server.Client.PutObject(t.Context(), &s3.PutObjectInput{Bucket: new("lake"), Key: new("orders/" + savepoint), Body: bytes.NewReader(nil)})
+	p.check(err)
+	_, err = server.Client.DeleteObject(t.Context(), &s3.DeleteObjectInput{Bucket: new("lake"), Key: new("orders/" + savepoint)})
+	p.check(err)
+	run("undelete", "s3://lake/orders").expect(t, 0, "leave (traceless)", savepoint, "add --also PATH", "Nothing to bring back")
+	run("undelete", "s3://lake/orders", "--also", savepoint).expect(t, 0, "restore (timeline)", "--apply --also "+savepoint)
+	run("undelete", "s3://lake/orders", "--also", "lima").expect(t, 0, `a path that starts with "lima"`, "Nothing to bring back")
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -58,7 +59,6 @@ func TestHudisOwnDeletionsCostNoAudit(t *testing.T) {
 			var events []string
 			for _, root := range []string{"", hudi.MetadataTableDir} {
 				active, _ := timeline.Load(w.Context(), store, root+props.TimelineDir(), nil)
-				events = append(events, marked("dw/a/"+root+props.TimelineDir()+"20200101000000000.deltacommit", byRequest))
 				if last, found := timeline.Last(active.Completed(timeline.ActionClean)); found {
 					clean, _ := timeline.Read[timeline.Clean](w.Context(), active, last)
 					for _, key := range clean.Keys() {
@@ -83,6 +83,66 @@ func TestHudisOwnDeletionsCostNoAudit(t *testing.T) {
 			equal(w, "a retried task's copy fails", w.deliver(marked(strings.Replace(base, "-0_", "-0_9", 1), byRequest)), "")
 			equal(w, "audits", w.audits(), 0)
 			equal(w, "queued", w.queued(), "")
+		})
+	}
+}
+
+func TestOnlyArchivalMayDeleteOldCommitsAndTheArchivesFiles(t *testing.T) {
+	const history, metadata = ".hoodie/timeline/history/", hudi.MetadataTableDir
+	const oldest, archive = `^\.hoodie/(timeline/)?\d+.*\.commit$`, `^\.hoodie/(archived/|timeline/history/.*parquet)`
+	for name, c := range map[string]struct {
+		fixture string
+		// stored is what archival has just written. Of the files that match, the first is deleted; gone never existed.
+		stored, matches string
+		gone            []string
+		wholeInstant    bool
+		audited         bool
+		status          report.Status
+	}{
+		"archival, in logs": {fixture: "long-cow-v6", stored: ".hoodie/archived/.commits_.archive.2_1-0-1", gone: []string{".hoodie/20200101000000000.commit"}},
+		"archival of the metadata table": {
+			fixture: "long-cow-v6", stored: metadata + ".hoodie/archived/.commits_.archive.9_1-0-1", gone: []string{metadata + ".hoodie/00000000000000001.deltacommit"},
+		},
+		"archival, with a merge": {fixture: "long-cow-v9", stored: history + "20190101000000000_20200101000000000_1.parquet", gone: []string{
+			".hoodie/timeline/20200101000000000_20200101000000001.commit", history + "20190101000000000_20190601000000000_0.parquet", history + "_version_", history + "manifest_1",
+		}},
+		"the oldest commit's file, beside archival": {fixture: "long-cow-v6", stored: ".hoodie/archived/.commits_.archive.2_1-0-1", matches: oldest, audited: true},
+		"the oldest commit, of version 6":           {fixture: "long-cow-v6", matches: oldest, wholeInstant: true, audited: true},
+		"the oldest commit, of version 9":           {fixture: "long-cow-v9", matches: oldest, wholeInstant: true, audited: true},
+		"a log of the archive, as people prune":     {fixture: "long-cow-v6", matches: archive, audited: true, status: report.StatusHealthy},
+		"a file that the manifest names":            {fixture: "long-cow-v9", matches: archive, audited: true, status: report.StatusDegraded},
+		"the manifest":                              {fixture: "long-cow-v9", matches: `^` + history + `manifest`, audited: true, status: report.StatusDegraded},
+	} {
+		inWorld(t, func(w *world) {
+			w.watch(c.fixture, "dw/a")
+			if time.Sleep(time.Hour); c.stored != "" {
+				w.bucket.Put("dw/a/"+c.stored, nil, time.Now())
+			}
+			var events []string
+			for _, key := range c.gone {
+				events = append(events, marked("dw/a/"+key, byRequest))
+			}
+			if all := w.bucket.Objects("dw/a/"); c.matches != "" {
+				key := all[slices.IndexFunc(all, func(o storage.Object) bool { return regexp.MustCompile(c.matches).MatchString(o.Key[len("dw/a/"):]) })].Key
+				if c.wholeInstant {
+					key = path.Dir(key) + "/" + path.Base(key)[:17]
+				}
+				for _, object := range w.bucket.Objects(key) {
+					w.bucket.Delete(object.Key)
+					events = append(events, marked(object.Key, byRequest))
+				}
+			}
+			requests := 0
+			if !c.audited {
+				w.onRead = func(context.Context, storagetest.Call) error { requests++; return nil }
+			}
+			equal(w, name+": failed messages", w.deliver(events...), "")
+			w.drain()
+			equal(w, name+": audited", w.audits() > 0, c.audited)
+			equal(w, fmt.Sprint(name, ": ", requests, " requests are at most three"), requests <= 3, true)
+			if c.status != "" {
+				equal(w, name+": status", w.status("dw/a"), c.status)
+			}
 		})
 	}
 }

@@ -185,6 +185,14 @@ func (p *Properties) MetadataTimelineDir() string {
 	return MetadataTableDir + MetaDir + "timeline/"
 }
 
+// MetadataArchiveDir is the folder of the metadata table's archived timeline.
+func (p *Properties) MetadataArchiveDir() string {
+	if p.Layout() == 1 {
+		return p.MetadataTimelineDir() + "archived/"
+	}
+	return p.MetadataTimelineDir() + "history/"
+}
+
 func (p *Properties) folder(key, fallback string) string {
 	if name := strings.Trim(p.Get(key), "/"); name != "" {
 		return name + "/"

@@ -93,6 +93,17 @@ type Review struct {
 	Settled map[Kind][]string
 }
 
+// Include adds the losses that another witness has seen, unless the review has them in whole or in part.
+func (r *Review) Include(others []Loss) {
+	own := LostFiles(r.Seen)
+	for _, other := range others {
+		same := func(l Loss) bool { return l.Kind == other.Kind && l.First == other.First }
+		if !slices.ContainsFunc(r.Seen, same) && len(other.Prints.without(own)) == len(other.Prints) {
+			r.Seen = append(r.Seen, other)
+		}
+	}
+}
+
 // Reconcile returns the account after an audit. It does not change known.
 func Reconcile(known []Loss, review Review) []Loss {
 	all, sightings := slices.Clone(known), map[int]Loss{}

@@ -70,6 +70,8 @@ func (p *Pipeline) read(ctx context.Context, job Job, before health.State) (outc
 			MaxMemoryBytes: p.MaxMemoryBytes,
 			Progress:       job.Progress,
 			OnFile:         job.OnFile,
+			Seen:           job.Seen,
+			Suspects:       job.Suspects,
 			Verify:         job.Verify,
 		})
 	})

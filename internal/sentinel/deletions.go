@@ -79,12 +79,13 @@ func (s *Service) findUnexplained(ctx context.Context, settings config.Settings,
 	for i, deletion := range deletions {
 		keys[i] = deletion.Key
 	}
+	first := slices.MinFunc(deletions, func(a, b health.Deletion) int { return a.At.Compare(b.At) })
 	_ = s.survive(ctx, Job{Settings: settings}, func() {
 		store, err := s.Open(ctx, settings)
 		if err != nil {
 			return
 		}
-		if key, err := removal.Unexplained(ctx, store, s.Cache.For(settings.EndpointURL+" "+settings.Location.String()), keys); err == nil {
+		if key, err := removal.Unexplained(ctx, store, s.Cache.For(settings.EndpointURL+" "+settings.Location.String()), keys, first.At); err == nil {
 			at = slices.Index(keys, key)
 		}
 	})

@@ -14,6 +14,7 @@ import (
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/hudi/filecache"
 	"hudi-sentinel/internal/lake"
+	"hudi-sentinel/internal/loss"
 	"hudi-sentinel/internal/repair/dispatch"
 	"hudi-sentinel/internal/report"
 )
@@ -71,6 +72,9 @@ type Job struct {
 	Progress func(objects int64)
 	// OnFile is told the class of every file in a full audit.
 	OnFile func(audit.File)
+	// Seen and Suspects are as in audit.Request.
+	Seen     []loss.Loss
+	Suspects []string
 	// Verify makes a full audit read all contents. It is for Audit alone, since it leaves the memo nothing.
 	Verify *audit.Verify
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"maps"
 	"path"
@@ -12,7 +11,6 @@ import (
 	"strings"
 
 	"hudi-sentinel/internal/hudi"
-	"hudi-sentinel/internal/hudi/archive"
 	"hudi-sentinel/internal/hudi/liveness"
 	"hudi-sentinel/internal/storage"
 )
@@ -84,66 +82,6 @@ func (t *table) deletedIn(ctx context.Context, dir string) (map[string]*history,
 }
 
 const (
-	archiveVersion = "_version_"
-	maxIndexBytes  = 8 << 20
-)
-
-// readArchive reads what Hudi has archived, with some deleted files of the archive back.
-func (t *table) readArchive(ctx context.Context, with map[string]*history) (err error) {
-	var versions []storage.Version
-	for _, h := range with {
-		versions = append(versions, h.newest())
-	}
-	t.archive, err = archive.Read(ctx, storage.Sub(t.view.with(versions...), t.root), t.props.ArchiveDir(), t.props.Layout(), t.archiveOptions())
-	return err
-}
-
-// planArchive leaves t.archive as it will be: what stays deleted may be an earlier table's.
-// From Hudi 1.0 writers need the archive, so what its manifest names comes back.
-func (t *table) planArchive(ctx context.Context, deleted map[string]*history) error {
-	dir := t.props.ArchiveDir()
-	if h := deleted[dir+archiveVersion]; t.props.Layout() == 2 && (h == nil || !h.deleted.Before(t.horizon)) {
-		if err := t.restoreManifest(ctx, dir, deleted); err != nil && !errors.Is(err, storage.ErrNotFound) {
-			return err
-		}
-	}
-	if err := t.readArchive(ctx, nil); err != nil {
-		return err
-	}
-	for _, problem := range t.archive.Problems {
-		if !errors.Is(problem, storage.ErrTooLarge) {
-			t.warn("Part of the archived timeline was not read, so less can be proved: %v.", problem)
-		}
-	}
-	return nil
-}
-
-func (t *table) archiveOptions() archive.Options {
-	return archive.Options{TableType: t.props.Type, Cache: t.cache.For(t.root)}
-}
-
-func (t *table) restoreManifest(ctx context.Context, dir string, deleted map[string]*history) error {
-	need := func(name string) string {
-		if h := deleted[dir+name]; h != nil {
-			t.restoreNewest(h, Timeline, companions)
-		}
-		return dir + name
-	}
-	number, err := storage.ReadAll(ctx, t.store(), need(archiveVersion), maxIndexBytes)
-	if err != nil {
-		return err
-	}
-	text, err := storage.ReadAll(ctx, t.store(), need("manifest_"+string(number)), maxIndexBytes)
-	var manifest struct{ Files []struct{ FileName string } }
-	if err == nil && json.Unmarshal(text, &manifest) == nil { // the archive's reader reports one that does not decode
-		for _, file := range manifest.Files {
-			need(file.FileName)
-		}
-	}
-	return err
-}
-
-const (
 	bootstrapDir     = hudi.AuxDir + ".bootstrap/"
 	indexDefinitions = hudi.MetaDir + ".index_defs/index.json"
 )
@@ -158,14 +96,20 @@ func (t *table) planCompanions(swept func(*history) bool) {
 		h := t.keys[key]
 		inUse := key == indexDefinitions && t.props.Get("hoodie.table.index.defs.path") != "" ||
 			strings.HasPrefix(key, bootstrapDir) && path.Ext(key) == ".hfile" && t.stored[hudi.SkeletonInstant]
+		if !h.isDeleted() {
+			continue
+		}
+		ofThisTable := !h.deleted.Before(t.horizon) || t.propertiesMade.Before(h.deleted)
+		switch companion := slices.ContainsFunc(dirs, func(dir string) bool { return strings.HasPrefix(key, dir) }); {
 		// Without Flink's settings file, the sizes that Flink records would make its files look cut short.
-		if strings.HasPrefix(key, liveness.FlinkSettings) && h.isDeleted() && (!h.deleted.Before(t.horizon) || t.propertiesMade.Before(h.deleted)) {
+		case strings.HasPrefix(key, liveness.FlinkSettings) && ofThisTable:
 			file := describe(h, h.newest(), Timeline)
 			file.known = true
 			t.restore(file, companions)
-		}
-		if h.isDeleted() && (inUse || swept(h) && slices.ContainsFunc(dirs, func(dir string) bool { return strings.HasPrefix(key, dir) })) {
+		case inUse, companion && (swept(h) || ofThisTable && t.isAsked(h)):
 			t.restoreNewest(h, Timeline, companions)
+		case companion && ofThisTable:
+			t.offer(h)
 		}
 	}
 }

@@ -45,6 +45,8 @@ type want struct {
 	history *history
 	rule    Rule
 	stage   stage
+	// owed says that queries should read its rows, and that nobody has accepted their loss.
+	owed bool
 	// obstacle holds it back, or is "".
 	obstacle Rule
 	detail   string
@@ -71,7 +73,7 @@ func (t *table) planData(ctx context.Context, listed map[string]int64) (err erro
 	}
 	s.conclude()
 	s.planMarkers()
-	return nil
+	return s.holdOutlivedSavepoints(ctx)
 }
 
 func (s *survey) findCandidates(ctx context.Context) (err error) {
@@ -183,6 +185,10 @@ func (s *survey) judgeGroup(group *filegroup.Group) {
 		if h == nil {
 			continue
 		}
+		if w := s.wantOfErasedCommit(file, h); w != nil {
+			s.wanted = append(s.wanted, w)
+			continue
+		}
 		if h.left = s.whyLeave(group, file, h); h.left != "" {
 			s.warnOfFlink(file)
 			continue
@@ -193,6 +199,7 @@ func (s *survey) judgeGroup(group *filegroup.Group) {
 				w.stage = liveBases
 			}
 			w.obstacle, w.detail = s.obstacle(group, file, h)
+			w.owed = !s.isAccepted(file) && s.whyObsolete(group, file) == ""
 			s.warnOfPlans(group, file)
 		}
 		s.wanted = append(s.wanted, w)
@@ -206,7 +213,7 @@ func (s *survey) judgeOverwritten() {
 		at := slices.IndexFunc(group.Files, func(file filegroup.File) bool { return file.Key == key })
 		_, listed := s.listed[key]
 		if file := group.Files[at]; !s.cleaned[key] && file.Owner != ledger.Pending && !file.Owner.Orphan() && (listed || s.isLive(group, file)) {
-			s.wanted = append(s.wanted, &want{File: file, history: s.keys[key], rule: Overwritten, stage: liveBases})
+			s.wanted = append(s.wanted, &want{File: file, history: s.keys[key], rule: Overwritten, stage: liveBases, owed: s.isLive(group, file)})
 		}
 	}
 }
@@ -237,10 +244,14 @@ func (s *survey) conclude() {
 			file.known, file.Detail = listed, cmp.Or(buried[w.Key], w.detail)
 			s.restore(file, w.stage)
 		}
+		if w.owed && (w.obstacle != "" || file.Rule == BaseHeld) {
+			s.loseFile(w, file)
+		}
 		delete(buried, w.Key)
 	}
 	for key, detail := range buried {
 		s.hold(s.describeData(key, s.keys[key].newest(), Buried), detail)
+		s.lacks = append(s.lacks, key)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"hudi-sentinel/internal/hudi"
+	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/storage"
 )
 
@@ -18,16 +19,24 @@ type history struct {
 	// markers hide them, newest first. deleted is when the first was put there, or zero if the key is current.
 	markers []storage.Version
 	deleted time.Time
+	// reborn is when the key was last deleted before its newest version, or zero. What is older was another file.
+	reborn time.Time
 	// left is why it stays deleted, once that is decided.
 	left Rule
 }
 
 func newHistory(versions []storage.Version) *history {
 	h := &history{objects: slices.DeleteFunc(slices.Clone(versions), func(v storage.Version) bool { return v.Marker })}
-	if len(h.objects) == 0 || !versions[0].Marker {
+	if len(h.objects) == 0 {
 		return h
 	}
 	stored := h.objects[0].ModTime
+	if at := slices.IndexFunc(versions, func(v storage.Version) bool { return v.Marker && !v.Latest && !v.ModTime.After(stored) }); at >= 0 {
+		h.reborn = versions[at].ModTime
+	}
+	if !versions[0].Marker {
+		return h
+	}
 	for _, marker := range versions {
 		// One of the same second may lie above the object or below it.
 		if marker.Marker && (marker.Latest || !marker.ModTime.Before(stored)) {
@@ -49,12 +58,14 @@ func (h *history) born() time.Time { return h.objects[len(h.objects)-1].ModTime 
 // distinct returns the newest version of each content.
 func (h *history) distinct() (versions []storage.Version) {
 	for _, v := range h.objects {
-		if v.Tag == "" || !slices.ContainsFunc(versions, func(newer storage.Version) bool { return newer.Tag == v.Tag }) {
+		if !slices.ContainsFunc(versions, func(newer storage.Version) bool { return sameContents(newer, v) }) {
 			versions = append(versions, v)
 		}
 	}
 	return versions
 }
+
+func sameContents(a, b storage.Version) bool { return a.ID == b.ID || a.Tag != "" && a.Tag == b.Tag }
 
 // past is what the versions say of a table, or of its metadata table. Keys are relative to that.
 type past struct {
@@ -63,26 +74,33 @@ type past struct {
 	stored map[string]bool
 	// nested holds the roots of other tables inside it, each with its slash.
 	nested []string
+	// erased holds when each commit's file was deleted that has a marker and no version.
+	erased map[string]time.Time
+	// propertiesBorn is the time of the oldest version of hoodie.properties.
+	propertiesBorn time.Time
 }
 
 // fleeting are the folders with most of a table's versions, none of which is ever needed.
 var fleeting = []string{hudi.MarkerDir, hudi.HeartbeatDir, hudi.MetadataTableDir + hudi.MarkerDir, hudi.MetadataTableDir + hudi.HeartbeatDir}
 
+func newPast() *past {
+	return &past{keys: map[string]*history{}, stored: map[string]bool{}, erased: map[string]time.Time{}}
+}
+
 func readPast(ctx context.Context, bucket storage.Bucket) (data, metadata *past, err error) {
-	data = &past{keys: map[string]*history{}, stored: map[string]bool{}}
-	metadata = &past{keys: map[string]*history{}, stored: map[string]bool{}}
+	data, metadata = newPast(), newPast()
 	return data, metadata, bucket.ListVersions(ctx, fleeting, func(versions []storage.Version) error {
 		if key, inMetadata := strings.CutPrefix(versions[0].Key, hudi.MetadataTableDir); inMetadata {
-			metadata.add(key, newHistory(versions))
+			metadata.add(key, versions)
 		} else {
-			data.add(key, newHistory(versions))
+			data.add(key, versions)
 		}
 		return nil
 	})
 }
 
-func (p *past) add(key string, h *history) {
-	own := strings.HasPrefix(key, hudi.MetaDir)
+func (p *past) add(key string, versions []storage.Version) {
+	h, own := newHistory(versions), strings.HasPrefix(key, hudi.MetaDir)
 	if root, _, nested := strings.Cut(key, "/"+hudi.MetaDir); nested && !own {
 		if !slices.Contains(p.nested, root+"/") {
 			p.nested = append(p.nested, root+"/")
@@ -90,7 +108,13 @@ func (p *past) add(key string, h *history) {
 		return
 	}
 	if len(h.objects) == 0 {
+		if name, _ := timeline.ParseName(path.Base(key)); own && name.State == timeline.Completed && name.Action.WritesData() {
+			p.erased[key] = versions[0].ModTime
+		}
 		return
+	}
+	if key == hudi.PropertiesKey {
+		p.propertiesBorn = h.born()
 	}
 	name, isData := hudi.ParseDataFile(path.Base(key))
 	if isData && !own && !h.isDeleted() {

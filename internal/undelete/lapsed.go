@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"time"
 
 	"hudi-sentinel/internal/hudi"
+	"hudi-sentinel/internal/hudi/archive"
 	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/storage"
@@ -59,6 +61,11 @@ func (q *inquiry) findLapsed(ctx context.Context) (all []lapsed, err error) {
 // withoutArchived also drops the writes before the newest archived one, whose archive file may have been pruned.
 func (q *inquiry) withoutArchived(all []lapsed) []lapsed {
 	newest := slices.Max(append(slices.Collect(maps.Keys(q.archive.Committed)), ""))
+	for _, key := range q.archive.Absent {
+		if _, last, _ := archive.Span(path.Base(key)); path.Ext(key) == ".parquet" {
+			newest = max(newest, last+"~") // its name says what it held, that instant included
+		}
+	}
 	return slices.DeleteFunc(all, func(l lapsed) bool {
 		archived := q.archive.Others[l.Time] && l.Action != timeline.ActionSavepoint
 		if l.Action.WritesData() {
@@ -72,14 +79,20 @@ func (q *inquiry) withoutArchived(all []lapsed) []lapsed {
 	})
 }
 
-// withoutUnreadArchived goes by time where the archive cannot be read: Hudi deletes instants right after it has stored them there.
+// withoutUnreadArchived goes by time where the archive cannot be read: Hudi deletes instants just after it has stored
+// them there or, up to table version 7, just before: S3 stores a log only when it is closed.
 func (q *inquiry) withoutUnreadArchived(all []lapsed, archived []storage.Object) []lapsed {
-	if !slices.ContainsFunc(q.archive.Problems, func(problem error) bool { return !errors.Is(problem, storage.ErrTooLarge) }) {
-		return all
+	broken := len(q.archive.Absent) > 0 || slices.ContainsFunc(q.archive.Problems, func(problem error) bool { return !errors.Is(problem, storage.ErrTooLarge) })
+	if !broken {
+		archived = nil
 	}
 	for key, h := range q.keys {
-		for i := 0; strings.HasPrefix(key, q.props.ArchiveDir()) && i < len(h.objects); i++ {
-			archived = append(archived, h.objects[i].Object)
+		if name, inside := strings.CutPrefix(key, q.props.ArchiveDir()); inside && name != archiveVersion {
+			for _, version := range h.objects {
+				if broken || !version.ModTime.After(h.reborn) {
+					archived = append(archived, version.Object)
+				}
+			}
 		}
 	}
 	// Archival never takes the last commit, so what went with that was an accident.
@@ -90,7 +103,8 @@ func (q *inquiry) withoutUnreadArchived(all []lapsed, archived []storage.Object)
 	return slices.DeleteFunc(all, func(l lapsed) bool {
 		amidCommits := l.Action.WritesData() && q.start != "" && l.Time > q.start
 		unproven := !amidCommits && accident.Sub(l.deleted()).Abs() > tidyTime && slices.ContainsFunc(archived, func(file storage.Object) bool {
-			return !l.deleted().Before(file.ModTime) && l.deleted().Sub(file.ModTime) <= tidyTime
+			since := l.deleted().Sub(file.ModTime)
+			return since.Abs() <= tidyTime && (since >= 0 || q.props.Layout() == 1)
 		})
 		if unproven {
 			l.leave(Unproven)

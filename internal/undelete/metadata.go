@@ -81,9 +81,11 @@ func (t *table) timelineFromTheTop() *timeline.Timeline {
 func (t *table) forget() {
 	for _, file := range append(t.restored, t.held...) {
 		delete(t.view.back, file.Path)
-		file.history.left = NotNeeded
+		if file.history != nil {
+			file.history.left = NotNeeded
+		}
 	}
-	t.restored, t.held = nil, nil
+	t.restored, t.held, t.lacks = nil, nil, nil
 }
 
 // dropEarlierIndexes leaves the files of an index that Hudi has dropped, and

@@ -61,10 +61,19 @@ type table struct {
 	present *timeline.Timeline
 	ledger  *ledger.Ledger
 	archive *archive.History
+	// whole is the timeline with every instant that has a version.
+	whole *timeline.Timeline
+	// undoes holds the rollbacks and restores of each instant, whether or not they are still on the timeline.
+	undoes map[string][]timeline.Instant
 	// horizon is when the oldest commit of the active timeline began. That timeline holds all that Hudi has done since.
 	horizon time.Time
 
-	restored, held []File
+	restored, held, offered []File
+	// savepoints are those that come back by themselves.
+	savepoints    []lapsed
+	lacks         []string
+	evidence      Evidence
+	erasedCommits map[string]bool
 }
 
 func (u *Undeleter) plan(ctx context.Context) (*Plan, error) {
@@ -74,13 +83,14 @@ func (u *Undeleter) plan(ctx context.Context) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	data, metadata := &table{planner: p, past: dataPast}, &table{planner: p, past: metadataPast, root: hudi.MetadataTableDir}
+	data, metadata := &table{planner: p, past: dataPast, erasedCommits: map[string]bool{}}, &table{planner: p, past: metadataPast, root: hudi.MetadataTableDir}
 	if err := data.planTable(ctx, metadata); err != nil {
 		return nil, err
 	}
 	plan := &Plan{
 		SchemaVersion: SchemaVersion, Location: u.Table.Location().String(), table: data, Left: map[Rule]int{}, Risks: []Risk{},
 		Restore: append(append([]File{}, data.restored...), metadata.restored...), Held: append(append([]File{}, data.held...), metadata.held...),
+		Traceless: append([]File{}, data.offered...), Lacks: append(append([]string{}, data.lacks...), metadata.lacks...), Evidence: data.evidence,
 	}
 	slices.SortStableFunc(plan.Restore, func(a, b File) int { return cmp.Compare(a.stage, b.stage) })
 	data.rehearse(ctx, plan)
@@ -92,6 +102,12 @@ func (u *Undeleter) plan(ctx context.Context) (*Plan, error) {
 		}
 	}
 	slices.SortFunc(plan.Held, func(a, b File) int { return cmp.Or(cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Path, b.Path)) })
+	slices.Sort(plan.Lacks)
+	for _, prefix := range u.Also {
+		if prefix == "" || !slices.ContainsFunc(slices.Concat(plan.Restore, plan.Held), func(f File) bool { return strings.HasPrefix(f.Path, prefix) }) {
+			p.warn("Nothing that can come back has a path that starts with %q. The plan lists what --also takes.", prefix)
+		}
+	}
 	data.weighRisks(plan)
 	p.warnOfRules(ctx, plan)
 	plan.Warnings = append([]string{}, p.warnings...)
@@ -118,6 +134,7 @@ func (t *table) planTable(ctx context.Context, metadata *table) error {
 			return refuse("restore %s is pending, and deletes committed files on purpose. Let it finish first", restores[0].Time)
 		}
 	}
+	t.findErasedCommits()
 	listed, err := metadata.planMetadataTable(ctx, t)
 	if err != nil {
 		return err
@@ -177,7 +194,7 @@ func (t *table) rehearse(ctx context.Context, plan *Plan) {
 		held[file.Path] = true
 	}
 	request := t.Audit
-	request.Settings = plan.AuditSettings()
+	request.Settings, request.Seen, request.Suspects = plan.AuditSettings(), plan.Evidence.Losses, plan.Evidence.Corrupt
 	if request.Store, request.Depth = t.view, report.DepthFull; len(t.view.back) == 0 {
 		request.Store = t.view.bucket // which lists in parallel
 	}
@@ -193,6 +210,7 @@ func (t *table) rehearse(ctx context.Context, plan *Plan) {
 		plan.Held = append(plan.Held, missing)
 	}
 	plan.Forecast = audit.Run(ctx, request)
+	plan.Qualify(&plan.Forecast)
 }
 
 // AuditSettings are the table's own, with room to read the files that come back as copies.

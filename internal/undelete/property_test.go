@@ -29,7 +29,7 @@ func (w *world) accident(chance *rand.Rand) string {
 		w.remove(slices.DeleteFunc(w.keys(``), func(key string) bool { return w.versions[key][0].ModTime.After(cutoff) })...)
 		return fmt.Sprint("all that was stored by ", cutoff)
 	}
-	// A pending instant, a savepoint or an archive that goes alone looks like the work of Hudi's own tools.
+	// A whole pending instant or savepoint, or an archive, that goes alone looks like the work of Hudi's own tools.
 	keys := w.keys(`\.parquet$|\.log\.|\.hfile$|\.((delta|replace)?commit|clean|properties)$`)
 	keys = slices.DeleteFunc(keys, func(string) bool { return chance.IntN(4) > 0 })
 	for range 1 + chance.IntN(2) {

@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/ledger"
+	"hudi-sentinel/internal/report"
 )
 
 func TestAnUnreadableArchiveRevivesNoneOfItsInstants(t *testing.T) {
@@ -16,6 +18,12 @@ func TestAnUnreadableArchiveRevivesNoneOfItsInstants(t *testing.T) {
 		for _, accident := range []string{`^nothing$`, `^\.hoodie/(timeline/)?\d`} {
 			w := newWorld(t, name)
 			for _, key := range w.keys(`^\.hoodie/(archived/|timeline/history/.*parquet)`) {
+				stored := w.versions[key][0].ModTime
+				if name == "long-cow-v6" {
+					stored = w.now.Add(-6*time.Hour + time.Second) // on S3, after its instants went
+				}
+				w.destroy(key)
+				w.putAt(key, []byte("rotten"), stored)
 				w.put(key, []byte("a stray upload, which is no archive"))
 			}
 			w.now = w.now.Add(time.Hour)
@@ -133,6 +141,61 @@ func TestThePlanWarnsThatFlinkMayCommitFilesThatStayDeleted(t *testing.T) {
 		w.remove(w.keys(``)...)
 		if warnings := w.plan().Warnings; (len(warnings) == 1) != flink {
 			t.Errorf("Flink: %t, with the warnings %q", flink, warnings)
+		}
+	}
+}
+
+func TestAnEarlierFlushOfFlinksNeverStandsInForTheLast(t *testing.T) {
+	for name, c := range map[string]struct{ badFlush, overwritten, deleted bool }{
+		"the last flush is corrupt":             {badFlush: true},
+		"it is corrupt and deleted":             {badFlush: true, deleted: true},
+		"an upload has replaced the last flush": {overwritten: true},
+		"the last flush is deleted":             {deleted: true},
+	} {
+		w := newWorld(t, "long-cow-v6").withoutMetadataTable()
+		id, older := ledger.Identify(w.liveIn("lima", ""))
+		key, first, last := "lima/"+id.FileID+"_0-1-1_"+laterInstant+".parquet", w.read(w.liveIn("oslo", "")), w.read(w.liveIn("lima", ""))
+		if c.badFlush {
+			last = last[:len(last)/2]
+		}
+		w.put(".hoodie/.aux/view_storage_conf", []byte("settings"))
+		stored := w.tick()
+		w.commit("commit", key, fmt.Sprintf(`"prevCommit":%q,"fileSizeInBytes":%d`, older.Instant, 3*len(first)))
+		w.destroy(key)
+		w.putAt(key, first, stored)
+		if w.putAt(key, last, w.now); c.overwritten {
+			w.put(key, []byte("a stray upload"))
+		}
+		if c.deleted {
+			w.remove(key)
+		}
+		switch plan := w.apply(); {
+		case !c.badFlush && !bytes.Equal(w.read(key), last):
+			t.Errorf("%s: restored %+v, and held %+v", name, plan.Restore, plan.Held)
+		case c.badFlush && (len(plan.Restore) > 0 || len(plan.Held) != 1 || !strings.Contains(plan.Held[0].Detail, "earlier flush") || plan.Forecast.Status != report.StatusDamaged):
+			t.Errorf("%s: restored %+v, held %+v, and forecast %s", name, plan.Restore, plan.Held, plan.Forecast.Status)
+		}
+	}
+}
+
+func TestAnOverwrittenFileOfTheArchiveGetsItsGoodVersion(t *testing.T) {
+	for name, pattern := range map[string]string{"long-cow-v6": `^\.hoodie/archived/`, "long-cow-v9": `^\.hoodie/timeline/history/.*parquet`, "long-mor-v8": `^\.hoodie/timeline/history/manifest`} {
+		for _, upload := range []string{"", "a stray upload, which is no archive"} {
+			w := newWorld(t, name)
+			key := slices.Max(w.keys(pattern))
+			good := w.read(key)
+			w.put(key, []byte(upload))
+			w.put(key, []byte(upload+upload))
+			plan := w.apply()
+			if w.expectFiles(name, plan.Restore, rules{key: Overwritten}); !bytes.Equal(w.read(key), good) || plan.Forecast.Status != report.StatusHealthy {
+				t.Errorf("%s: %s is not back from under %q, or the table is %s", name, key, upload, plan.Forecast.Status)
+			}
+			w.expectFiles(name+", once it is mended", w.plan().Restore, rules{})
+
+			// What was deleted and stored anew is another file, as an earlier table's is.
+			w.remove(key)
+			w.put(key, []byte(upload))
+			w.expectFiles(name+", made anew", w.plan().Restore, rules{})
 		}
 	}
 }

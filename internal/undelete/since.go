@@ -1,6 +1,7 @@
 package undelete
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -107,25 +108,44 @@ func (s *survey) obstacle(group *filegroup.Group, file filegroup.File, h *histor
 	if s.isMetadata() {
 		return "", ""
 	}
-	written := s.ledger.Written[file.Key]
-	unnamed := slices.ContainsFunc(s.Audit.Losses, func(l loss.Loss) bool { return l.Accepted && l.Kind == loss.Files && len(l.Prints) < l.Files })
-	if (s.accepted.Has(file.Key) || unnamed && (s.accepts(loss.Files, written.Instant) || s.accepts(loss.Files, file.Instant))) && !s.allows(Accepted) {
+	if s.isAccepted(file) && !s.allows(Accepted) {
 		return Accepted, ""
 	}
 	if _, listed := s.listed[file.Key]; listed || s.allows(WrittenSince) {
 		return "", "" // a writer that needed a listed file has failed
 	}
-	if commit := max(s.later.emptied, s.later.overwritten[group.Partition]); commit > file.Slice {
-		return WrittenSince, "commit " + commit + " overwrote or dropped its partition"
+	if why := s.whyObsolete(group, file); why != "" {
+		return WrittenSince, why
 	}
-	if s.listed != nil && written.Instant == "" && file.Instant < s.ledger.Timeline.Start() && !s.ledger.ArchivedAsCommitted(file.Instant) {
-		return WrittenSince, "no commit names it, and the metadata table does not list it"
-	}
+	written := s.ledger.Written[file.Key]
 	onlyUpdates := written.Instant != "" && written.Inserts == 0 && s.hasStoredFile(group)
 	if last := s.lastInsert(group.Partition); !onlyUpdates && file.Kind != hudi.CDC && last.at.After(h.deleted) {
 		return WrittenSince, "commit " + last.commit + " inserted rows into its partition"
 	}
 	return "", ""
+}
+
+func (s *survey) commitOf(file filegroup.File) string {
+	return cmp.Or(s.ledger.Written[file.Key].Instant, file.Instant)
+}
+
+func (s *survey) isAccepted(file filegroup.File) bool {
+	unnamed := slices.ContainsFunc(s.Audit.Losses, func(l loss.Loss) bool { return l.Accepted && l.Kind == loss.Files && len(l.Prints) < l.Files })
+	return s.accepted.Has(file.Key) || unnamed && (s.accepts(loss.Files, s.commitOf(file)) || s.accepts(loss.Files, file.Instant))
+}
+
+// whyObsolete says why a live file's rows may not belong in the table, or is "".
+func (s *survey) whyObsolete(group *filegroup.Group, file filegroup.File) string {
+	if _, listed := s.listed[file.Key]; listed {
+		return ""
+	}
+	if commit := max(s.later.emptied, s.later.overwritten[group.Partition]); commit > file.Slice {
+		return "commit " + commit + " overwrote or dropped its partition"
+	}
+	if s.listed != nil && file.Owner != ledger.Committed && file.Instant < s.ledger.Timeline.Start() && !s.ledger.ArchivedAsCommitted(file.Instant) {
+		return "no commit names it, and the metadata table does not list it"
+	}
+	return ""
 }
 
 func (s *survey) hasStoredFile(group *filegroup.Group) bool {

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/loss"
 )
@@ -44,10 +43,6 @@ func (l lapsed) leave(rule Rule) {
 // inquiry decides which instants come back.
 type inquiry struct {
 	*table
-	// whole is the timeline with every instant that has a version.
-	whole *timeline.Timeline
-	// undoes holds the rollbacks and restores of each instant, whether or not they are still on the timeline.
-	undoes map[string][]timeline.Instant
 	// start is the oldest commit on storage, or "". lastDone is when a commit or clean last completed.
 	start    string
 	lastDone time.Time
@@ -56,7 +51,7 @@ type inquiry struct {
 func (t *table) planTimeline(ctx context.Context) error {
 	pruned, archived, err := t.deletedIn(ctx, t.props.ArchiveDir())
 	if err == nil {
-		err = cmp.Or(t.readArchive(ctx, pruned), t.dateProperties(ctx))
+		err = cmp.Or(t.mendArchive(ctx, pruned), t.dateProperties(ctx))
 	}
 	if err != nil {
 		return err
@@ -112,6 +107,7 @@ func (q *inquiry) planCompleted(done []lapsed) (deletions []time.Time) {
 			q.holdInstant(l, Accepted, "")
 		case write && !q.isMetadata() && later != "" && (l.Time > q.start || l.Action == timeline.ActionReplaceCommit) && !q.allows(WrittenSince):
 			q.holdInstant(l, WrittenSince, "commit "+later+" completed without it")
+			q.loseCommit(l.Time, l.CompletedFile.Key, "undelete held it back, because commit "+later+" completed without it")
 		default:
 			q.restoreInstant(l, instants)
 			back[l.Time], deletions = true, append(deletions, l.deleted())
@@ -121,17 +117,21 @@ func (q *inquiry) planCompleted(done []lapsed) (deletions []time.Time) {
 }
 
 // completedSince returns a commit on storage that completed after a time, or "".
-func (q *inquiry) completedSince(at time.Time) string {
-	for _, commit := range q.present.Commits() {
-		stored := commit.CompletedFile.ModTime
-		if h := q.keys[commit.CompletedFile.Key]; h != nil {
-			stored = h.born()
-		}
-		if stored.After(at) {
+func (t *table) completedSince(at time.Time) string {
+	for _, commit := range t.present.Commits() {
+		if t.completed(commit).After(at) {
 			return commit.Time
 		}
 	}
 	return ""
+}
+
+// completed returns when a commit's file was first stored, which no later upload or copy changes.
+func (t *table) completed(commit timeline.Instant) time.Time {
+	if h := t.keys[commit.CompletedFile.Key]; h != nil {
+		return h.born()
+	}
+	return commit.CompletedFile.ModTime
 }
 
 // wouldHideFiles reports whether readers, who now presume that the writes before
@@ -151,27 +151,6 @@ func (q *inquiry) wouldHideFiles(l lapsed, back map[string]bool) bool {
 func (q *inquiry) sweptWith(deletions []time.Time) func(*history) bool {
 	return func(h *history) bool {
 		return !h.deleted.Before(q.lastDone) && slices.ContainsFunc(deletions, func(at time.Time) bool { return at.Sub(h.deleted).Abs() < sweepTime })
-	}
-}
-
-// planTraceless plans a pending instant or a savepoint. Hudi's tools delete those and leave no record of it.
-func (q *inquiry) planTraceless(l lapsed, swept func(*history) bool) {
-	// Up to table version 6, logs that are named after a compaction are invisible without its plan.
-	holdsLogs := l.Action == timeline.ActionCompaction && q.stored[l.Time] && l.Time > q.start
-	for i, h := range l.files() {
-		outlastsRollbacks := holdsLogs && i == 0 && q.props.Version < hudi.Version1x // the plan, while its logs are there
-		switch {
-		case q.undone(l, h) && !outlastsRollbacks:
-			h.left = Uncommitted
-		case q.tidiedByRestore(l):
-			h.left = NotNeeded
-		case swept(h), holdsLogs && (!h.deleted.Before(q.lastDone) || q.allows(WrittenSince)):
-			q.restoreNewest(h, Timeline, companions)
-		case holdsLogs:
-			q.hold(describe(h, h.newest(), WrittenSince), "logs depend on this plan, and later writes went on without it")
-		default:
-			h.left = Unproven
-		}
 	}
 }
 

@@ -32,6 +32,8 @@ type Undeleter struct {
 	Audit audit.Request
 	// Allow holds the risks that a person takes: see Risks.
 	Allow []Rule
+	// Also holds the starts of the paths of Traceless files that a person wants back.
+	Also []string
 }
 
 // Rule says why a file comes back, is held, or is left deleted.
@@ -45,6 +47,7 @@ const (
 	PartitionMarker Rule = "partition-marker"
 	Timeline        Rule = "timeline"
 	Properties      Rule = "properties"
+	CommitErased    Rule = "commit-erased"
 )
 
 // The rules that hold back a file which the table misses.
@@ -55,6 +58,7 @@ const (
 	NoVersion    Rule = "no-version"
 	Mismatch     Rule = "mismatch"
 	BaseHeld     Rule = "base-held"
+	Outlived     Rule = "outlived"
 )
 
 // The rules that leave a file deleted.
@@ -64,6 +68,7 @@ const (
 	Uncommitted Rule = "uncommitted"
 	NotNeeded   Rule = "not-needed"
 	Unproven    Rule = "unproven"
+	Traceless   Rule = "traceless"
 )
 
 // The risks that stop a whole plan.
@@ -82,17 +87,20 @@ var meanings = map[Rule]string{
 	PartitionMarker: "readers that list storage skip a partition without it",
 	Timeline:        "it is part of the timeline, and Hudi neither archived nor undid it",
 	Properties:      "nothing can open the table without it",
+	CommitErased:    "its commit has no version left, so readers skip it, but it holds that commit's rows. Write them again, and accept the loss",
 	Buried:          "later writes went on without it, so the file alone no longer cures the loss. Read the rows from the version that is named, and write them again",
 	WrittenSince:    "the table was written while it was gone, so it may bring back keys that were since inserted anew, deleted or overwritten",
 	Accepted:        "its loss was accepted, so its rows may have been loaded again",
 	NoVersion:       "the bucket has no version of it",
 	Mismatch:        "no version of it agrees with its commit",
 	BaseHeld:        "the newest base file of its group cannot come back, and without that it would show stale or partial rows",
+	Outlived:        "the table can no longer be restored to this savepoint",
 	Cleaned:         "Hudi's cleaner deleted it",
 	Archived:        "Hudi archived it",
 	Uncommitted:     "its write was rolled back, or no commit names it",
 	NotNeeded:       "no query of the present timeline reads it",
 	Unproven:        "the timeline does not show that its deletion was an accident",
+	Traceless:       "Hudi's own tools delete such files in just this way, so storage cannot show whether it was an accident",
 }
 
 // Meaning completes "Why: ".
@@ -152,6 +160,11 @@ type Plan struct {
 	// Restore is in the order in which the files come back.
 	Restore []File `json:"restore"`
 	Held    []File `json:"held"`
+	// Traceless are left deleted unless a person asks for them.
+	Traceless []File `json:"traceless"`
+	// Lacks holds the paths of what the table still needs after the plan, as far as the versions show.
+	Lacks    []string `json:"lacks"`
+	Evidence Evidence `json:"-"`
 	// Left counts the other deleted files.
 	Left     map[Rule]int `json:"left"`
 	Risks    []Risk       `json:"risks"`

@@ -40,6 +40,13 @@ func (s *survey) chooseVersion(ctx context.Context, w *want) error {
 	if len(exact) > 0 {
 		versions = exact
 	}
+	var flushes []storage.Version
+	if (s.flink || written.Repeated) && (len(exact) == 0 || size == 0) {
+		flushes = s.earlierFlushes(w)
+		versions = slices.DeleteFunc(versions, func(v storage.Version) bool {
+			return slices.ContainsFunc(flushes, func(flush storage.Version) bool { return sameContents(v, flush) })
+		})
+	}
 	counted := named && !s.flink && !s.isMetadata() && (!written.Repeated || w.Kind != hudi.Base)
 	var fault error
 	for _, version := range versions {
@@ -64,6 +71,23 @@ func (s *survey) chooseVersion(ctx context.Context, w *want) error {
 			return nil
 		}
 	}
-	w.obstacle, w.detail = Mismatch, fault.Error()
+	if w.obstacle, w.detail = Mismatch, fault.Error(); len(flushes) > 0 {
+		w.detail += "; version " + flushes[0].ID + " is older, but may be an earlier flush, which lacks some of the commit's rows"
+	}
 	return nil
+}
+
+// earlierFlushes returns the versions before the last that was stored by the time of the file's commit. Flink
+// stores a file anew at each flush. They all decode, and no size or count in the commit tells them apart.
+func (s *survey) earlierFlushes(w *want) []storage.Version {
+	done := s.horizon
+	if write, _ := s.ledger.Timeline.Write(s.commitOf(w.File)); write.Done() {
+		done = s.completed(write)
+	}
+	all := w.history.objects
+	last := slices.IndexFunc(all, func(v storage.Version) bool { return !v.ModTime.After(done) })
+	if last < 0 {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(all[last+1:]), func(v storage.Version) bool { return sameContents(v, all[last]) })
 }

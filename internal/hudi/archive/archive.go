@@ -44,6 +44,8 @@ type History struct {
 	Problems []error
 	// Strays holds the keys that Hudi takes for manifests and fails to parse.
 	Strays []string
+	// Absent holds the keys that layout 2's version file or manifest names, and that do not exist.
+	Absent []string
 
 	// Committed holds the action of each completed write.
 	Committed map[string]timeline.Action
@@ -95,7 +97,7 @@ func Read(ctx context.Context, store storage.Store, dir string, layout int, opts
 		return nil, err
 	}
 	h := &History{
-		Problems: a.problems, Strays: a.strays, since: opts.Since, tableType: opts.TableType,
+		Problems: a.problems, Strays: a.strays, Absent: a.absent, since: opts.Since, tableType: opts.TableType,
 		Committed: map[string]timeline.Action{}, CompletionTime: map[string]string{}, Others: map[string]bool{},
 		Replaced: map[string]map[string]string{}, RolledBack: map[string]string{}, Retryable: map[string]bool{},
 	}

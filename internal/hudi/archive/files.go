@@ -53,6 +53,7 @@ type layout interface {
 type index struct {
 	files    []file
 	strays   []string
+	absent   []string
 	problems []error
 }
 

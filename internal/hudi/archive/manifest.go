@@ -23,18 +23,18 @@ const (
 // index returns the files that the current manifest names. Other Parquet files
 // are the input of a finished merge or the output of an unfinished one.
 func (a *parquetArchive) index(ctx context.Context, dir string) (index, error) {
-	found, missing, err := a.readIndex(ctx, dir)
-	if err == nil && missing {
+	found, err := a.readIndex(ctx, dir)
+	if err == nil && len(found.absent) > 0 {
 		// Pruned, or replaced by an archival that ran meanwhile.
-		found, _, err = a.readIndex(ctx, dir)
+		found, err = a.readIndex(ctx, dir)
 	}
 	return found, err
 }
 
-func (a *parquetArchive) readIndex(ctx context.Context, dir string) (found index, missing bool, err error) {
+func (a *parquetArchive) readIndex(ctx context.Context, dir string) (found index, err error) {
 	listing, err := a.store.ListDir(ctx, dir)
 	if err != nil {
-		return index{}, false, err
+		return index{}, err
 	}
 	stored := map[string]storage.Object{}
 	newest := -1
@@ -50,32 +50,44 @@ func (a *parquetArchive) readIndex(ctx context.Context, dir string) (found index
 			found.strays = append(found.strays, object.Key)
 		}
 	}
-	if newest < 0 {
-		return found, false, nil
+	if _, versioned := stored[versionName]; newest < 0 && !versioned {
+		return found, nil
 	}
-	names, err := a.readManifest(ctx, dir, newest)
+	key, err := a.manifestKey(ctx, dir, newest)
+	if err != nil {
+		return index{}, err
+	}
+	names, err := a.readManifest(ctx, key)
 	switch {
 	case errors.Is(err, storage.ErrNotFound):
-		return found, true, nil
+		found.absent = []string{key}
 	case isProblem(err):
 		found.problems = append(found.problems, err)
 	case err != nil:
-		return index{}, false, err
+		return index{}, err
 	}
-	found.files, missing = namedFiles(names, stored)
-	return found, missing, nil
+	for _, name := range names {
+		if _, exists := stored[name]; !exists {
+			found.absent = append(found.absent, dir+name)
+		}
+	}
+	found.files = namedFiles(names, stored)
+	return found, nil
 }
 
-func (a *parquetArchive) readManifest(ctx context.Context, dir string, number int) ([]string, error) {
+func (a *parquetArchive) manifestKey(ctx context.Context, dir string, number int) (string, error) {
 	// Like Hudi, fall back to the highest number when the version file is of no use.
 	version, err := storage.ReadAll(ctx, a.store, dir+versionName, maxManifestBytes)
 	if err != nil && !errors.Is(err, storage.ErrNotFound) && !isProblem(err) {
-		return nil, err
+		return "", err
 	}
 	if current, err := strconv.Atoi(string(version)); err == nil {
 		number = current
 	}
-	key := fmt.Sprintf("%s%s_%d", dir, manifestPrefix, number)
+	return fmt.Sprintf("%s%s_%d", dir, manifestPrefix, number), nil
+}
+
+func (a *parquetArchive) readManifest(ctx context.Context, key string) ([]string, error) {
 	data, err := storage.ReadAll(ctx, a.store, key, maxManifestBytes)
 	if err != nil {
 		return nil, err
@@ -95,16 +107,12 @@ func (a *parquetArchive) readManifest(ctx context.Context, dir string, number in
 	return names, nil
 }
 
-// namedFiles returns the files, named <first>_<last>_<level>.parquet, that exist.
-func namedFiles(names []string, stored map[string]storage.Object) (files []file, missing bool) {
-	span := func(name string) (first, last string) {
-		first, rest, _ := strings.Cut(name, "_")
-		last, _, _ = strings.Cut(rest, "_")
-		return first, last
-	}
+// namedFiles returns the files that exist.
+func namedFiles(names []string, stored map[string]storage.Object) (files []file) {
+	missing := false
 	slices.SortStableFunc(names, func(a, b string) int {
-		_, lastA := span(a)
-		_, lastB := span(b)
+		_, lastA, _ := Span(a)
+		_, lastB, _ := Span(b)
 		return cmp.Compare(lastB, lastA)
 	})
 	for _, name := range names {
@@ -113,8 +121,16 @@ func namedFiles(names []string, stored map[string]storage.Object) (files []file,
 			missing = true
 			continue
 		}
-		first, last := span(name)
+		first, last, _ := Span(name)
 		files = append(files, file{Object: object, first: first, last: last, beforeGap: missing})
 	}
-	return files, missing
+	return files
+}
+
+// Span returns the oldest and newest instant that a file of layout 2 holds, and its level, by its name.
+func Span(name string) (first, last string, level int) {
+	first, rest, _ := strings.Cut(name, "_")
+	last, rest, _ = strings.Cut(rest, "_")
+	level, _ = strconv.Atoi(strings.TrimSuffix(rest, ".parquet"))
+	return first, last, level
 }

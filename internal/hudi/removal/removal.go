@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/filecache"
@@ -29,11 +30,12 @@ func Matters(key string) bool {
 		return isData || name == hudi.PartitionMarker || strings.HasPrefix(name, hudi.PartitionMarker+".")
 	}
 	instant, isInstant := timeline.ParseName(strings.TrimPrefix(below, "timeline/"))
-	return hudi.MetaDir+below == hudi.PropertiesKey || isInstant && instant.State == timeline.Completed && instant.Action.WritesData()
+	return hudi.MetaDir+below == hudi.PropertiesKey || isOfArchive(hudi.MetaDir+below) || isInstant && instant.State == timeline.Completed && instant.Action.WritesData()
 }
 
-// Unexplained returns one of a table's deleted keys that is no work of Hudi's, or "". cache may be nil.
-func Unexplained(ctx context.Context, store storage.Store, cache *filecache.Cache, keys []string) (string, error) {
+// Unexplained returns one of a table's deleted keys that is no work of Hudi's, or "". since is
+// when the first of them went, or zero if that is unknown. cache may be nil.
+func Unexplained(ctx context.Context, store storage.Store, cache *filecache.Cache, keys []string, since time.Time) (string, error) {
 	var own, ofMetadata []string
 	for _, key := range keys {
 		if below, found := strings.CutPrefix(key, hudi.MetadataTableDir); found {
@@ -49,30 +51,39 @@ func Unexplained(ctx context.Context, store storage.Store, cache *filecache.Cach
 	if err != nil {
 		return "", err
 	}
-	key, err := unexplainedIn(ctx, store, cache, "", props.TimelineDir(), own)
+	key, err := unexplainedIn(ctx, store, cache, folders{"", props.TimelineDir(), props.ArchiveDir()}, own, since)
 	if key != "" || err != nil || !props.MayHaveMetadataTable() {
 		return key, err
 	}
-	return unexplainedIn(ctx, store, cache, hudi.MetadataTableDir, props.MetadataTimelineDir(), ofMetadata)
+	return unexplainedIn(ctx, store, cache, folders{hudi.MetadataTableDir, props.MetadataTimelineDir(), props.MetadataArchiveDir()}, ofMetadata, since)
 }
 
 func pick(keys []string) string { return keys[max(slices.Index(keys, hudi.PropertiesKey), 0)] }
 
-func unexplainedIn(ctx context.Context, store storage.Store, cache *filecache.Cache, root, timelineDir string, keys []string) (string, error) {
+// folders are those of the table or of its metadata table, relative to the table.
+type folders struct{ root, timeline, archive string }
+
+func unexplainedIn(ctx context.Context, store storage.Store, cache *filecache.Cache, in folders, keys []string, since time.Time) (string, error) {
 	if len(keys) == 0 {
 		return "", nil
 	}
-	listing, err := store.ListDir(ctx, timelineDir)
+	listing, err := store.ListDir(ctx, in.timeline)
 	if err != nil {
 		return "", err
 	}
 	active := timeline.New(store, listing.Objects, cache)
 	// A file's name tells it from all others, and unlike its folder is never URL-encoded in an event.
 	open := map[string]string{}
+	var archival []string
 	for _, key := range keys {
-		if wasCommitted(active, key) {
-			open[path.Base(key)] = root + key
+		if isOfArchive(key) || looksArchived(active, key) {
+			archival = append(archival, key)
+		} else if wasCommitted(active, key) {
+			open[path.Base(key)] = in.root + key
 		}
+	}
+	if key, err := notByArchival(ctx, store, in.archive, archival, since); key != "" || err != nil {
+		return in.root + key, err
 	}
 	cleans := active.Filter(func(i timeline.Instant) bool { return i.Action == timeline.ActionClean })
 	for _, clean := range slices.Backward(cleans[max(len(cleans)-recentCleans, 0):]) {
@@ -88,20 +99,20 @@ func unexplainedIn(ctx context.Context, store storage.Store, cache *filecache.Ca
 		}
 	}
 	for _, key := range keys {
-		if open[path.Base(key)] == root+key {
+		if open[path.Base(key)] == in.root+key {
 			if twin, err := isRetriedCopy(ctx, active, key); err != nil || !twin {
-				return root + key, err
+				return in.root + key, err
 			}
 		}
 	}
 	return "", nil
 }
 
-// wasCommitted is false of what archival, a rollback or a sweep takes, and of properties that are there again.
+// wasCommitted is false of what a restore, a rollback or a sweep takes, and of properties that are there again.
 func wasCommitted(active *timeline.Timeline, key string) bool {
 	name := path.Base(key)
 	if instant, isInstant := timeline.ParseName(name); isInstant {
-		return instant.Time > active.Start() && !undoneSince(active, instant.Time) || len(active.Commits()) == 0
+		return !undoneSince(active, instant.Time) || len(active.Commits()) == 0
 	}
 	if file, isData := hudi.ParseDataFile(name); isData {
 		write, found := active.Write(file.Instant)

@@ -24,6 +24,7 @@ BRISK = {
 }
 
 COMPLETED = re.compile(r"\.hoodie/(timeline/)?[\d_]+\.(delta|replace)?commit$")
+ARCHIVED = re.compile(r"\.hoodie/(archived/\.commits_|timeline/history/.*\.parquet$)")
 
 # What no reader or writer needs again.
 SCRAPS = re.compile(r"/\.(temp|aux|heartbeat)/|/history/(manifest_\d+|\d+_\d+_\d\.parquet)$")
@@ -86,6 +87,8 @@ def _faults(table: Table, chance: random.Random) -> dict[str, Callable[[], objec
         table.put(cut, table.read(cut)[:100])
         table.delete(cut)
         table.put(".hoodie/hoodie.properties", b"")
+        if archive := [name for name in files if ARCHIVED.match(name)]:
+            table.put(max(archive, key=table.files().__getitem__), b"a stray upload")
 
     def twice() -> None:
         names = some(live)
