@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/storage/inventory"
@@ -44,6 +45,8 @@ func FailureOf(err error) *report.Failure {
 		failure.Kind, failure.Remedy = report.FailureAccessDenied, "Grant list and get on the table, and decrypt on its KMS key. `hudi-sentinel doctor` checks them."
 	case errors.Is(err, context.DeadlineExceeded):
 		failure.Kind, failure.Remedy = report.FailureTimeLimit, "Give the function more memory, which adds CPU, or raise `max_requests_per_second`; or run this table's full audits with `hudi-sentinel run`, which has no time limit."
+	case errors.Is(err, timeline.ErrHugePlan):
+		failure.Kind, failure.Remedy = report.FailureMemoryLimit, "More memory does not help. The table can be audited again once that instant has completed, or Hudi has archived it."
 	case errors.Is(err, inventory.ErrMemoryLimit) || errors.Is(err, storage.ErrTooLarge):
 		failure.Kind, failure.Remedy = report.FailureMemoryLimit, "Give the audit more memory, or run this table's full audits with `hudi-sentinel run` on a larger machine."
 	case errors.Is(err, context.Canceled):

@@ -110,7 +110,7 @@ func (r *reader) readAllWrites(ctx context.Context) (all bool, err error) {
 // startsAtFirstWrite is false if a file is older than a ledger's commits, or built on one that is. People prune archives.
 func (r *reader) startsAtFirstWrite(l *ledger.Ledger) bool {
 	first := slices.Min(append(slices.Collect(maps.Keys(l.Commits)), r.facts.Ledger.Timeline.Start()))
-	for _, written := range l.Written {
+	for _, written := range l.Written.All() {
 		if hudi.IsDigits(written.Previous) && written.Previous < first {
 			return false
 		}

@@ -74,7 +74,7 @@ func (r *reader) watchLiveFiles() func(storage.Object) {
 			live.suspects = append(live.suspects, object)
 		default:
 			// A new log that no commit names may be a running write's, whose blocks would be passed over.
-			ready := object.ModTime.Before(settled) || !strings.Contains(object.Key, ".log.") || f.Ledger.Written[object.Key].Instant != ""
+			ready := object.ModTime.Before(settled) || !strings.Contains(object.Key, ".log.") || f.Ledger.Written.Of(object.Key).Instant != ""
 			live.chosen.add(object, stalled[object.Key] != "", ready)
 		}
 	}
@@ -136,10 +136,7 @@ func (r *reader) noteUnchecked(files int, example string) {
 }
 
 // isLost is true of a file that has its finding already.
-func (r *reader) isLost(file probe.File) bool {
-	_, found := slices.BinarySearchFunc(r.facts.Files.Lost, file.Key, func(lost census.LostFile, key string) int { return cmp.Compare(lost.Key, key) })
-	return found
-}
+func (r *reader) isLost(file probe.File) bool { return isLost(r.facts.Files.Lost, file.Key) }
 
 // readSome reads the round's next files, and returns those that it finished and found no fault in.
 func (r *reader) readSome(ctx context.Context, left *budget) (finished []probe.File, err error) {
@@ -194,7 +191,7 @@ func (r *reader) choose(ctx context.Context, left *budget) (asked []probe.File) 
 		case known.Print != printOf(object):
 			queue = append(queue, object)
 		// Without the commit that it disagrees with, it would read well.
-		case object.Tier == storage.TierStandard && (known.Commit == "" || r.facts.Ledger.Written[object.Key].Instant != ""):
+		case object.Tier == storage.TierStandard && (known.Commit == "" || r.facts.Ledger.Written.Of(object.Key).Instant != ""):
 			unchanged = append(unchanged, object)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 func (r *reader) asCommitted(ctx context.Context, objects []storage.Object) []probe.File {
 	files := make([]probe.File, len(objects))
 	for i, object := range objects {
-		files[i] = r.asWritten(ctx, object, r.facts.Ledger.Written[object.Key])
+		files[i] = r.asWritten(ctx, object, r.facts.Ledger.Written.Of(object.Key))
 	}
 	return files
 }
@@ -78,7 +78,7 @@ func (r *reader) settleDoubts(ctx context.Context, logs []probe.File) ([]probe.F
 	}
 	var named []probe.File
 	for _, log := range logs {
-		if written, found := past.Written[log.Key]; found {
+		if written, found := past.Written.Get(log.Key); found {
 			named = append(named, r.asWritten(ctx, log.Object, written))
 		}
 	}

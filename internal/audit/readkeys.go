@@ -98,7 +98,7 @@ func (r *reader) compareSomeKeys(ctx context.Context, input census.Input, read [
 		read = nil
 	}
 	for _, file := range read {
-		if written, named := r.facts.Ledger.Written[file.Key]; !named || written.Inserts > 0 {
+		if written, named := r.facts.Ledger.Written.Get(file.Key); !named || written.Inserts > 0 {
 			partition, _ := ledger.Split(file.Key)
 			partitions = append(partitions, partition)
 		}

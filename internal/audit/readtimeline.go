@@ -38,6 +38,9 @@ func (r *reader) readTimeline(ctx context.Context, active *timeline.Timeline) er
 		return moved(err)
 	}
 	f.Latest = f.Ledger
+	if newest, found := timeline.Last(active.Completed(timeline.ActionClean)); found {
+		f.Ledger.CleanedSince = newest.Time
+	}
 	r.findNewCommits(active)
 	quiet := r.nothingIsNew() && !check.MetadataLags(f)
 	wanted := active.Instants

@@ -45,7 +45,7 @@ func (r *reader) takeCensus(ctx context.Context) error {
 	if err != nil {
 		return moved(err)
 	}
-	if err := cmp.Or(r.flinkErr, r.confirmMetadata(ctx, files.Drift), r.findBootstrapIndex(ctx, files)); err != nil {
+	if err := cmp.Or(r.flinkErr, r.confirmMetadata(ctx, files.Drift), r.findBootstrapIndex(ctx, files), r.findCleansOf(ctx, files.Lost)); err != nil {
 		return err
 	}
 	f.Files = files
@@ -126,6 +126,40 @@ func (r *reader) confirmMetadata(ctx context.Context, drift *census.Drift) error
 		return fmt.Errorf("%w: the metadata table was replaced", errMoved)
 	}
 	return nil
+}
+
+// findCleansOf reads the cleans again, one at a time, since the ledger keeps too little of them.
+func (r *reader) findCleansOf(ctx context.Context, lost []census.LostFile) error {
+	if len(lost) == 0 {
+		return nil
+	}
+	f := &r.facts
+	f.CleanedBy = map[string]string{}
+	oldest := slices.MinFunc(lost, func(a, b census.LostFile) int { return cmp.Compare(a.Instant, b.Instant) }).Instant
+	for _, instant := range last(f.Ledger.Timeline.Completed(timeline.ActionClean), mostCleansSearched) {
+		if instant.Time < oldest || f.Ledger.Cleans[instant.Time] == nil {
+			continue
+		}
+		clean, err := timeline.Read[timeline.Clean](ctx, f.Ledger.Timeline, instant)
+		if errors.Is(err, storage.ErrNotFound) { // archived meanwhile
+			continue
+		} else if err != nil {
+			return err
+		}
+		for _, key := range clean.Keys() {
+			if isLost(lost, key) {
+				f.CleanedBy[key] = instant.Time
+			}
+		}
+	}
+	return nil
+}
+
+const mostCleansSearched = 200
+
+func isLost(lost []census.LostFile, key string) bool {
+	_, found := slices.BinarySearchFunc(lost, key, func(file census.LostFile, key string) int { return cmp.Compare(file.Key, key) })
+	return found
 }
 
 func (r *reader) findBootstrapIndex(ctx context.Context, files *census.Census) error {

@@ -36,7 +36,7 @@ func findCorruptFiles(f *Facts) []report.Finding {
 	withOlder := 0
 	for _, fault := range faults {
 		id, name := ledger.Identify(fault.Key)
-		commit := cmp.Or(fault.Commit, f.Ledger.Written[fault.Key].Instant, name.Instant)
+		commit := cmp.Or(fault.Commit, f.Ledger.Written.Of(fault.Key).Instant, name.Instant)
 		why := strings.Replace(fault.Err.Error(), hudi.ErrCorrupt.Error()+": ", "", 1)
 		older := "no older version exists"
 		if key := f.olderVersion(id, name); key != "" {

@@ -73,6 +73,8 @@ type Facts struct {
 
 	// Files is nil, and so is all below it, unless a full audit finished.
 	Files *census.Census
+	// CleanedBy maps those of the lost files that a clean deleted to it.
+	CleanedBy map[string]string
 	// Contents is what is known of the live files' bytes, from this audit and earlier ones.
 	Contents *Contents
 	// MetadataPropertiesErr says why the metadata table's own hoodie.properties is unusable.

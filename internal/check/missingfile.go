@@ -101,12 +101,6 @@ func findLostFiles(f *Facts) []loss.Loss {
 	if f.Files == nil || len(f.Files.Lost) == 0 {
 		return nil
 	}
-	cleanedBy := map[string]string{}
-	for instant, clean := range f.Ledger.Cleans {
-		for _, key := range clean.Keys() {
-			cleanedBy[key] = instant
-		}
-	}
 	byCommit := map[string]loss.Loss{}
 	for _, file := range f.Files.Lost {
 		// A log's name may give only its slice, so which commit is blamed depends on how much of the archive was read.
@@ -118,7 +112,7 @@ func findLostFiles(f *Facts) []loss.Loss {
 			lost = loss.In(loss.Files, file.Instant)
 		}
 		id, name := ledger.Identify(file.Key)
-		written := f.Ledger.Written[file.Key]
+		written := f.Ledger.Written.Of(file.Key)
 		if name.Kind == hudi.Log {
 			written.Rows = written.Changes
 		}
@@ -127,7 +121,7 @@ func findLostFiles(f *Facts) []loss.Loss {
 		if file.CutShort {
 			lost.Unreadable++
 			evidence = fmt.Sprintf("%s has only %s, so queries fail on it", file.Key, render.Bytes(file.Size))
-		} else if clean := cleanedBy[file.Key]; clean != "" {
+		} else if clean := f.CleanedBy[file.Key]; clean != "" {
 			evidence = "clean " + clean + " deleted " + file.Key + ": check that all jobs share one lock"
 		}
 		lost.Show(id.Partition, file.Key, evidence)

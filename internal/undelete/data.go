@@ -159,7 +159,7 @@ func (s *survey) readEvidence(ctx context.Context, ids []ledger.GroupID) (err er
 		return err
 	}
 	s.newestBase = map[ledger.GroupID]string{}
-	for key := range s.ledger.Written {
+	for key := range s.ledger.Written.All() {
 		if id, name := ledger.Identify(key); name.Kind == hudi.Base {
 			s.newestBase[id] = max(s.newestBase[id], name.Instant)
 		}
@@ -256,7 +256,7 @@ func (s *survey) conclude() {
 }
 
 func (s *survey) describeData(key string, version storage.Version, rule Rule) File {
-	file, written := describe(s.keys[key], version, rule), s.ledger.Written[key]
+	file, written := describe(s.keys[key], version, rule), s.ledger.Written.Of(key)
 	if _, name := ledger.Identify(key); !s.isMetadata() && name.Kind == hudi.Base {
 		file.Rows = written.Rows
 	} else if !s.isMetadata() {

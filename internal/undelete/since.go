@@ -90,7 +90,7 @@ func (s *survey) noteInsert(key string, at time.Time) {
 	if name.Kind == 0 || name.Kind == hudi.CDC || !at.After(s.later.inserted[id.Partition].at) {
 		return
 	}
-	written, named := s.ledger.Written[key]
+	written, named := s.ledger.Written.Get(key)
 	unread := s.ledger.ArchivedAsCommitted(name.Instant) && !s.ledger.Commits[name.Instant].NamesFiles
 	// Flink's counts do not tell an insert from an update.
 	if named && (written.Inserts > 0 || s.flink) && !s.ledger.Commits[written.Instant].Service {
@@ -117,7 +117,7 @@ func (s *survey) obstacle(group *filegroup.Group, file filegroup.File, h *histor
 	if why := s.whyObsolete(group, file); why != "" {
 		return WrittenSince, why
 	}
-	written := s.ledger.Written[file.Key]
+	written := s.ledger.Written.Of(file.Key)
 	onlyUpdates := written.Instant != "" && written.Inserts == 0 && s.hasStoredFile(group)
 	if last := s.lastInsert(group.Partition); !onlyUpdates && file.Kind != hudi.CDC && last.at.After(h.deleted) {
 		return WrittenSince, "commit " + last.commit + " inserted rows into its partition"
@@ -126,7 +126,7 @@ func (s *survey) obstacle(group *filegroup.Group, file filegroup.File, h *histor
 }
 
 func (s *survey) commitOf(file filegroup.File) string {
-	return cmp.Or(s.ledger.Written[file.Key].Instant, file.Instant)
+	return cmp.Or(s.ledger.Written.Of(file.Key).Instant, file.Instant)
 }
 
 func (s *survey) isAccepted(file filegroup.File) bool {

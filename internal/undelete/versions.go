@@ -26,7 +26,7 @@ func (s *survey) chooseVersions(ctx context.Context) error {
 // chooseVersion finds the newest version that agrees with the file's commit.
 // A key with one content of the right size holds what Hudi wrote, and is not downloaded.
 func (s *survey) chooseVersion(ctx context.Context, w *want) error {
-	written, named := s.ledger.Written[w.Key]
+	written, named := s.ledger.Written.Get(w.Key)
 	size := written.Size
 	if !named && s.listed[w.Key] != metadata.PlaceholderSize {
 		size = s.listed[w.Key]

@@ -62,7 +62,7 @@ type Result struct {
 
 // write is one committed base or log file.
 type write struct {
-	ledger.Written
+	*ledger.Written
 	key string
 	// slice places the file among its group's: see ledger.SliceTime.
 	slice   string
@@ -78,27 +78,29 @@ type group struct {
 type accountant struct {
 	Options
 	ledger *ledger.Ledger
-	groups map[ledger.GroupID]*group
-	result Result
+	// services are the commits that add no data.
+	services map[string]bool
+	result   Result
 }
 
 // Take accounts for every commit in the ledger.
 func Take(l *ledger.Ledger, opts Options) Result {
-	a := &accountant{Options: opts, ledger: l, groups: map[ledger.GroupID]*group{}, result: Result{Unread: map[string][]string{}}}
+	a := &accountant{Options: opts, ledger: l, result: Result{Unread: map[string][]string{}}}
 	if l.External {
 		return a.result // another format's commits carry no lineage
 	}
-	for key, written := range l.Written {
-		a.add(key, written)
-	}
-	for _, g := range a.groups {
-		for _, writes := range [][]write{g.bases, g.logs} {
-			slices.SortFunc(writes, func(x, y write) int { return cmp.Or(cmp.Compare(x.slice, y.slice), cmp.Compare(x.key, y.key)) })
+	a.services = map[string]bool{}
+	for instant, commit := range l.Commits {
+		if commit.Service {
+			a.services[instant] = true
 		}
-		g.bases = oneForEachCommit(g.bases)
-		for position, base := range g.bases {
-			if base.Instant >= a.Since && !a.overwritten(g.id, base.Instant) {
-				a.judgeRewrite(g, position)
+	}
+	var g group
+	for id, files := range l.Written.Groups() {
+		a.arrange(&g, id, files)
+		for position := range g.bases {
+			if instant := g.bases[position].Instant; instant >= a.Since && !a.overwritten(id, instant) {
+				a.judgeRewrite(&g, position)
 			}
 		}
 	}
@@ -113,28 +115,32 @@ func Take(l *ledger.Ledger, opts Options) Result {
 	return a.result
 }
 
-func (a *accountant) add(key string, written ledger.Written) {
-	id, file := ledger.Identify(key)
-	if file.Kind != hudi.Base && file.Kind != hudi.Log {
-		return
+// arrange makes g the group of some files.
+func (a *accountant) arrange(g *group, id ledger.GroupID, files []ledger.File) {
+	g.id, g.bases, g.logs = id, g.bases[:0], g.logs[:0]
+	for i := range files {
+		file := &files[i]
+		w := write{Written: &file.Written, key: file.Key, slice: a.ledger.SliceTime(file.Name), service: file.LogsRead > 0 || a.services[file.Instant]}
+		if file.Name.Kind == hudi.Base {
+			g.bases = append(g.bases, w)
+		} else if file.Name.Kind == hudi.Log && w.Rows+w.Deletes > 0 && !a.Excused(w.key) { // Hudi does not count a log that has no block
+			g.logs = append(g.logs, w)
+		}
 	}
-	g := a.groups[id]
-	if g == nil {
-		g = &group{id: id}
-		a.groups[id] = g
-	}
-	w := write{Written: written, key: key, slice: a.ledger.SliceTime(file), service: a.ledger.Commits[written.Instant].Service || written.LogsRead > 0}
-	if file.Kind == hudi.Base {
-		g.bases = append(g.bases, w)
-	} else if w.Rows+w.Deletes > 0 && !a.Excused(key) { // Hudi does not count a log that has no block
-		g.logs = append(g.logs, w)
-	}
+	slices.SortStableFunc(g.logs, func(x, y write) int { return cmp.Or(cmp.Compare(x.slice, y.slice), cmp.Compare(x.key, y.key)) })
+	g.bases = oneForEachCommit(g.bases)
+}
+
+func (a *accountant) group(id ledger.GroupID) *group {
+	g := &group{}
+	a.arrange(g, id, a.ledger.Written.Group(id))
+	return g
 }
 
 // oneForEachCommit keeps, of the files that Flink flushed under one instant, the
 // one that started from an earlier commit. Its rows are then not the version's.
 func oneForEachCommit(bases []write) []write {
-	var kept []write
+	kept := bases[:0]
 	for _, base := range bases {
 		last := len(kept) - 1
 		if last < 0 || kept[last].Instant != base.Instant {
@@ -172,8 +178,11 @@ func (a *accountant) gap(commit string, id ledger.GroupID, cause Cause, rows int
 }
 
 func (a *accountant) needs(commit, earlier string) {
-	if _, read := a.ledger.Commits[earlier]; !read {
-		a.result.Unread[commit] = append(a.result.Unread[commit], earlier)
+	if _, read := a.ledger.Commits[earlier]; read {
+		return
+	}
+	if at, known := slices.BinarySearch(a.result.Unread[commit], earlier); !known {
+		a.result.Unread[commit] = slices.Insert(a.result.Unread[commit], at, earlier)
 	}
 }
 

@@ -18,10 +18,8 @@ func (a *accountant) judgeClustering(instant string) {
 	// With consistent hashing, a write beside a clustering goes to the old groups and to the new.
 	alsoInOutput := map[string]bool{}
 	for _, id := range clustering.Output {
-		if g := a.groups[id]; g != nil {
-			for _, log := range g.logs {
-				alsoInOutput[log.Instant] = true
-			}
+		for _, log := range a.group(id).logs {
+			alsoInOutput[log.Instant] = true
 		}
 	}
 	var inputs []write
@@ -35,8 +33,8 @@ func (a *accountant) judgeClustering(instant string) {
 		if planned.Instant != "" {
 			a.needs(instant, planned.Instant)
 		}
-		g := a.groups[id]
-		if g == nil || len(g.bases) > 0 && a.Excused(g.bases[len(g.bases)-1].key) {
+		g := a.group(id)
+		if len(g.bases) > 0 && a.Excused(g.bases[len(g.bases)-1].key) {
 			continue
 		}
 		a.judgeInput(instant, g, slice, planned.Instant, alsoInOutput)

@@ -9,6 +9,7 @@ package avroscan
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"hudi-sentinel/internal/hudi"
@@ -20,24 +21,28 @@ const MaxSchemaBytes = 1 << 20
 // maxDepth bounds the nesting of schemas and of values.
 const maxDepth = 64
 
-type kind string
+type kind int
 
 const (
-	kindNull    kind = "null"
-	kindBoolean kind = "boolean"
-	kindInt     kind = "int"
-	kindLong    kind = "long"
-	kindFloat   kind = "float"
-	kindDouble  kind = "double"
-	kindBytes   kind = "bytes"
-	kindString  kind = "string"
-	kindRecord  kind = "record"
-	kindEnum    kind = "enum"
-	kindArray   kind = "array"
-	kindMap     kind = "map"
-	kindFixed   kind = "fixed"
-	kindUnion   kind = "union"
+	kindNull kind = iota
+	kindBoolean
+	kindInt
+	kindLong
+	kindFloat
+	kindDouble
+	kindBytes
+	kindString
+	kindRecord
+	kindEnum
+	kindArray
+	kindMap
+	kindFixed
+	kindUnion
 )
+
+var kindNames = strings.Fields("null boolean int long float double bytes string record enum array map fixed union")
+
+func kindOf(name string) kind { return kind(slices.Index(kindNames, name)) }
 
 // Schema is the wire layout of a type. Defaults and logical types, which Hudi
 // does not always spell legally, play no part in it.
@@ -97,7 +102,7 @@ func (n namedTypes) parse(node any, namespace string, depth int) (*Schema, error
 		return n.withMembers(&Schema{kind: kindUnion}, namespace, depth, node...)
 	case map[string]any:
 		name, _ := node["type"].(string)
-		switch k := kind(name); k {
+		switch k := kindOf(name); k {
 		case kindArray:
 			return n.withMembers(&Schema{kind: k}, namespace, depth, node["items"])
 		case kindMap:
@@ -113,7 +118,7 @@ func (n namedTypes) parse(node any, namespace string, depth int) (*Schema, error
 }
 
 func (n namedTypes) lookUp(name, namespace string) (*Schema, error) {
-	switch k := kind(name); k {
+	switch k := kindOf(name); k {
 	case kindNull, kindBoolean, kindInt, kindLong, kindFloat, kindDouble, kindBytes, kindString:
 		return &Schema{kind: k}, nil
 	default:

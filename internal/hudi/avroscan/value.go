@@ -1,11 +1,5 @@
 package avroscan
 
-import (
-	"fmt"
-
-	"hudi-sentinel/internal/hudi"
-)
-
 // Value is the next value of the input. Call at most one of its methods, once;
 // a value that is left alone is skipped. A null reads as the zero value or as
 // an empty collection. After an error every value does, and Walk reports it.
@@ -18,9 +12,7 @@ type Value struct {
 // Walk calls visit with the value that data encodes, which must fill data.
 // Its errors match [hudi.ErrCorrupt].
 func Walk(schema *Schema, data string, visit func(Value)) error {
-	// Nulls and empty records take no bytes, so the size alone does not bound the work.
-	const stepsPerByte, freeSteps = 16, 1024
-	in := &input{data: data, steps: stepsPerByte*int64(len(data)) + freeSteps}
+	in := newInput(data, nil, 0)
 	Value{in: in, schema: schema}.offer(visit)
 	if len(in.data) > 0 {
 		in.fail("%d bytes follow the value", len(in.data))
@@ -31,11 +23,12 @@ func Walk(schema *Schema, data string, visit func(Value)) error {
 // Fields visits the fields of a record.
 func (v Value) Fields(visit func(name string, field Value)) {
 	if record, ok := v.as(kindRecord, kindRecord); ok {
-		for i, member := range record.members {
-			if v.in.err != nil {
-				return
+		// This is offer without its closure, which would cost a third of a large commit's time.
+		for i := 0; i < len(record.members) && v.child(nil).step(); i++ {
+			field, before := v.child(record.members[i]), v.in.remaining()
+			if visit(record.names[i], field); v.in.remaining() == before {
+				field.skip()
 			}
-			v.child(member).offer(func(field Value) { visit(record.names[i], field) })
 		}
 	}
 }
@@ -85,21 +78,21 @@ func (v Value) child(schema *Schema) Value {
 
 // offer lets visit read the value, and skips it if visit did not.
 func (v Value) offer(visit func(Value)) {
-	v.in.steps--
-	switch {
-	case v.depth > maxDepth:
-		v.in.fail("values nest deeper than %d", maxDepth)
-	case v.in.steps < 0:
-		v.in.fail("it claims far more values than it has bytes")
-	}
-	if v.in.err != nil {
+	if !v.step() {
 		return
 	}
-	before := len(v.in.data)
-	visit(v)
-	if len(v.in.data) == before {
+	before := v.in.remaining()
+	if visit(v); v.in.remaining() == before {
 		v.skip()
 	}
+}
+
+// step reports whether the value may be read.
+func (v Value) step() bool {
+	if v.in.steps--; v.depth > maxDepth || v.in.steps < 0 {
+		v.in.fail("its values nest deeper than %d, or are far more than its bytes", maxDepth)
+	}
+	return v.in.err == nil
 }
 
 // branch reads the index of a union and returns the type that follows.
@@ -118,7 +111,7 @@ func (v Value) branch() *Schema {
 func (v Value) as(want, alternative kind) (*Schema, bool) {
 	schema := v.branch()
 	if schema.kind != want && schema.kind != alternative && schema.kind != kindNull {
-		v.in.fail("found %s where %s belongs", schema.kind, want)
+		v.in.fail("found %s where %s belongs", kindNames[schema.kind], kindNames[want])
 	}
 	return schema, v.in.err == nil && schema.kind != kindNull
 }
@@ -147,55 +140,5 @@ func (v Value) skip() {
 		v.Entries(func(string, Value) {})
 	case kindUnion:
 		v.in.fail("a union holds a union")
-	}
-}
-
-// input is the unread bytes and the first error.
-type input struct {
-	data  string
-	steps int64
-	err   error
-}
-
-func (in *input) fail(format string, args ...any) {
-	if in.err == nil {
-		in.err = fmt.Errorf("%w: Avro record: %s", hudi.ErrCorrupt, fmt.Sprintf(format, args...))
-	}
-	in.data = ""
-}
-
-func (in *input) take(n int64) string {
-	if n < 0 || n > int64(len(in.data)) {
-		in.fail("it claims %d bytes where %d remain", n, len(in.data))
-		return ""
-	}
-	taken := in.data[:n]
-	in.data = in.data[n:]
-	return taken
-}
-
-func (in *input) long() int64 {
-	var zigzag uint64
-	for i := range min(len(in.data), 10) {
-		zigzag |= uint64(in.data[i]&0x7f) << (7 * i)
-		if in.data[i] < 0x80 {
-			in.data = in.data[i+1:]
-			return int64(zigzag>>1) ^ -int64(zigzag&1)
-		}
-	}
-	in.fail("a number is cut short or too long")
-	return 0
-}
-
-// blocks calls element once for each element of an array or map.
-func (in *input) blocks(element func()) {
-	for count := in.long(); count != 0; count = in.long() {
-		if count < 0 {
-			count = -count
-			in.long() // the block's size in bytes
-		}
-		for ; count > 0 && in.err == nil; count-- {
-			element()
-		}
 	}
 }

@@ -124,7 +124,7 @@ func twins(a, b *filegroup.File) bool {
 }
 
 func (w *walker) compareSize(file *filegroup.File, listedSize int64, live bool) {
-	written, named := w.Before.Written[file.Key]
+	written, named := w.Before.Written.Get(file.Key)
 	asCommitted := named && written.Size == listedSize
 	switch drift := w.census.Drift; {
 	case listedSize == file.Size || listedSize == metadata.PlaceholderSize:
@@ -150,8 +150,8 @@ func (w *walker) findAbsent(partition string, listed *listing) {
 			continue
 		}
 		_, parsed := ledger.Identify(key)
-		_, committed := w.Before.Written[key]
-		_, committedSince := w.After.Written[key]
+		_, committed := w.Before.Written.Get(key)
+		_, committedSince := w.After.Written.Get(key)
 		oldLog := parsed.Kind != hudi.Base && w.Before.Properties.Version < hudi.Version1x
 		if !committed && (committedSince || w.churn.instants[parsed.Instant] || oldLog && w.logsInMotion()) {
 			continue

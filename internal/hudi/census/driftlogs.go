@@ -16,7 +16,7 @@ import (
 const maxNewLogsOpened = 200
 
 func (w *walker) noteUnlistedLog(file *filegroup.File) {
-	_, committedSince := w.After.Written[file.Key]
+	_, committedSince := w.After.Written.Get(file.Key)
 	if committedSince || w.churn.instants[w.LogWriters[file.Key]] {
 		return
 	}

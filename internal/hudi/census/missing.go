@@ -12,7 +12,7 @@ import (
 
 // findMissing looks for the files that commits and plans name.
 func (w *walker) findMissing() {
-	for key, written := range w.newestWritten() {
+	for key, written := range w.newestWritten {
 		switch object, found := w.Objects.Stat(key); {
 		case found && object.Size >= written.Size || !w.readersNeed(key) || w.absorbed(key):
 		case found:
@@ -36,16 +36,14 @@ func (w *walker) findMissing() {
 }
 
 func (w *walker) lose(file LostFile) {
-	if w.Before.Written[file.Key].Instant != "" {
-		file.Instant = w.Before.Written[file.Key].Instant
-	}
+	file.Instant = cmp.Or(w.Before.Written.Of(file.Key).Instant, file.Instant)
 	w.lost[file.Key] = file
 }
 
 // noteListedAndAbsent takes a live file that the metadata table lists for lost,
 // unless the commits show that none of them wrote it.
 func (w *walker) noteListedAndAbsent(key string, size int64, file hudi.DataFile) {
-	_, committed := w.Before.Written[key]
+	_, committed := w.Before.Written.Get(key)
 	archived := file.Kind != 0 && file.Instant < w.Before.Timeline.Start()
 	namesItsWrite := file.Kind == hudi.Base || w.Before.Properties.LogsNameTheirWrite()
 	if archived && namesItsWrite {
@@ -56,32 +54,37 @@ func (w *walker) noteListedAndAbsent(key string, size int64, file hudi.DataFile)
 	}
 }
 
-// newestWritten returns the files of the ledger's commits that no later one supersedes.
-func (w *walker) newestWritten() map[string]ledger.Written {
-	newestBase := map[ledger.GroupID]string{}
-	for key := range w.Before.Written {
-		if id, file := ledger.Identify(key); file.Kind == hudi.Base {
-			newestBase[id] = max(newestBase[id], file.Instant)
-		}
-	}
-	needed := map[string]ledger.Written{}
-	for key, written := range w.Before.Written {
-		id, file := ledger.Identify(key)
-		superseded := w.Before.SliceTime(file) < newestBase[id] || !w.Before.KnowsAllSince(written.Instant)
-		// With consistent hashing, a write beside a clustering also logs to the groups that it replaces.
-		retired := w.replaced(id) || file.Kind == hudi.Log && w.Before.ReplacedInArchive(id) != ""
-		if superseded || retired || written.Size == 0 {
+// newestWritten yields the files of the ledger's commits that no later one supersedes.
+func (w *walker) newestWritten(yield func(string, ledger.Written) bool) {
+	for id, files := range w.Before.Written.Groups() {
+		if w.replaced(id) {
 			continue
 		}
-		needed[key] = written
-		if base := hudi.Join(id.Partition, written.BaseFile); written.BaseFile != "" {
-			if _, named := w.Before.Written[base]; !named {
-				_, baseFile := ledger.Identify(base)
-				needed[base] = ledger.Written{Instant: cmp.Or(baseFile.Instant, written.Instant)}
+		newestBase := ""
+		for i := range files {
+			if files[i].Name.Kind == hudi.Base {
+				newestBase = files[i].Name.Instant
+			}
+		}
+		for i := range files {
+			file := &files[i]
+			// With consistent hashing, a write beside a clustering also logs to the groups that it replaces.
+			if w.Before.SliceTime(file.Name) < newestBase || !w.Before.KnowsAllSince(file.Instant) || file.Size == 0 || file.Name.Kind == hudi.Log && w.Before.ReplacedInArchive(id) != "" {
+				continue
+			}
+			if !yield(file.Key, file.Written) {
+				return
+			}
+			if file.BaseFile == "" {
+				continue
+			}
+			base := hudi.Join(id.Partition, file.BaseFile)
+			_, name := ledger.Identify(base)
+			if _, named := w.Before.Written.Get(base); !named && !yield(base, ledger.Written{Instant: cmp.Or(name.Instant, file.Instant)}) {
+				return
 			}
 		}
 	}
-	return needed
 }
 
 func (w *walker) replaced(id ledger.GroupID) bool {
@@ -108,13 +111,5 @@ func (w *walker) readersNeed(key string) bool {
 
 // supersededSince reports whether a commit during the listing wrote the group anew.
 func (w *walker) supersededSince(id ledger.GroupID) bool {
-	if w.rewritten == nil {
-		w.rewritten = map[ledger.GroupID]bool{}
-		for key := range w.After.Written {
-			if group, file := ledger.Identify(key); file.Kind == hudi.Base {
-				w.rewritten[group] = true
-			}
-		}
-	}
-	return w.rewritten[id]
+	return slices.ContainsFunc(w.After.Written.Group(id), func(file ledger.File) bool { return file.Name.Kind == hudi.Base })
 }

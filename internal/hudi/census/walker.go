@@ -31,7 +31,6 @@ type walker struct {
 	unowned, cited map[string]bool
 	unlistedLogs   []storage.Object
 	newLogs        int
-	rewritten      map[ledger.GroupID]bool // filled on first use
 
 	cleanable, unhindered, due, scratch []string // slices of the current group
 }
@@ -50,8 +49,7 @@ func newWalker(in Input) *walker {
 		}
 	}
 	if len(w.partitions) > 0 {
-		for key := range in.Before.Written {
-			partition, _ := ledger.Split(key)
+		for partition := range in.Before.Written.Partitions() {
 			w.partitions[partition] = true
 		}
 	}
@@ -106,7 +104,7 @@ func (w *walker) walkFolder(dir string, listed *listing) {
 
 // classOfOther finds the files that a commit names although Hudi did not write them.
 func (w *walker) classOfOther(object storage.Object) Class {
-	written, named := w.Before.Written[object.Key]
+	written, named := w.Before.Written.Get(object.Key)
 	if !named {
 		return Foreign
 	}
@@ -120,7 +118,7 @@ func (w *walker) count(object storage.Object, class Class, partition *report.Par
 	if w.OnFile != nil {
 		w.OnFile(object, class)
 	}
-	if w.WasLost(object.Key) && (class == Live || object.Size >= max(w.Before.Written[object.Key].Size, smallestBase)) {
+	if w.WasLost(object.Key) && (class == Live || object.Size >= max(w.Before.Written.Of(object.Key).Size, smallestBase)) {
 		w.census.Back = append(w.census.Back, object.Key)
 	}
 	add := func(usage *report.Usage) {

@@ -57,9 +57,9 @@ func (c *Cache) Get(file storage.Object) any {
 	return c.entries[c.key(file)].value
 }
 
-// Put keeps a value that takes about so many bytes.
+// Put keeps a value that takes about so many bytes, unless it would push out much else.
 func (c *Cache) Put(file storage.Object, value any, bytes int64) {
-	if c == nil || bytes > c.limit {
+	if c == nil || bytes > c.limit/4 {
 		return
 	}
 	c.mu.Lock()

@@ -87,15 +87,10 @@ func (l *Ledger) foldStat(instant, partition string, stat timeline.WriteStat) {
 	if folder, name := Split(key); folder != partition && !external {
 		key = hudi.Join(partition, name) // the oldest releases wrote absolute paths
 	}
-	written := Written{Instant: instant, Size: stat.Size, BaseFile: stat.BaseFile, Previous: stat.Previous, LogsRead: stat.LogsRead, RecordsRead: stat.RecordsRead}
-	// Where storage can append, several commits name one log, each with its size so far.
-	known, seen := l.Written[key]
-	if seen && instant < known.Instant {
-		written = known
-	}
-	written.Rows, written.Inserts, written.Deletes = known.Rows+stat.Writes, known.Inserts+stat.Inserts, known.Deletes+stat.Deletes
-	written.Changes, written.Repeated = known.Changes+stat.Inserts+stat.Updates+stat.Deletes, known.Size > sizeNotGiven
-	l.Written[key] = written
+	l.Written.add(key, Written{
+		Instant: instant, Size: stat.Size, BaseFile: stat.BaseFile, Previous: stat.Previous, LogsRead: stat.LogsRead, RecordsRead: stat.RecordsRead,
+		Rows: stat.Writes, Inserts: stat.Inserts, Deletes: stat.Deletes, Changes: stat.Inserts + stat.Updates + stat.Deletes,
+	})
 }
 
 // sizeNotGiven is the least size of a log that a commit names without a stat of its own.
@@ -108,14 +103,16 @@ func (l *Ledger) foldEarlierLogs(instant, partition string, names []string) {
 			continue
 		}
 		key := hudi.Join(partition, path.Base(name))
-		if _, known := l.Written[key]; !known {
-			l.Written[key] = Written{Instant: instant, Size: sizeNotGiven}
+		if _, known := l.Written.Get(key); !known {
+			l.Written.add(key, Written{Instant: instant, Size: sizeNotGiven})
 		}
 	}
 }
 
 func (l *Ledger) foldClean(instant timeline.Instant, clean *timeline.Clean) {
-	l.Cleans[instant.Time] = clean
+	if l.Cleans[instant.Time] = clean; instant.Time < l.CleanedSince {
+		l.Cleans[instant.Time] = clean.WithoutFiles()
+	}
 	l.noteBuiltOn(clean.LastCommit, instant.Time)
 }
 

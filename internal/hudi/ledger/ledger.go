@@ -3,11 +3,14 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/archive"
@@ -15,27 +18,15 @@ import (
 	"hudi-sentinel/internal/parallel"
 )
 
-const concurrentReads = 8
+const concurrentReads = 32
+
+// Large instants are decoded a few at a time in the whole process, since each takes about as much memory as its file.
+const largeBytes, largeBytesAtOnce = 1 << 20, 32 << 20
+
+var decodingLarge = semaphore.NewWeighted(largeBytesAtOnce)
 
 // GroupID names a file group.
 type GroupID struct{ Partition, FileID string }
-
-// Written is a file that a commit names.
-type Written struct {
-	Instant  string
-	Size     int64
-	BaseFile string // the name of a log's base file
-	Previous string // the base instant of the slice that it built on
-
-	// Rows are all of a base file's, and the records that were appended to a log.
-	Rows, Inserts, Deletes int64
-	// Changes counts the rows that the commit inserted, updated or deleted here.
-	Changes int64
-	// LogsRead and RecordsRead are what a compaction merged into the file.
-	LogsRead, RecordsRead int64
-	// Repeated says that several stats name the file, so that these figures are sums.
-	Repeated bool
-}
 
 // Commit summarises a completed write.
 type Commit struct {
@@ -88,8 +79,8 @@ type Ledger struct {
 	// History is the archived timeline, or nil if it was not read.
 	History *archive.History
 
-	Commits   map[string]Commit     // by instant
-	Written   map[string]Written    // by key
+	Commits   map[string]Commit // by instant
+	Written   Files
 	Replaced  map[GroupID]string    // to the active replacecommit
 	Clustered map[string]Clustering // by instant
 	// BuiltOn maps a pending or absent instant to a completed one that took it for committed.
@@ -107,6 +98,9 @@ type Ledger struct {
 	// Cleaning maps the files that pending cleans delete to the clean.
 	Cleaning map[string]string
 
+	// CleanedSince, if set before they are added, is the oldest clean whose files' names are kept.
+	CleanedSince string
+
 	// External is true when another table format writes the data files, and Hudi only learns of them.
 	External bool
 	Damage   []Damage
@@ -120,7 +114,7 @@ type Ledger struct {
 func Read(ctx context.Context, props *hudi.Properties, active *timeline.Timeline) (*Ledger, error) {
 	l := &Ledger{
 		Properties: props, Timeline: active,
-		Commits: map[string]Commit{}, Written: map[string]Written{}, Replaced: map[GroupID]string{}, Clustered: map[string]Clustering{},
+		Commits: map[string]Commit{}, Replaced: map[GroupID]string{}, Clustered: map[string]Clustering{},
 		BuiltOn: map[string]string{}, Savepointed: map[string]string{}, Cleans: map[string]*timeline.Clean{},
 		Undoes: map[string][]timeline.Ref{}, RolledBack: map[string]timeline.Ref{},
 		Compacting: map[GroupID]Compaction{}, Plans: map[string][]timeline.SliceRef{},
@@ -143,6 +137,12 @@ func (l *Ledger) Add(ctx context.Context, instants ...timeline.Instant) error {
 }
 
 func (l *Ledger) add(ctx context.Context, instant timeline.Instant) error {
+	if size := cmp.Or(instant.CompletedFile, instant.RequestedFile, instant.InflightFile).Size; size > largeBytes {
+		if err := decodingLarge.Acquire(ctx, min(size, largeBytesAtOnce)); err != nil {
+			return err
+		}
+		defer decodingLarge.Release(min(size, largeBytesAtOnce))
+	}
 	if !instant.Done() {
 		return l.addPlan(ctx, instant)
 	}
@@ -261,9 +261,14 @@ func Split(key string) (partition, name string) {
 // Identify returns a file's group. A file that another format owns is a group by itself.
 func Identify(key string) (GroupID, hudi.DataFile) {
 	partition, name := Split(key)
+	file := identify(name)
+	return GroupID{Partition: partition, FileID: file.FileID}, file
+}
+
+func identify(name string) hudi.DataFile {
 	file, native := hudi.ParseDataFile(name)
 	if !native {
 		file.FileID = name
 	}
-	return GroupID{Partition: partition, FileID: file.FileID}, file
+	return file
 }

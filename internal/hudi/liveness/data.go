@@ -36,7 +36,7 @@ func ReadData(ctx context.Context, store storage.Store, objects *inventory.Inven
 				continue
 			}
 			sliceLog := file.Kind == hudi.Log && l.Properties.Version < hudi.Version1x
-			written, named := l.Written[object.Key]
+			written, named := l.Written.Get(object.Key)
 			if of := signs[file.Instant]; of != nil && !named && (!sliceLog || l.Owner(object.Key, file) == ledger.Pending) {
 				of.Data.Add(object)
 			} else if sliceLog && (!named || object.Size > written.Size) && len(begunBy(appenders, object.ModTime)) > 0 {

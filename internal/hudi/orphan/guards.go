@@ -89,7 +89,7 @@ func (q *inquiry) isBuiltOn(s *suspect) bool {
 		switch {
 		case log.Kind != hudi.Log:
 			return false
-		case q.ledger.Written[log.Key].BaseFile == path.Base(s.Key):
+		case q.ledger.Written.Of(log.Key).BaseFile == path.Base(s.Key):
 			return true
 		case s.twin, isFailedLog(s.group.suspects[log.Key]):
 			return false

@@ -93,10 +93,11 @@ func (q *inquiry) readMetadataTable(ctx context.Context) error {
 
 // noteUpdates finds the versions of the suspects' groups that active commits started from.
 func (q *inquiry) noteUpdates() {
-	for key, written := range q.ledger.Written {
-		id, _ := ledger.Identify(key)
-		if g := q.groups[id]; g != nil && written.Previous != written.Instant {
-			g.updated = append(g.updated, written.Previous)
+	for id, g := range q.groups {
+		for _, written := range q.ledger.Written.Group(id) {
+			if written.Previous != written.Instant {
+				g.updated = append(g.updated, written.Previous)
+			}
 		}
 	}
 }
@@ -120,10 +121,10 @@ func (q *inquiry) readLosses(ctx context.Context) (err error) {
 			lose(key)
 		}
 	}
-	for key := range q.ledger.Written {
-		if partition, _ := ledger.Split(key); partitions[partition] {
-			if object, stored := q.objects.Stat(key); !stored || object.Size == 0 || object.Size < q.ledger.Written[key].Size {
-				lose(key)
+	for id := range q.groups {
+		for _, written := range q.ledger.Written.Group(id) {
+			if object, stored := q.objects.Stat(written.Key); !stored || object.Size == 0 || object.Size < written.Size {
+				lose(written.Key)
 			}
 		}
 	}

@@ -43,7 +43,7 @@ type group struct {
 // prove returns a rule that deletes if the timeline shows that no write owns the
 // file, and otherwise the rule that settles it.
 func (e *evidence) prove(g *filegroup.Group, file *filegroup.File) Rule {
-	_, named := e.ledger.Written[file.Key]
+	_, named := e.ledger.Written.Get(file.Key)
 	write, active := e.active.Write(file.Instant)
 	_, archived := e.history.Committed[file.Instant]
 	switch {

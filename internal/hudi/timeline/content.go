@@ -7,7 +7,8 @@ import (
 )
 
 // The types below hold the fields that an auditor needs. Their tags are Hudi's
-// field names, so they also decode the records inside an archive.
+// field names, so they also decode the records inside an archive. A new field
+// of a commit or clean needs a line in scan.go too.
 
 // Commit is a completed commit, deltacommit or replacecommit.
 type Commit struct {
@@ -105,12 +106,15 @@ func (p *CleanPlan) Keys() []string {
 
 // Clean is a completed clean.
 type Clean struct {
-	EarliestRetained string `avro:"earliestCommitToRetain"`
-	LastCommit       string `avro:"lastCompletedCommitTimestamp"`
-	Partitions       map[string]struct {
-		Policy  string   `avro:"policy"`
-		Planned []string `avro:"deletePathPatterns"`
-	} `avro:"partitionMetadata"`
+	EarliestRetained string                      `avro:"earliestCommitToRetain"`
+	LastCommit       string                      `avro:"lastCompletedCommitTimestamp"`
+	Partitions       map[string]CleanedPartition `avro:"partitionMetadata"`
+}
+
+// CleanedPartition is one partition's part of a clean.
+type CleanedPartition struct {
+	Policy  string   `avro:"policy"`
+	Planned []string `avro:"deletePathPatterns"`
 }
 
 // Policy returns the name of the cleaner's policy, or "" if it cleaned no partition.
@@ -119,6 +123,11 @@ func (c *Clean) Policy() string {
 		return partition.Policy
 	}
 	return ""
+}
+
+// WithoutFiles returns a copy that has no Keys, and so takes next to no memory.
+func (c *Clean) WithoutFiles() *Clean {
+	return &Clean{EarliestRetained: c.EarliestRetained, LastCommit: c.LastCommit, Partitions: map[string]CleanedPartition{"": {Policy: c.Policy()}}}
 }
 
 // Keys returns the files that the clean set out to delete, relative to the table.

@@ -3,7 +3,6 @@ package timeline
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -11,18 +10,23 @@ import (
 	"github.com/twmb/avro/ocf"
 
 	"hudi-sentinel/internal/hudi"
+	"hudi-sentinel/internal/hudi/avroscan"
 	"hudi-sentinel/internal/storage"
 )
 
-// MaxInstantBytes bounds one timeline file, before and after decompression.
-const MaxInstantBytes = 256 << 20
+// MaxPlanBytes bounds a timeline file that is decoded whole, before and after decompression.
+// Commits and completed cleans are decoded as streams, and have no limit.
+const MaxPlanBytes = 256 << 20
 
 // maxInflation bounds decompression. Hudi does not compress instants at all.
 const maxInflation = 32
 
 var (
 	// ErrEmpty is the hudi.ErrCorrupt of a file with no bytes, which Hudi sometimes tolerates.
-	ErrEmpty = fmt.Errorf("%w: the file is empty", hudi.ErrCorrupt)
+	ErrEmpty    = fmt.Errorf("%w: the file is empty", hudi.ErrCorrupt)
+	errNoFormat = fmt.Errorf("%w: it is in no format that Hudi writes", hudi.ErrCorrupt)
+	// ErrHugePlan is the storage.ErrTooLarge that more memory does not mend.
+	ErrHugePlan = fmt.Errorf("%w: a plan, rollback or savepoint may have %d MiB", storage.ErrTooLarge, MaxPlanBytes>>20)
 	// ErrNoFile means that the instant has no file in the state that holds the content.
 	ErrNoFile = errors.New("the instant has no such file")
 )
@@ -58,39 +62,54 @@ func read[T any](ctx context.Context, t *Timeline, file *storage.Object) (*T, er
 	if cached, ok := t.cache.Get(*file).(*T); ok {
 		return cached, nil
 	}
-	var data []byte
-	if file.Size > MaxInstantBytes {
-		return nil, fmt.Errorf("%s is %w: the limit is %d bytes", file.Key, storage.ErrTooLarge, MaxInstantBytes)
+	content := new(T)
+	if err := t.decodeFile(ctx, *file, content); errors.Is(err, hudi.ErrCorrupt) {
+		return nil, fmt.Errorf("%s is %w", file.Key, err)
+	} else if err != nil {
+		return nil, err
 	}
-	if file.Size > 0 {
-		var err error
-		if data, err = storage.ReadAll(ctx, t.store, file.Key, MaxInstantBytes); err != nil {
-			return nil, err
+	t.cache.Put(*file, content, max(2*file.Size, minCachedBytes))
+	return content, nil
+}
+
+func (t *Timeline) decodeFile(ctx context.Context, file storage.Object, content any) error {
+	if file.Size == 0 {
+		return ErrEmpty
+	}
+	if streamed, ok := content.(scannable); ok {
+		body, err := t.store.Open(ctx, file.Key, 0, -1)
+		if err != nil {
+			return err
+		}
+		err = scan(body, file.Size, streamed)
+		if _ = body.Close(); !errors.Is(err, avroscan.ErrCompressed) {
+			return err
 		}
 	}
-	content := new(T)
-	if err := Decode(data, content); err != nil {
-		return nil, fmt.Errorf("%s is %w", file.Key, err)
+	if file.Size > MaxPlanBytes {
+		return fmt.Errorf("%s is %w", file.Key, ErrHugePlan)
 	}
-	t.cache.Put(*file, content, max(file.Size, minCachedBytes))
-	return content, nil
+	data, err := storage.ReadAll(ctx, t.store, file.Key, MaxPlanBytes)
+	if err != nil {
+		return err
+	}
+	return Decode(data, content)
 }
 
 // Decode decodes an Avro container or, for a Commit, JSON. Any failure is hudi.ErrCorrupt.
 func Decode(data []byte, content any) error {
-	var err error
-	_, isCommit := content.(*Commit)
-	switch {
-	case len(data) == 0:
+	if len(data) == 0 {
 		return ErrEmpty
-	case bytes.HasPrefix(data, []byte("Obj\x01")):
-		err = decodeAvro(data, content)
-	case isCommit && bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")):
-		err = json.Unmarshal(data, content)
-	default:
-		err = errors.New("it is in no format that Hudi writes")
 	}
-	if err != nil {
+	if streamed, ok := content.(scannable); ok {
+		if err := scan(bytes.NewReader(data), int64(len(data)), streamed); !errors.Is(err, avroscan.ErrCompressed) {
+			return err
+		}
+	}
+	if !bytes.HasPrefix(data, []byte(avroscan.Magic)) {
+		return errNoFormat
+	}
+	if err := decodeAvro(data, content); err != nil {
 		return fmt.Errorf("%w: %w", hudi.ErrCorrupt, err)
 	}
 	return nil
@@ -100,7 +119,7 @@ func decodeAvro(data []byte, content any) error {
 	reader, err := ocf.NewReader(bytes.NewReader(data),
 		ocf.WithDecodeOpts(avro.SkipUnknown()),
 		ocf.WithMaxBlockBytes(int64(len(data))),
-		ocf.WithMaxDecompressedBlockBytes(min(maxInflation*int64(len(data)), MaxInstantBytes)))
+		ocf.WithMaxDecompressedBlockBytes(min(maxInflation*int64(len(data)), MaxPlanBytes)))
 	if err != nil {
 		return err
 	}

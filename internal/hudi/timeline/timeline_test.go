@@ -83,9 +83,9 @@ func TestTheCacheKeepsTablesAndRewrittenFilesApart(t *testing.T) {
 	}
 }
 
-func TestAnOversizedInstantIsNotOpened(t *testing.T) {
-	active := timeline.New(nil, []storage.Object{{Key: "1.commit", Size: timeline.MaxInstantBytes + 1}}, nil)
-	if _, err := timeline.Read[timeline.Commit](t.Context(), active, active.Instants[0]); !errors.Is(err, storage.ErrTooLarge) {
+func TestAnOversizedPlanIsNotOpened(t *testing.T) {
+	active := timeline.New(nil, []storage.Object{{Key: "1.compaction.requested", Size: timeline.MaxPlanBytes + 1}}, nil)
+	if _, err := timeline.ReadPlan[timeline.CompactionPlan](t.Context(), active, active.Instants[0]); !errors.Is(err, storage.ErrTooLarge) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"hudi-sentinel/internal/storage"
+	"hudi-sentinel/internal/storage/keycode"
 )
 
 // blockObjects trades memory against the cost of a lookup, which decodes half a block.
@@ -42,10 +43,10 @@ func encodeBlock(objects []storage.Object) block {
 		start := nameStart(object.Key)
 		mixed = mixed || start != dirLength || shared < dirLength
 		// A whole UUID codes shorter than most of one.
-		if start = pastDot(object.Key, start); shared > start && shared < start+uuidLength/2 && looksLikeUUID(object.Key[start:]) {
+		if start = pastDot(object.Key, start); shared > start && shared < start+keycode.UUIDLength/2 && keycode.LooksLikeUUID(object.Key[start:]) {
 			shared = start
 		}
-		data = appendCoded(binary.AppendUvarint(data, uint64(shared)), object.Key[shared:])
+		data = keycode.Append(binary.AppendUvarint(data, uint64(shared)), object.Key[shared:])
 		data = binary.AppendUvarint(data, uint64(object.Size))
 		seconds, nanos := object.ModTime.Unix(), object.ModTime.Nanosecond()
 		if nanos == 0 && object.Tier == previousTier {
@@ -112,7 +113,7 @@ func (r *reader) next() bool {
 		r.tier = storage.TierStandard
 	}
 	shared := r.uvarint()
-	r.key, r.data = appendDecoded(r.key[:shared], r.data)
+	r.key, r.data = keycode.AppendDecoded(r.key[:shared], r.data)
 	r.size = int64(r.uvarint())
 	zigzag := r.uvarint()
 	delta := int64(zigzag>>1) ^ -int64(zigzag&1)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"hudi-sentinel/internal/storage"
+	"hudi-sentinel/internal/storage/keycode"
 )
 
 // tinyFolder is the size, in pages, below which finding a folder's name costs
@@ -153,7 +154,7 @@ func isRandom(first, last, lead string) bool {
 		return false
 	}
 	a, b := first[len(lead):][:width], last[len(lead):][:width]
-	return a != b && strings.Trim(a+b, hexDigits) == "" && !strings.HasPrefix(b, "0000") && looksLikeUUID(last[len(lead):])
+	return a != b && strings.Trim(a+b, hexDigits) == "" && !strings.HasPrefix(b, "0000") && keycode.LooksLikeUUID(last[len(lead):])
 }
 
 func siblingsAhead(siblings []string, size float64) stretch {

@@ -1,9 +1,13 @@
-package inventory
-
-// Keys are stored in a code that suits Hudi's file names: a UUID takes 17
+// Package keycode shortens keys by a code that suits Hudi's file names: a UUID takes 17
 // bytes, two digits take one, and so does a common word. A general compressor
 // does little better, and would have to unpack a whole block to find one key.
+package keycode
+
+// UUIDLength is that of a UUID as text.
+const UUIDLength = 36
+
 const (
+	hexDigits   = "0123456789abcdef"
 	pairSymbols = "0123456789-_" // the codes from 0 stand for two of these
 
 	codePrintable = len(pairSymbols) * len(pairSymbols) // and the next 94, for ' ' to '~'
@@ -12,8 +16,7 @@ const (
 	codeByte      = 254                                 // one byte follows
 	codeEnd       = 255
 
-	uuidLength = 36
-	invalid    = 0xff
+	invalid = 0xff
 )
 
 var (
@@ -60,12 +63,12 @@ func makeShortCodes() (codes [256]shortCode) {
 	return codes
 }
 
-// appendCoded appends the code for text, and codeEnd.
-func appendCoded(code []byte, text string) []byte {
+// Append appends the code for text, which no other text's code starts with.
+func Append(code []byte, text string) []byte {
 	for len(text) > 0 {
-		if looksLikeUUID(text) {
+		if LooksLikeUUID(text) {
 			if packed, ok := packUUID(text); ok {
-				code, text = append(append(code, codeUUID), packed[:]...), text[uuidLength:]
+				code, text = append(append(code, codeUUID), packed[:]...), text[UUIDLength:]
 				continue
 			}
 		}
@@ -94,8 +97,9 @@ func dotCode(text string) (code byte, length int) {
 	return byte(codePrintable) + '.' - ' ', 1
 }
 
-func looksLikeUUID(text string) bool {
-	return len(text) >= uuidLength && text[8] == '-' && text[13] == '-' && text[18] == '-' && text[23] == '-'
+// LooksLikeUUID reports whether text starts with the dashes of one.
+func LooksLikeUUID(text string) bool {
+	return len(text) >= UUIDLength && text[8] == '-' && text[13] == '-' && text[18] == '-' && text[23] == '-'
 }
 
 func packUUID(text string) (packed [16]byte, ok bool) {
@@ -107,8 +111,8 @@ func packUUID(text string) (packed [16]byte, ok bool) {
 	return packed, seen != invalid
 }
 
-// appendDecoded appends the text that code starts with, and returns the rest of code.
-func appendDecoded(text []byte, code string) ([]byte, string) {
+// AppendDecoded appends the text that code starts with, and returns the rest of code.
+func AppendDecoded[T string | []byte](text []byte, code T) ([]byte, T) {
 	for i := 0; ; i++ {
 		c := code[i]
 		// Pairs and single characters alternate at random, so they share one branch.
@@ -131,9 +135,9 @@ func appendDecoded(text []byte, code string) ([]byte, string) {
 	}
 }
 
-func appendUUID(text []byte, packed string) []byte {
+func appendUUID[T string | []byte](text []byte, packed T) []byte {
 	text = append(text, "00000000-0000-0000-0000-000000000000"...)
-	uuid := (*[uuidLength]byte)(text[len(text)-uuidLength:])
+	uuid := (*[UUIDLength]byte)(text[len(text)-UUIDLength:])
 	for i, at := range &uuidBytes {
 		*(*[2]byte)(uuid[at:]) = hexPairs[packed[i]]
 	}

@@ -1,0 +1,48 @@
+package avroscan
+
+import (
+	"errors"
+	"io"
+)
+
+// Magic starts an Avro container.
+const Magic = "Obj\x01"
+
+// ErrCompressed means that a container has a codec, and so cannot be walked as a stream.
+var ErrCompressed = errors.New("the Avro container is compressed")
+
+// WalkContainer is Walk for the first record of a container of so many bytes, of which it holds
+// only a little at a time. Hudi puts a whole commit in one record, which Avro's libraries read whole.
+// An error of source is taken for corruption, so the caller must watch for those.
+func WalkContainer(source io.Reader, size int64, visit func(Value)) error {
+	const syncBytes = 16
+	in, header := newInput("", source, size), map[string]string{}
+	if in.take(int64(len(Magic))) != Magic {
+		in.fail("it is no container")
+	}
+	in.blocks(func() {
+		if key, value := in.take(in.long()), in.take(in.long()); key == "avro.schema" || key == "avro.codec" {
+			header[key] = value
+		}
+	})
+	marker, records, blockBytes := in.take(syncBytes), in.long(), in.long()
+	if records < 1 || blockBytes < 0 || blockBytes > in.remaining()-syncBytes {
+		in.fail("its first block claims %d records in %d bytes", records, blockBytes)
+	}
+	if in.err != nil {
+		return in.err
+	}
+	if codec := header["avro.codec"]; codec != "" && codec != "null" {
+		return ErrCompressed
+	}
+	schema, err := Parse(header["avro.schema"])
+	if err != nil {
+		return err
+	}
+	afterBlock := in.remaining() - blockBytes
+	Value{in: in, schema: schema}.offer(visit)
+	if in.take(in.remaining() - afterBlock); in.take(syncBytes) != marker {
+		in.fail("its first block does not end in the container's marker")
+	}
+	return in.err
+}
