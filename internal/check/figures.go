@@ -31,8 +31,10 @@ func Measure(f *Facts) *report.Performance {
 		p.PartitionSkew = ratio(shape.Partitions.Max, shape.Partitions.Percentile(50))
 	}
 	if f.Properties.Type == hudi.MergeOnRead {
-		p.LogToBaseRatio, p.UncompactedHours = ratio(shape.All.Logs.Bytes, shape.All.BaseBytes), new(0.0)
-		if shape.All.Logs.Files > 0 {
+		p.LogToBaseRatio = ratio(shape.All.Logs.Bytes, shape.All.BaseBytes)
+		if shape.All.Logs.Files == 0 {
+			p.UncompactedHours = new(0.0)
+		} else if !shape.All.Oldest.IsZero() {
 			p.UncompactedHours = ratio(max(f.Now.Sub(shape.All.Oldest), 0), time.Hour)
 		}
 	}
@@ -82,11 +84,28 @@ func (w write) bytesOf(rows int64) float64 {
 func (f *Facts) writes() []write {
 	var writes []write
 	for _, instant := range f.Ledger.Timeline.CommitsByCompletion() {
-		if w := (write{f.Ledger.Commits[instant.Time], instant}); !w.Service && w.changed() > 0 {
+		if w := (write{f.Ledger.Commits[instant.Time], instant}); w.Fresh && w.changed() > 0 {
 			writes = append(writes, w)
 		}
 	}
 	return writes
+}
+
+// lastWrite is zero if there is none.
+func (f *Facts) lastWrite() write {
+	if writes := f.writes(); len(writes) > 0 {
+		return writes[len(writes)-1]
+	}
+	return write{}
+}
+
+// currentWrites returns the recent writes of a table that is still written, and worth tuning.
+func (f *Facts) currentWrites() []write {
+	recent := recentOf(f.writes())
+	if len(recent) == 0 || f.Now.Sub(recent[len(recent)-1].instant.Modified()) > baselineLife || !f.worthTuning() {
+		return nil
+	}
+	return recent
 }
 
 // recentOf returns the newest third of the writes, so that a change of settings soon shows, or none if there are too few.

@@ -59,7 +59,7 @@ func (f *Facts) resumeService(service timeline.Action, instant string) string {
 	switch {
 	case rewrites && f.lacksData():
 		return "Settle the missing files first. Without them the " + string(service) + " fails, or leaves their rows out for good."
-	case rewrites && f.flinkWrites():
+	case rewrites && f.engine() == flink:
 		job, since := "HoodieFlinkCompactor", hudi09
 		if service == timeline.ActionClustering {
 			job, since = "HoodieFlinkClusteringJob", hudi012

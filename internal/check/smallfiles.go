@@ -2,42 +2,107 @@ package check
 
 import (
 	"fmt"
+	"strconv"
 
 	"hudi-sentinel/internal/hudi/census"
 	"hudi-sentinel/internal/hudi/ledger"
+	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/report"
 )
 
 var smallFiles = Check{
 	Code:  report.CodeSmallFiles,
-	Title: "A partition has many small files",
-	Explanation: "One partition has 50 or more live file groups under 10 MiB. That is `info`, for a ticket. " +
-		"From 10,000 it is a warning, because planning queries and cleans then strains the driver's memory.\n\n" +
-		"Cluster the partition, and check the writer's parallelism and `hoodie.parquet.small.file.limit`.",
+	Title: "A table has many small files",
+	Explanation: "A file group under 10 MiB is small. It is `info` when one partition has 50 of them, when merging them would remove 200 groups and half of the table's, " +
+		"or when nine in ten of 5,000 or more partitions are that small. " +
+		"From 10,000 in one partition it is a warning, because planning queries and cleans then strains the driver's memory.\n\n" +
+		"Have the writer cluster them, with the settings in the finding. While a clustering runs, other writers' updates to its files fail. " +
+		"Too many buckets or partitions take a new table instead.",
 	DoNotDelete: "The small files. They are live data.",
 	needs:       needsFiles,
 	run:         findSmallFiles,
 }
 
-const manySmallFiles, harmfulSmallFiles = 50, 10_000
+const (
+	manySmallFiles, harmfulSmallFiles = 50, 10_000 // in one partition
+	manySurplusFiles                  = 200
+	manyPartitions                    = 5_000
+)
 
 func findSmallFiles(f *Facts) []report.Finding {
-	small := f.Files.SmallFiles
-	if small.Files < manySmallFiles {
+	worst, shape := f.Files.SmallFiles, &f.Files.Shape
+	if worst.Files == 0 {
 		return nil
 	}
-	finding := aboutFiles(report.SeverityInfo, small)
-	if small.Files >= harmfulSmallFiles {
-		finding.Severity = report.SeverityWarning
-	}
+	finding, surplus, remedy := aboutFiles(report.SeverityInfo, worst), shape.Surplus, f.mergeAdvice
 	where := "The table"
-	if partition, _ := ledger.Split(small.Paths[0]); partition != "" {
+	if partition, _ := ledger.Split(worst.Paths[0]); partition != "" {
 		where = "Partition " + partition
 	}
-	finding.Summary = fmt.Sprintf("%s has %s small file groups.", where, render.Number(small.Files))
-	finding.Evidence = []string{"they average " + render.Bytes(small.Bytes/int64(small.Files))}
-	finding.Threshold = fmt.Sprintf("%d groups under %s in one partition", manySmallFiles, render.Bytes(census.SmallFileBytes))
-	finding.Remedy = "Cluster it, and check the writer's parallelism and `hoodie.parquet.small.file.limit`."
+	small := render.Bytes(census.SmallFileBytes)
+	switch {
+	case worst.Files >= manySmallFiles:
+		finding.Summary = fmt.Sprintf("%s has %s small file groups.", where, render.Number(worst.Files))
+		finding.Evidence = []string{"they average " + render.Bytes(worst.Bytes/int64(worst.Files))}
+		finding.Threshold = fmt.Sprintf("%d groups under %s in one partition", manySmallFiles, small)
+	case !f.worthTuning():
+		return nil
+	case surplus >= manySurplusFiles && 2*surplus >= shape.Groups.Files:
+		finding.Count = shape.Small
+		finding.Summary = fmt.Sprintf("The table has %s small file groups, crowded into %s.", render.Number(shape.Small), render.Count(shape.Crowded, "partition"))
+		finding.Threshold = fmt.Sprintf("merging groups under %s would remove %d, and half of all", small, manySurplusFiles)
+	case shape.Partitions.Files >= manyPartitions && shape.Partitions.Percentile(90) < census.SmallFileBytes:
+		finding.Count, surplus = shape.Small, max(shape.Groups.Files-1-int(shape.Groups.Bytes/census.FullFileBytes), 0)
+		finding.Summary = fmt.Sprintf("The table has %s partitions, and the median one holds only %s.", render.Number(shape.Partitions.Files), render.Bytes(shape.Partitions.Percentile(50)))
+		finding.Threshold = fmt.Sprintf("%s partitions, nine in ten of them under %s", render.Number(manyPartitions), small)
+		remedy = func() string {
+			return f.unlessUnsafeToRewrite("Clustering cannot merge partitions. " + f.repartitionAdvice("has fewer values"))
+		}
+	default:
+		return nil
+	}
+	if worst.Files >= harmfulSmallFiles {
+		finding.Severity = report.SeverityWarning
+	}
+	finding.Remedy = remedy()
+	finding.Evidence = append(finding.Evidence, "the table's file groups: "+render.FileSizes(*shape.Groups.Describe()))
+	priceReads(&finding, "a full read opens "+render.Count(surplus, "file")+" more than it needs to", float64(surplus)*secondsToOpen)
 	return one(finding)
+}
+
+func (f *Facts) mergeAdvice() string {
+	if plan, found := f.pendingPlan(timeline.ActionClustering); found {
+		return f.planAdvice(timeline.ActionClustering, plan)
+	}
+	if !f.bucketed() {
+		return f.unlessUnsafeToRewrite(f.clusteringAdvice())
+	}
+	buckets := strconv.FormatInt(1+f.Files.Shape.Partitions.Percentile(90)/census.FullFileBytes, 10)
+	return f.unlessUnsafeToRewrite("The files are buckets, so do not cluster them. Fewer would hold today's data; allow for growth. " +
+		f.copyAdvice("hoodie.bucket.index.num.buckets="+buckets))
+}
+
+// clusteringAdvice has the writer merge small files alone, and into files of the usual size: Hudi's defaults take and make far larger ones.
+func (f *Facts) clusteringAdvice(first ...string) string {
+	const lead, strategy = "Unless another job clusters this table, set ", "clustering.plan.strategy."
+	target := strategy + "target.file.max.bytes=" + strconv.Itoa(census.FullFileBytes)
+	switch byFlink := f.engine() == flink; {
+	case byFlink && (f.lastWrite().Operation != "INSERT" || f.Properties.Version < hudi012):
+		return "Flink cannot cluster this table while it writes it. Set `write.bucket_assign.tasks=1` if one task keeps up, so that new rows fill fewer files."
+	case byFlink:
+		return lead + listSettings("clustering.schedule.enabled=true", "clustering.async.enabled=true", strategy+"small.file.limit="+strconv.Itoa(census.SmallFileBytes>>20), target) +
+			" in the Flink job. Streaming readers first need `read.streaming.skip_clustering=true` (Hudi 0.13 or later), or they get the rows again."
+	case f.Properties.Version < hudi010:
+		return "Upgrade the writer to Hudi 0.10 or later, and audit again. An older clustering gives rows new commit times, so incremental readers would get them again."
+	}
+	pairs := append(first, "hoodie.clustering.inline=true", "hoodie.clustering.schedule.inline=false",
+		"hoodie."+strategy+"small.file.limit="+strconv.Itoa(census.SmallFileBytes), "hoodie."+target)
+	if f.Properties.Version < hudi014 {
+		// It also rewrites each partition's only small file, so the same 30 partitions would fill every plan.
+		pairs = append(pairs, "hoodie."+strategy+"max.num.groups="+strconv.Itoa(max(f.Files.Shape.Partitions.Files, 30)))
+		return lead + listSettings(pairs...) + " in the writer. Every fourth write then rewrites all small files, so take that out again once they are merged."
+	}
+	pairs = f.everyPartition(append(pairs, "hoodie."+strategy+"single.group.clustering.enabled=false"))
+	return lead + listSettings(pairs...) + " in the writer. Every fourth write then merges the small files of up to 30 partitions."
 }

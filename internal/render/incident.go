@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"slices"
 
 	"hudi-sentinel/internal/report"
@@ -34,9 +35,13 @@ func NextStep(r report.Report) string {
 		return r.Failure.Remedy
 	case r.Status != report.StatusHealthy:
 		return "Audit the table again."
-	default:
-		return "Nothing to do."
 	}
+	if len(r.Findings) > 0 {
+		if best := slices.MaxFunc(r.Findings, func(a, b report.Finding) int { return cmp.Compare(a.Worth, b.Worth) }); best.Worth > 0 {
+			return "Nothing is urgent. The advice worth most is that of " + best.Code + "."
+		}
+	}
+	return "Nothing to do."
 }
 
 // leadingCause is the finding that decides the status. A failed audit outranks

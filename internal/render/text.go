@@ -82,7 +82,9 @@ func (t *textWriter) verdict(s Standing) {
 
 func (t *textWriter) incident(incident verdict.Incident) {
 	t.blank()
-	t.finding(0, "", incident.Cause, t.Verbose || incident.Severity() != report.SeverityInfo)
+	// Advice would be in the way during an incident.
+	advice := incident.Cause.Worth > 0 && t.table.Report.Status == report.StatusHealthy
+	t.finding(0, "", incident.Cause, t.Verbose || advice || incident.Severity() != report.SeverityInfo)
 	for _, effect := range incident.Effects {
 		t.finding(2, "Effect, ", effect, t.Verbose || effect.Severity == report.SeverityCritical)
 	}

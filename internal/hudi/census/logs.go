@@ -16,7 +16,7 @@ const HeavyLogWait, AnyLogWait = 24 * time.Hour, 7 * 24 * time.Hour
 type Backlog struct {
 	Logs      report.Usage
 	BaseBytes int64
-	// Oldest is when the oldest log was stored, or zero.
+	// Oldest is when the oldest log was stored, or zero if there is none or storage does not say.
 	Oldest time.Time
 }
 
@@ -40,7 +40,7 @@ func (b *Backlog) merge(other Backlog) {
 }
 
 func (b *Backlog) behind(now time.Time) bool {
-	if b.Logs.Files == 0 {
+	if b.Oldest.IsZero() {
 		return false
 	}
 	wait := now.Sub(b.Oldest)

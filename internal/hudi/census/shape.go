@@ -22,6 +22,8 @@ type Shape struct {
 	// Groups and Partitions hold the live bytes of each.
 	Groups, Partitions Histogram
 	LargestPartition   string
+	// Small counts the small groups.
+	Small int
 	// Surplus is how many fewer groups there would be if each partition's small ones were merged into full files.
 	Surplus int
 	// Crowded counts the partitions that have a surplus, and Bucketed the groups that look like buckets.
@@ -118,6 +120,7 @@ func (s *Shape) addPartition(name string, p *partitionShape) {
 	if surplus := p.small.Files - 1 - int(p.small.Bytes/FullFileBytes); surplus > 0 {
 		s.Surplus, s.Crowded = s.Surplus+surplus, s.Crowded+1
 	}
+	s.Small += p.small.Files
 	s.Bucketed += p.groups - p.mix.others.Files
 }
 

@@ -9,6 +9,7 @@ import sys
 from collections import Counter
 
 from hudilab import (
+    advice,
     bucket,
     cleaner,
     contents,
@@ -40,6 +41,7 @@ SCENARIOS = {
     "contents": contents,
     "live": live,
     "features": features,
+    "advice": advice,
     "sweeps": sweeps,
     "undeletes": undeletes,
 }
