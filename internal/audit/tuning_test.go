@@ -176,14 +176,17 @@ func TestAdviceOnSmallFilesSuitsTheTable(t *testing.T) {
 		change         func(*sketch)
 		says, neverSay string
 	}{
-		"0.9":           {2, randomID, nil, "Upgrade", "clustering.inline"},
-		"0.13":          {5, randomID, nil, "max.num.groups=40`", "single.group"},
-		"1.x":           {8, randomID, nil, "services.incremental.enabled=false", "max.num.groups"},
-		"buckets":       {6, bucketID, nil, "num.buckets=1`", "clustering.inline"},
-		"hashing":       {6, randomID, func(s *sketch) { s.put(".hoodie/.bucket_index/consistent_hashing_metadata/x", nil) }, "do not cluster", "clustering.inline"},
-		"Flink appends": {6, randomID, byFlink("INSERT"), "`clustering.plan.strategy.small.file.limit=10`", "hoodie."},
-		"Flink upserts": {6, randomID, byFlink("UPSERT"), "write.bucket_assign.tasks", "clustering."},
-		"Spark is set":  {6, randomID, func(s *sketch) { byFlink("INSERT")(s); s.settings.Writer = config.WriterSpark }, "clustering.inline", "Flink"},
+		"0.9":               {2, randomID, nil, "Upgrade", "clustering.inline"},
+		"0.13":              {5, randomID, nil, "max.num.groups=40`", "single.group"},
+		"1.x":               {8, randomID, nil, "services.incremental.enabled=false", "max.num.groups"},
+		"6, by any release": {6, randomID, nil, "services.incremental.enabled=false", "max.num.groups"},
+		"buckets":           {6, bucketID, nil, "num.buckets=1`", "clustering.inline"},
+		"hashing":           {6, randomID, func(s *sketch) { s.put(".hoodie/.bucket_index/consistent_hashing_metadata/x", nil) }, "do not cluster", "clustering.inline"},
+		"Flink appends":     {6, randomID, byFlink("INSERT"), "`clustering.plan.strategy.small.file.limit=10`", "clustering.inline"},
+		"Flink, lone files": {6, randomID, byFlink("INSERT"), "single.group.clustering.enabled=false", "max.num.groups"},
+		"Flink 0.13":        {5, randomID, byFlink("INSERT"), "`clustering.plan.strategy.max.num.groups=40`", "hoodie."},
+		"Flink upserts":     {6, randomID, byFlink("UPSERT"), "write.bucket_assign.tasks", "clustering."},
+		"Spark is set":      {6, randomID, func(s *sketch) { byFlink("INSERT")(s); s.settings.Writer = config.WriterSpark }, "clustering.inline", "Flink"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSketch(t, hudi.CopyOnWrite, c.version)
@@ -195,6 +198,15 @@ func TestAdviceOnSmallFilesSuitsTheTable(t *testing.T) {
 				t.Errorf("the remedy says %q: %s", c.neverSay, remedy)
 			}
 		})
+	}
+}
+
+func TestFlinkIsNotToldToPlanAClusteringThatItNeverRuns(t *testing.T) {
+	for version, phrase := range map[int]string{5: "Flink cannot cluster", 6: "clustering.schedule.enabled=true"} {
+		s := newSketch(t, hudi.MergeOnRead, version)
+		s.operation, s.settings.Writer = "INSERT", config.WriterFlink
+		s.fill(40, 10, mib, randomID)
+		s.advice("small-files", phrase)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/census"
 	"hudi-sentinel/internal/hudi/ledger"
 	"hudi-sentinel/internal/hudi/timeline"
@@ -85,24 +86,36 @@ func (f *Facts) mergeAdvice() string {
 
 // clusteringAdvice has the writer merge small files alone, and into files of the usual size: Hudi's defaults take and make far larger ones.
 func (f *Facts) clusteringAdvice(first ...string) string {
-	const lead, strategy = "Unless another job clusters this table, set ", "clustering.plan.strategy."
-	target := strategy + "target.file.max.bytes=" + strconv.Itoa(census.FullFileBytes)
-	switch byFlink := f.engine() == flink; {
-	case byFlink && (f.lastWrite().Operation != "INSERT" || f.Properties.Version < hudi012):
+	version, byFlink := f.Properties.Version, f.engine() == flink
+	switch {
+	case byFlink && !f.flinkCanCluster():
 		return "Flink cannot cluster this table while it writes it. Set `write.bucket_assign.tasks=1` if one task keeps up, so that new rows fill fewer files."
-	case byFlink:
-		return lead + listSettings("clustering.schedule.enabled=true", "clustering.async.enabled=true", strategy+"small.file.limit="+strconv.Itoa(census.SmallFileBytes>>20), target) +
-			" in the Flink job. Streaming readers first need `read.streaming.skip_clustering=true` (Hudi 0.13 or later), or they get the rows again."
-	case f.Properties.Version < hudi010:
+	case version < hudi010:
 		return "Upgrade the writer to Hudi 0.10 or later, and audit again. An older clustering gives rows new commit times, so incremental readers would get them again."
 	}
-	pairs := append(first, "hoodie.clustering.inline=true", "hoodie.clustering.schedule.inline=false",
-		"hoodie."+strategy+"small.file.limit="+strconv.Itoa(census.SmallFileBytes), "hoodie."+target)
-	if f.Properties.Version < hudi014 {
-		// It also rewrites each partition's only small file, so the same 30 partitions would fill every plan.
-		pairs = append(pairs, "hoodie."+strategy+"max.num.groups="+strconv.Itoa(max(f.Files.Shape.Partitions.Files, 30)))
-		return lead + listSettings(pairs...) + " in the writer. Every fourth write then rewrites all small files, so take that out again once they are merged."
+	pairs := append(first, "hoodie.clustering.inline=true", "hoodie.clustering.schedule.inline=false")
+	strategy, limit, job, readers := "hoodie.clustering.plan.strategy.", census.SmallFileBytes, "writer", ""
+	if byFlink {
+		pairs = []string{"clustering.schedule.enabled=true", "clustering.async.enabled=true"}
+		strategy, limit, job = "clustering.plan.strategy.", limit>>20, "Flink job"
+		readers = " Streaming readers first need `read.streaming.skip_clustering=true` (Hudi 0.13 or later), or they get the rows again."
 	}
-	pairs = f.everyPartition(append(pairs, "hoodie."+strategy+"single.group.clustering.enabled=false"))
-	return lead + listSettings(pairs...) + " in the writer. Every fourth write then merges the small files of up to 30 partitions."
+	pairs = append(pairs, strategy+"small.file.limit="+strconv.Itoa(limit), strategy+"target.file.max.bytes="+strconv.Itoa(census.FullFileBytes))
+	effect := "merges the small files of up to 30 partitions."
+	if version >= hudi014 {
+		pairs = f.everyPartition(append(pairs, "hoodie.clustering.plan.strategy.single.group.clustering.enabled=false"))
+	} else { // It also rewrites each partition's only small file, so the same 30 partitions would fill every plan.
+		pairs = append(pairs, strategy+"max.num.groups="+strconv.Itoa(max(f.Files.Shape.Partitions.Files, 30)))
+		effect = "rewrites all small files, so take that out again once they are merged."
+	}
+	return "Unless another job clusters this table, set " + listSettings(pairs...) + " in the " + job + ". Every fourth write then " + effect + readers
+}
+
+// flinkCanCluster is true of a job that only appends. Before Hudi 0.14 one on a merge-on-read table would make plans and never run them.
+func (f *Facts) flinkCanCluster() bool {
+	since := hudi012
+	if f.Properties.Type == hudi.MergeOnRead {
+		since = hudi014
+	}
+	return f.lastWrite().Operation == "INSERT" && f.Properties.Version >= since
 }

@@ -42,8 +42,9 @@ func listSettings(pairs ...string) string {
 }
 
 // everyPartition has a service look beyond the partitions that were written since it last ran, as it does not from Hudi 1.0.2.
+// Those releases can write Hudi 0.14's table version too, and older ones ignore the setting.
 func (f *Facts) everyPartition(pairs []string) []string {
-	if f.Properties.Version >= hudi.Version1x {
+	if f.Properties.Version >= hudi014 {
 		return append(pairs, "hoodie.table.services.incremental.enabled=false")
 	}
 	return pairs
@@ -70,7 +71,7 @@ func (f *Facts) copyAdvice(pairs ...string) string {
 // repartitionAdvice leaves the column to the user, since nothing on storage says which suits the queries.
 func (f *Facts) repartitionAdvice(which string) string {
 	return "If keys are unique across partitions, choose a COLUMN that " + which + " and never changes for a key. " +
-		f.copyAdvice("hoodie.datasource.write.partitionpath.field=COLUMN")
+		f.copyAdvice("hoodie.datasource.write.partitionpath.field=COLUMN") + " In SQL, name the column in `PARTITIONED BY` instead."
 }
 
 // pendingPlan returns the oldest pending compaction or clustering.
