@@ -201,7 +201,7 @@ Parameters:
     Type: CommaDelimitedList
     Default: ""
     Description: >-
-      The S3 objects and the log group that the application logs to, for the role that the stack
+      The S3 objects, log group and KMS keys of the application's logs, for the role that the stack
       makes. doctor --repairs prints them.
   GlueVersion:
     Type: String
@@ -1382,7 +1382,9 @@ Resources:
               - !If
                 - HasEmrLogs
                 - Effect: Allow
-                  Action: [s3:PutObject, logs:CreateLogGroup, logs:CreateLogStream, logs:PutLogEvents, logs:DescribeLogStreams]
+                  Action: [
+                    s3:PutObject, kms:GenerateDataKey, kms:Decrypt,
+                    logs:CreateLogGroup, logs:CreateLogStream, logs:PutLogEvents, logs:DescribeLogStreams, logs:AssociateKmsKey]
                   Resource: !Ref EmrLogArns
                 - !Ref AWS::NoValue
               - !If

@@ -59,7 +59,7 @@ func (d Deployment) Engine(ctx context.Context, open lake.Opener) (*Engine, []Ch
 			engine.addUnchecked("emr-serverless:GetApplication", err)
 		default:
 			e.checkApplication(engine, out.Application)
-			e.checkLogging(ctx, role, out.Application.MonitoringConfiguration)
+			e.checkLogging(ctx, role, id, out.Application.MonitoringConfiguration)
 		}
 	}
 	switch {
@@ -96,21 +96,37 @@ func (e *Engine) checkApplication(p *problems, app *types.Application) {
 }
 
 // checkLogging matters because an application's logging applies to every job, and a job that cannot log fails.
-func (e *Engine) checkLogging(ctx context.Context, p *problems, logging *types.MonitoringConfiguration) {
+func (e *Engine) checkLogging(ctx context.Context, p *problems, application string, logging *types.MonitoringConfiguration) {
 	if logging == nil {
 		return
 	}
 	remedy := func(resource string) string {
-		return "The application logs there: add " + resource + " to the stack's EmrLogArns, or grant it to your own role."
+		return "The application's logs need it: add " + resource + " to the stack's EmrLogArns, or grant it to your own role."
+	}
+	encrypts := func(key *string) {
+		if key != nil {
+			e.role.may(ctx, p, remedy(*key), *key, "kms:GenerateDataKey", "kms:Decrypt")
+		}
+	}
+	log := "/applications/" + application + "/jobs/job/SPARK_DRIVER"
+	if managed := logging.ManagedPersistenceMonitoringConfiguration; managed != nil && (managed.Enabled == nil || *managed.Enabled) {
+		encrypts(managed.EncryptionKeyArn)
 	}
 	if s3 := logging.S3MonitoringConfiguration; s3 != nil {
-		if place, err := storage.ParseLocation(aws.ToString(s3.LogUri)); err == nil {
-			e.role.may(ctx, p, remedy(e.role.objects(place, "*")), e.role.objects(place, "applications/log"), "s3:PutObject")
+		if place, err := storage.ParseLocation(aws.ToString(s3.LogUri)); err == nil && place.IsS3() {
+			e.role.may(ctx, p, remedy(e.role.objects(place, "*")), e.role.objects(place, log), "s3:PutObject")
+			encrypts(s3.EncryptionKeyArn)
 		}
 	}
 	if watch := logging.CloudWatchLoggingConfiguration; watch != nil && aws.ToBool(watch.Enabled) {
 		group := e.role.resource("logs", e.region, "log-group:"+cmp.Or(aws.ToString(watch.LogGroupName), "/aws/emr-serverless"))
-		e.role.may(ctx, p, remedy(group+":*"), group+":log-stream:driver", "logs:CreateLogStream", "logs:PutLogEvents")
+		grant, stream := remedy(group+":*"), group+":log-stream:"
+		e.role.may(ctx, p, grant, e.role.resource("logs", e.region, "log-group::log-stream:"), "logs:DescribeLogGroups")
+		e.role.may(ctx, p, grant, stream, "logs:DescribeLogStreams")
+		e.role.may(ctx, p, grant, stream+aws.ToString(watch.LogStreamNamePrefix)+log, "logs:CreateLogStream", "logs:PutLogEvents")
+		if watch.EncryptionKeyArn != nil {
+			e.role.may(ctx, p, grant, stream, "logs:AssociateKmsKey")
+		}
 	}
 }
 

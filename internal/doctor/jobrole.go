@@ -3,6 +3,7 @@ package doctor
 import (
 	"context"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 
@@ -22,13 +23,13 @@ type jobRole struct {
 
 	// mu lets one question through at a time, since IAM allows few a second.
 	mu sync.Mutex
-	// denied holds the actions that are not allowed, by the question asked.
-	denied map[string][]string
+	// answers holds IAM's results, by the question asked.
+	answers map[string][]types.EvaluationResult
 }
 
 func newJobRole(cfg aws.Config, role string) *jobRole {
 	parsed, _ := arn.Parse(role)
-	return &jobRole{arn: parsed, iam: iam.NewFromConfig(cfg), denied: map[string][]string{}}
+	return &jobRole{arn: parsed, iam: iam.NewFromConfig(cfg), answers: map[string][]types.EvaluationResult{}}
 }
 
 // objects is the ARN of a place in S3, or of a name below it.
@@ -65,7 +66,7 @@ func (r *jobRole) may(ctx context.Context, p *problems, remedy, resource string,
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	question := resource + " " + strings.Join(actions, " ")
-	denied, asked := r.denied[question]
+	results, asked := r.answers[question]
 	if !asked {
 		out, err := r.iam.SimulatePrincipalPolicy(ctx, &iam.SimulatePrincipalPolicyInput{
 			PolicySourceArn: aws.String(r.arn.String()), ActionNames: actions, ResourceArns: []string{resource},
@@ -74,20 +75,37 @@ func (r *jobRole) may(ctx context.Context, p *problems, remedy, resource string,
 			p.addUnchecked("iam:SimulatePrincipalPolicy", err)
 			return
 		}
-		for _, result := range out.EvaluationResults {
-			action := aws.ToString(result.EvalActionName)
-			switch {
-			case result.EvalDecision == types.PolicyEvaluationDecisionTypeAllowed:
-			case len(result.MissingContextValues) > 0:
-				p.add(Warn, "", "Whether the job's role has %s on %s depends on %s, which is not checked.", action, resource, some(result.MissingContextValues))
-				return
-			default:
-				denied = append(denied, action)
-			}
+		results, r.answers[question] = out.EvaluationResults, out.EvaluationResults
+	}
+	var denied, uncertain, keys []string
+	for _, result := range results {
+		switch action, open := aws.ToString(result.EvalActionName), openConditions(result); {
+		case result.EvalDecision == types.PolicyEvaluationDecisionTypeAllowed:
+		case len(open) > 0:
+			uncertain, keys = append(uncertain, action), append(keys, open...)
+		default:
+			denied = append(denied, action)
 		}
-		r.denied[question] = denied
 	}
 	if len(denied) > 0 {
 		p.add(Fail, remedy, "The job's role lacks %s on %s.", strings.Join(denied, ", "), resource)
 	}
+	if len(uncertain) > 0 {
+		p.add(Warn, "", "Whether the job's role has %s on %s depends on %s, which is not checked.",
+			strings.Join(uncertain, ", "), resource, some(slices.Compact(slices.Sorted(slices.Values(keys)))))
+	}
+}
+
+// openConditions returns the condition keys that could turn a denial. IAM lists them under
+// the resource when it is asked about one, and those of other services cannot matter.
+func openConditions(result types.EvaluationResult) []string {
+	keys := slices.Clone(result.MissingContextValues)
+	for _, resource := range result.ResourceSpecificResults {
+		keys = append(keys, resource.MissingContextValues...)
+	}
+	service, _, _ := strings.Cut(aws.ToString(result.EvalActionName), ":")
+	return slices.DeleteFunc(keys, func(key string) bool {
+		owner, _, _ := strings.Cut(strings.ToLower(key), ":")
+		return owner != "aws" && owner != service
+	})
 }

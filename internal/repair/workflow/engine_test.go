@@ -41,6 +41,8 @@ func TestOnlyAJobThatNeverStartedFreesItsLeaseAtOnce(t *testing.T) {
 		{Error: "Glue.AWSGlueException", Cause: denied + "glue:StartJobRun on resource"}:                       true,
 		{Error: "EMRServerless.AccessDeniedException", Cause: denied + "iam:PassRole on resource"}:             true,
 		{Error: "EMRServerless.AccessDeniedException", Cause: denied + "emr-serverless:GetJobRun on resource"}: false,
+		{Error: "States.TaskFailed", Cause: `{"JobRunState":"EXPIRED"}`}:                                       true,
+		{Error: "States.TaskFailed", Cause: `{"JobRunState":"STOPPING"}`}:                                      false,
 		{Error: "Glue.InternalServiceException"}:                                                               false,
 	} {
 		f := newFlow(t, "crashed-writer")

@@ -47,7 +47,7 @@ func (e *taskError) jobEnded() bool {
 		return true
 	}
 	c := e.decode()
-	return slices.Contains([]string{"FAILED", "CANCELLED", "STOPPED", "TIMEOUT", "ERROR"}, cmp.Or(c.JobRunState, c.State))
+	return slices.Contains([]string{"FAILED", "CANCELLED", "STOPPED", "TIMEOUT", "ERROR", "EXPIRED"}, cmp.Or(c.JobRunState, c.State))
 }
 
 var (
