@@ -26,7 +26,7 @@ func TestABrokenConfigStopsRepairsAndNoAudit(t *testing.T) {
 		s.Location("lake"), s.UploadFixture("sound", "lake/orders", longDead))
 	save := func(file string) {
 		settings.Put("sentinel.yaml", []byte(file))
-		restartAuditFunction(t, s)
+		restartFunction(t, s, s.Outputs["AuditFunctionName"])
 	}
 	settings.Put("sentinel.yaml", []byte(good))
 	s.Deploy(harness.Parameters{"ConfigUri": settings.Location("sentinel.yaml")}).RunSchedule(report.DepthFull)
@@ -62,6 +62,38 @@ func TestABrokenConfigStopsRepairsAndNoAudit(t *testing.T) {
 	}
 }
 
+func TestAConfigThatBreaksDuringARepair(t *testing.T) {
+	const good = "owner: ingest\nrollback_approval: always\n"
+	start := func(t *testing.T) (s *repairStack, approve string, spoil func()) {
+		s = deployRepairs(t, "crashed-writer", harness.Parameters{configFile: good})
+		s.audit(s.location)
+		return s, s.awaitNotice("repair-approval").Approve, func() {
+			s.Put("sentinel.yaml", []byte(good+"ownr: nobody\n"))
+			restartFunction(t, s.Stack, s.Resource("RepairFunction"))
+		}
+	}
+	t.Run("starts no job", func(t *testing.T) {
+		s, approve, spoil := start(t)
+		spoil()
+		s.succeed(s.paste(approve))
+		if outcome := s.awaitNotice("repair-refused").Repair; !strings.Contains(outcome.Reason, "config has a mistake") {
+			t.Errorf("got %+v", outcome)
+		}
+		s.awaitEnd(1, executionSucceeded, 0)
+	})
+	t.Run("verifies the job that runs, and tells its owner", func(t *testing.T) {
+		s, approve, spoil := start(t)
+		s.succeed(s.paste(approve))
+		job := s.awaitJob()
+		spoil()
+		s.runJob(job)
+		if told := s.AwaitAlert("the repair", func(a harness.Alert) bool { return a.Attribute("transition") == "repair-repaired" }); !strings.Contains(told.Message, "ingest") {
+			t.Errorf("the notice is %s", told.Message)
+		}
+		s.awaitEnd(1, executionSucceeded, 1)
+	})
+}
+
 func TestACleanFlowWithoutARetentionStopsNoAudit(t *testing.T) {
 	t.Parallel()
 	s := harness.New(t)
@@ -74,10 +106,10 @@ func TestACleanFlowWithoutARetentionStopsNoAudit(t *testing.T) {
 	}
 }
 
-// restartAuditFunction makes the next invocation a cold one, which has only the store to go by.
-func restartAuditFunction(t *testing.T, s *harness.Stack) {
+// restartFunction makes the next invocation a cold one, which has only the store to go by.
+func restartFunction(t *testing.T, s *harness.Stack, function string) {
 	t.Helper()
-	client, name := lambda.NewFromConfig(s.Config), aws.String(s.Outputs["AuditFunctionName"])
+	client, name := lambda.NewFromConfig(s.Config), aws.String(function)
 	current, err := client.GetFunctionConfiguration(t.Context(), &lambda.GetFunctionConfigurationInput{FunctionName: name})
 	must(t, err)
 	variables := current.Environment.Variables

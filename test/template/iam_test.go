@@ -1,11 +1,18 @@
 package template
 
 import (
+	"context"
+	"errors"
+	"path"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"hudi-sentinel/internal/config"
+	"hudi-sentinel/internal/kv"
+	"hudi-sentinel/internal/sentinel"
 )
 
 var (
@@ -78,6 +85,34 @@ func TestTheRepairFunctionCannotOpenAGate(t *testing.T) {
 			t.Errorf("line %d: it may put items whose keys are %v", statement.Line, keys)
 		}
 	}
+}
+
+// Without that key it could not verify a job that ends while the config has a mistake.
+func TestTheRepairFunctionCanReadTheLastGoodConfig(t *testing.T) {
+	store := &keysRead{}
+	_, _ = (&sentinel.Service{Items: store}).LastGoodConfig(t.Context(), sentinel.StackConfig, errors.New("a mistake"), config.Sources{})
+	mayRead := func(key string) bool {
+		return slices.ContainsFunc(grants(t, load(t), "RepairRole"), func(statement node) bool {
+			patterns := statement.at("Condition", "ForAllValues:StringLike", "dynamodb:LeadingKeys").words()
+			return slices.Contains(statement.at("Action").words(), "dynamodb:GetItem") && (len(patterns) == 0 || slices.ContainsFunc(patterns, func(pattern string) bool {
+				matches, _ := path.Match(pattern, key)
+				return matches
+			}))
+		})
+	}
+	if len(store.keys) != 1 || !mayRead(store.keys[0]) || mayRead("config#sentinel.yaml") {
+		t.Errorf("it must read %q, and no other config", store.keys)
+	}
+}
+
+type keysRead struct {
+	kv.Backend
+	keys []string
+}
+
+func (s *keysRead) Get(_ context.Context, key string) (kv.Item, error) {
+	s.keys = append(s.keys, key)
+	return kv.Item{Key: key}, nil
 }
 
 // grants returns a role's statements: its own, its managed policies' and those attached to it.
