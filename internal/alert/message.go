@@ -76,9 +76,11 @@ type Message struct {
 	InSummary bool            `json:"in_summary,omitempty"`
 	Summary   *health.Summary `json:"summary,omitempty"`
 
-	// Page and FormerOwners are for the pager alone, which gets them from no topic.
+	// Page, FormerOwners and OwnKey are for the pager alone, which gets them from no topic.
 	Page         Page     `json:"-"`
 	FormerOwners []string `json:"-"`
+	// OwnKey keeps the incident apart from one that another stack has under the same IncidentKey.
+	OwnKey bool `json:"-"`
 	// NoNews marks what Read found that nobody needs to read.
 	NoNews bool `json:"-"`
 }

@@ -59,6 +59,8 @@ func postPage(s *health.State, t health.Transition, p Policy) {
 	if (pager.Open || pager.Due != nil) && pager.Owner != s.Owner && !slices.Contains(pager.FormerOwners, pager.Owner) {
 		pager.FormerOwners = append(slices.Clone(pager.FormerOwners[:min(len(pager.FormerOwners), maxFormerOwners-1)]), pager.Owner)
 	}
+	// An incident must end under the key that opened it.
+	pager.OwnKey = pager.OwnKey || !pager.Open && pager.Due == nil
 	pager.Count++
 	t.ID, t.At, t.RequestID = newID("page", s.Location, s.FirstAudit.UnixNano(), pager.Count), p.Now.UTC(), p.RequestID
 	pager.Open, pager.Owner, pager.Due = t.Kind != Resolved, s.Owner, &t
@@ -68,6 +70,7 @@ func postPage(s *health.State, t health.Transition, p Policy) {
 func pageMessage(s health.State, flags Flags) Message {
 	m := tableMessage(s, *s.Pager.Due, flags)
 	m.Page, m.Owners, m.FormerOwners = pageFor(m.Transition), owners(s.Pager.Owner), s.Pager.FormerOwners
+	m.OwnKey = s.Pager.OwnKey
 	return m
 }
 

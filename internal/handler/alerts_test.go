@@ -2,6 +2,7 @@ package handler
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -9,6 +10,7 @@ import (
 
 	"hudi-sentinel/internal/alert"
 	"hudi-sentinel/internal/config"
+	"hudi-sentinel/internal/kv"
 	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/storage/storagetest"
 )
@@ -128,6 +130,36 @@ func TestOnlyAConfigThatStopsAuditsPages(t *testing.T) {
 		w.round("full")
 		w.round("full")
 		equal(w, "pages", strings.Join(*pager, ", "), "trigger notice, resolve notice")
+	})
+}
+
+type ownKeys []bool
+
+func (k *ownKeys) Publish(_ context.Context, m alert.Message) error {
+	*k = append(*k, m.OwnKey)
+	return nil
+}
+
+func TestAFaultEndsUnderTheKeyThatOpenedIt(t *testing.T) {
+	inWorld(t, func(w *world) {
+		earlier := `{"format_version":1,"open":{"pager: config":{"at":"2000-01-01T00:00:00Z","causes":["9f2c4d1e0a7b3c55"]}}}`
+		if err := w.backend.Commit(w.Context(), time.Now(), kv.Item{Key: "fleet#faults", Body: []byte(earlier)}); err != nil {
+			w.Fatal(err)
+		}
+		var keys ownKeys
+		w.deps.Outlets = []alert.Outlet{{Name: alert.Pager, Publisher: &keys}}
+		for _, w.config = range []string{"no_such_setting: 1", "version: 1"} {
+			_, _ = w.invoke(everyTable)
+		}
+		equal(w, "an earlier release's", fmt.Sprint(keys), "[false false]")
+	})
+	inWorld(t, func(w *world) {
+		var keys ownKeys
+		w.deps.Outlets = []alert.Outlet{{Name: alert.Pager, Publisher: &keys}}
+		for _, w.config = range []string{"no_such_setting: 1", "version: 1"} {
+			_, _ = w.invoke(everyTable)
+		}
+		equal(w, "a new one", fmt.Sprint(keys), "[true true]")
 	})
 }
 

@@ -40,6 +40,8 @@ type Pager struct {
 	Owner string `json:"owner,omitempty"`
 	// Shown is true from when a pager takes a trigger until it takes a resolve.
 	Shown bool `json:"shown,omitempty"`
+	// OwnKey is false for an incident that an earlier release opened, under a key that every stack shared.
+	OwnKey bool `json:"own_key,omitempty"`
 	// Due is the newest event, until it is delivered.
 	Due *Transition `json:"due,omitempty"`
 	// FormerOwners may hold the incident until then.

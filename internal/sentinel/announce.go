@@ -35,7 +35,8 @@ var toldFormat = kv.Format[told]{Version: 1, Encoding: kv.Packed, Disposable: tr
 
 type toldFault struct {
 	At     time.Time `json:"at"`
-	Causes []string  `json:"causes"` // digests
+	Causes []string  `json:"causes"`            // digests
+	OwnKey bool      `json:"own_key,omitempty"` // as in health.Pager
 }
 
 // announceFaults alerts when a fault opens, gains a cause, is due a reminder or ends. It
@@ -64,6 +65,8 @@ func (s *Service) announceFaults(ctx context.Context, round Round, faults ...fau
 			}
 			notice.RequestID, notice.At, notice.Incident = round.RequestID, now, topic+courier.Flags.Store
 			m := notice.Message()
+			m.OwnKey = state.Open[key].OwnKey || state.Open[key].Causes == nil
+			after.OwnKey = m.OwnKey
 			if m.Page = alert.Trigger; after.Causes == nil {
 				m.Page = alert.Resolve
 			}
@@ -101,7 +104,7 @@ func (before toldFault) next(f fault, now time.Time) (*alert.Notice, toldFault) 
 		}
 		return nil, before
 	}
-	due, after := now.Sub(before.At) >= cmp.Or(f.remindAfter, remindAfter), toldFault{now, slices.Clone(before.Causes)}
+	due, after := now.Sub(before.At) >= cmp.Or(f.remindAfter, remindAfter), toldFault{At: now, Causes: slices.Clone(before.Causes)}
 	if due && f.complete {
 		after.Causes = nil
 	}

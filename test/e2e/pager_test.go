@@ -89,7 +89,7 @@ func TestAnIncidentFromOpenToResolved(t *testing.T) {
 	s.RunSchedule(report.DepthTimeline)
 	o.await(2, "sales: orders, resolved")
 	for _, alert := range s.Alerts() {
-		if key := decodeJSON[map[string]any](t, alert.Message)["incident_key"]; key != o.pager.Incidents()[0].DedupKey {
+		if key := decodeJSON[map[string]any](t, alert.Message)["incident_key"]; !strings.HasPrefix(o.pager.Incidents()[0].DedupKey, fmt.Sprint(key, "-")) {
 			t.Errorf("%s has the key %v", alert.Subject, key)
 		}
 	}

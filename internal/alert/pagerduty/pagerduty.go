@@ -4,6 +4,7 @@ package pagerduty
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"regexp"
@@ -36,6 +37,8 @@ type Publisher struct {
 	URL string
 	// Stack, if set, is named in each incident.
 	Stack string
+	// Identity, if set, is something that no other stack has, in any account or region.
+	Identity string
 }
 
 // Publish opens or resolves the message's incident. A test alert does both.
@@ -49,6 +52,9 @@ func (p Publisher) Publish(ctx context.Context, m alert.Message) error {
 		return err
 	}
 	url := cmp.Or(p.URL, to.URL, eventsURL)
+	if m.OwnKey && p.Identity != "" {
+		m.IncidentKey += fmt.Sprintf("-%.8x", sha256.Sum256([]byte(p.Identity)))
+	}
 	// An incident may be with any of these: its owner has changed, or has since been given a key.
 	stale := []string{to.Default, to.Owners[m.Owner()]}
 	for _, owner := range m.FormerOwners {
