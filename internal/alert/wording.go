@@ -128,7 +128,9 @@ func impact(r report.Report) string {
 	var hurt []string
 	if r.Readable == report.AnswerNo {
 		hurt = append(hurt, "readers get errors or wrong rows")
-	} else if r.Fresh == report.AnswerNo && r.Status != report.StatusHealthy { // else severity says that it hurts nobody
+	} else if slices.ContainsFunc(r.Findings, func(f report.Finding) bool {
+		return f.Code == report.CodeStaleTable && f.Severity != report.SeverityInfo
+	}) {
 		hurt = append(hurt, "readers get stale data")
 	}
 	if r.Writable == report.AnswerNo {

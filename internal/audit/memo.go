@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"hudi-sentinel/internal/habit"
 	"hudi-sentinel/internal/hudi/probe"
 	"hudi-sentinel/internal/hudi/timeline"
 )
@@ -22,6 +23,9 @@ type Memo struct {
 	Settled time.Time `json:"settled"`
 	// Consult holds the archived commits that were needed to tell whose some files are.
 	Consult []string `json:"consult,omitempty"`
+	// Writes is the table's recent history, and Counted the commit as of which its rows were last counted.
+	Writes  habit.Log `json:"writes,omitempty"`
+	Counted string    `json:"counted,omitempty"`
 	// Contents is how far the data files have been read, and what was wrong with them.
 	Contents contentsMemo `json:"contents,omitzero"`
 }

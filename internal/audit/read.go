@@ -10,12 +10,14 @@ import (
 
 	"hudi-sentinel/internal/check"
 	"hudi-sentinel/internal/config"
+	"hudi-sentinel/internal/habit"
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/archive"
 	"hudi-sentinel/internal/hudi/ledger"
 	"hudi-sentinel/internal/hudi/liveness"
 	"hudi-sentinel/internal/hudi/neighbour"
 	"hudi-sentinel/internal/hudi/timeline"
+	"hudi-sentinel/internal/inflow"
 	"hudi-sentinel/internal/parallel"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/storage"
@@ -49,6 +51,9 @@ type reader struct {
 	contents    contentsMemo
 	flinkSought bool
 	flinkErr    error
+	// rows is the last census's count, and writeLog the history that the next full audit learns from.
+	rows     *inflow.Tally
+	writeLog habit.Log
 	// judged is true once the facts suffice for the timeline's checks.
 	judged bool
 }

@@ -42,13 +42,14 @@ func (r *reader) readTimeline(ctx context.Context, active *timeline.Timeline) er
 		f.Ledger.CleanedSince = newest.Time
 	}
 	r.findNewCommits(active)
-	quiet := r.nothingIsNew() && !check.MetadataLags(f)
+	unseen := r.unseenWrites(active)
+	quiet := len(unseen) == 0 && r.nothingIsNew() && !check.MetadataLags(f)
 	wanted := active.Instants
 	switch {
 	case quiet:
 		wanted = r.recentInstants(active)
 	case r.Depth != report.DepthFull:
-		wanted = slices.Concat(r.recentInstants(active), f.New, last(active.Commits(), recentCommits))
+		wanted = slices.Concat(r.recentInstants(active), f.New, unseen, last(active.Commits(), recentCommits))
 	}
 	if err := f.Ledger.Add(ctx, wanted...); err != nil {
 		return moved(err)

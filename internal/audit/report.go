@@ -19,6 +19,9 @@ const drawnInstants = 40
 
 // outcome judges what was read before err stopped the reading.
 func (r *reader) outcome(err error) Outcome {
+	if r.judged {
+		r.followWrites()
+	}
 	outcome := Outcome{Report: r.report(err)}
 	if r.judged {
 		outcome.Review = check.ReviewLosses(&r.facts)
@@ -26,6 +29,7 @@ func (r *reader) outcome(err error) Outcome {
 	if outcome.Review.Full {
 		outcome.Memo = new(r.nextMemo())
 		outcome.Review.Include(r.Seen)
+		outcome.Memo.Writes, outcome.Memo.Counted = r.writeLog, r.facts.Writes.Through
 	}
 	loss.Restate(&outcome.Report, loss.Reconcile(r.Losses, outcome.Review))
 	check.BlameClock(&r.facts, outcome.Report.Findings)
@@ -72,6 +76,9 @@ func (r *reader) report(err error) report.Report {
 		r.describeRows(out.Timeline, err == nil)
 		describePending(&out, f)
 		out.MetadataTableStatus = new(metadataStatus(f, out.Findings))
+	}
+	if out.Writes = f.Writes; err != nil || !r.judged {
+		out.Writes = r.previousWrites()
 	}
 	if f.Files != nil {
 		describeStorage(&out, f)

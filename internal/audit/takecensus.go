@@ -14,6 +14,7 @@ import (
 	"hudi-sentinel/internal/hudi/metadata"
 	"hudi-sentinel/internal/hudi/probe"
 	"hudi-sentinel/internal/hudi/timeline"
+	"hudi-sentinel/internal/inflow"
 	"hudi-sentinel/internal/loss"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/storage"
@@ -49,6 +50,9 @@ func (r *reader) takeCensus(ctx context.Context) error {
 		return err
 	}
 	f.Files = files
+	if err := r.countRows(ctx, input); err != nil {
+		return err
+	}
 	r.readForRemedies(ctx)
 	if files.NoMarkers && files.Storage.Live.Files > 0 && f.Identity.Owner != report.OwnerExternal {
 		r.note("No folder has a partition marker. Hudi's readers need one to find a partition when they list storage.")
@@ -64,14 +68,16 @@ func (r *reader) takeCensus(ctx context.Context) error {
 
 // walk takes one census, and notes the live files for the reading of contents.
 func (r *reader) walk(ctx context.Context, input census.Input) (*census.Census, error) {
-	if onLive, onFile := r.watchLiveFiles(), input.OnFile; onLive != nil {
-		input.OnFile = func(object storage.Object, class census.Class) {
-			if class == census.Live {
+	onLive, onFile := r.watchLiveFiles(), input.OnFile
+	r.rows = inflow.NewTally(input.Before)
+	input.OnFile = func(object storage.Object, class census.Class) {
+		if class == census.Live {
+			if r.rows.Add(object.Key); onLive != nil {
 				onLive(object)
 			}
-			if onFile != nil {
-				onFile(object, class)
-			}
+		}
+		if onFile != nil {
+			onFile(object, class)
 		}
 	}
 	return census.Take(ctx, input)

@@ -57,7 +57,8 @@ func All() []Check {
 		missingFile, corruptFile, rowsLost, writeErrors, orphanFiles, duplicateKeys, duplicateBucket, layoutMismatch,
 		metadataLag, metadataDrift, metadataCompactionStalled,
 		savepointOld, cleanOverdue, storageBloat, archivalStalled, compactionBacklog,
-		staleTable, clockSkew, tableChanged, smallFiles, writeAmplification, partitionSkew, slowWrites, leftoverMarkers,
+		staleTable, volumeAnomaly, checkpointRegressed, clockSkew, tableChanged,
+		smallFiles, writeAmplification, partitionSkew, slowWrites, leftoverMarkers,
 	}
 }
 

@@ -63,6 +63,8 @@ type Facts struct {
 	IndexBuild *IndexBuild
 	// LastWrite is when data last changed, or zero if that is not known.
 	LastWrite time.Time
+	// Writes is what the commits so far say of the data.
+	Writes *report.Writes
 	// Retention is the cleaner's policy.
 	Retention Retention
 	// Gaps are the rows that the commits since AccountFrom left out.

@@ -1,8 +1,10 @@
 package check
 
 import (
+	"fmt"
 	"time"
 
+	"hudi-sentinel/internal/habit"
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/report"
@@ -11,18 +13,22 @@ import (
 var staleTable = Check{
 	Code:  report.CodeStaleTable,
 	Title: "No fresh data",
-	Explanation: "No write has changed data for `max_staleness_hours`. Empty commits, compactions and clusterings do not count. " +
-		"The setting is off by default, because an idle table is healthy; while it is off, `fresh` is `unknown`.\n\n" +
+	Explanation: "No write has changed data for `max_staleness_hours`, which is a warning. Without that setting, no rows came when " +
+		"[the table's rhythm](gates.md#what-is-learned) expected them, which is `info` unless `severity` raises it. " +
+		"Empty commits, compactions, clusterings and dropped partitions do not count.\n\n" +
 		"Check the job and its source. A Flink job commits only when it checkpoints.",
 	DoNotDelete: "Anything. The table itself is sound.",
 	needs:       needsTimeline,
 	run:         findStaleness,
 }
 
-// Fresh answers whether data changed within max_staleness_hours.
+// Fresh answers whether data changed within max_staleness_hours or, without it, as often as it used to.
 func Fresh(f *Facts) report.Answer {
-	if f.Ledger == nil || f.Settings.MaxStalenessHours == 0 {
-		return report.AnswerUnknown
+	if w := f.Writes; f.Settings.MaxStalenessHours == 0 {
+		if w.NextDue == nil {
+			return report.AnswerUnknown
+		}
+		return habit.Fresh(*w.Rhythm, time.Unix(*w.WrittenAt, 0), f.Now)
 	}
 	limit := hours(f.Settings.MaxStalenessHours)
 	switch {
@@ -60,7 +66,10 @@ func findStaleness(f *Facts) []report.Finding {
 	if Fresh(f) != report.AnswerNo {
 		return nil
 	}
-	since := f.latestPossibleWrite()
+	since, learned := f.latestPossibleWrite(), f.Settings.MaxStalenessHours == 0
+	if learned {
+		since = time.Unix(*f.Writes.WrittenAt, 0)
+	}
 	finding := report.Finding{
 		Severity:  report.SeverityWarning,
 		Summary:   "No data has been written for " + f.since(since) + ".",
@@ -68,7 +77,13 @@ func findStaleness(f *Facts) []report.Finding {
 		Evidence:  []string{"no commit after " + render.Time(since) + " changed data"},
 		Threshold: setting("max_staleness_hours", f.Settings.MaxStalenessHours),
 	}
-	if len(f.Ledger.Timeline.Commits()) == 0 {
+	if rhythm := f.Writes.Rhythm; learned {
+		finding.Severity = report.SeverityInfo
+		finding.Summary = fmt.Sprintf("No data has been written for %s. The next write was due at %s.", f.since(since), render.Time(*f.Writes.NextDue))
+		finding.Evidence = []string{"no commit after " + render.Time(since) + " inserted or updated rows"}
+		finding.Threshold = fmt.Sprintf("%s late, learned from writes that come %s apart",
+			render.Duration(time.Duration(rhythm.GraceSeconds)*time.Second), render.Duration(time.Duration(rhythm.EverySeconds)*time.Second))
+	} else if len(f.Ledger.Timeline.Commits()) == 0 {
 		finding.Summary = "Nothing has been committed since the table was created, " + f.since(since) + " ago."
 	}
 	if last, found := f.oldestPending(func(p report.Pending) bool {

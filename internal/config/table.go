@@ -96,7 +96,7 @@ var settings = []*setting{
 	{"max_uncleaned_mb", GroupThresholds, number{func(s *Settings) *float64 { return &s.MaxUncleanedMB }, span{max: 1e12, zero: true}}, "",
 		"more uncleaned MiB than this is bloat, if also above 1% of the table"},
 	{"max_staleness_hours", GroupThresholds, number{func(s *Settings) *float64 { return &s.MaxStalenessHours }, span{max: maxHours, zero: true, word: "off"}}, "off",
-		"a table with no data written for this long is stale"},
+		"a table with no data written for this long is stale; while it is off, the table's own rhythm decides"},
 	{"max_plan_wait_hours", GroupThresholds, number{func(s *Settings) *float64 { return &s.MaxPlanWaitHours }, span{max: maxHours}}, "",
 		"a scheduled compaction or clustering that waits longer is stalled"},
 	{"max_savepoint_age_days", GroupThresholds, number{func(s *Settings) *float64 { return &s.MaxSavepointAgeDays }, span{max: maxHours / 24}}, "",

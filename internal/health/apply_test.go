@@ -145,3 +145,19 @@ func TestBadSnoozesAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestTheNextAuditBuildsOnAFullOneThatWasOvertaken(t *testing.T) {
+	var state health.State
+	apply := func(a health.Audit, writes report.Writes) string {
+		a.Report.Writes = &writes
+		state.Apply(a, health.Schedule{}, minute(9))
+		return state.Previous().Writes.Through
+	}
+	apply(ok(report.DepthTimeline, 2), report.Writes{Through: "2"})
+	if through := apply(ok(full, 1), report.Writes{Through: "1", LearnedAt: minute(1)}); through != "1" || state.Record().Writes.Through != "2" {
+		t.Errorf("the next audit starts from %s, and gates read %s", through, state.Record().Writes.Through)
+	}
+	if through := apply(ok(report.DepthTimeline, 3), report.Writes{Through: "3", LearnedAt: minute(1)}); through != "3" {
+		t.Errorf("after catching up, the next audit starts from %s", through)
+	}
+}

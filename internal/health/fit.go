@@ -77,6 +77,9 @@ func (c cut) apply(whole report.Report) report.Report {
 		i.Instant, i.Action = c.line(i.Instant), c.line(i.Action)
 		return i
 	})
+	if c.samples == 0 {
+		r.Writes = nil // no gate reads an alert
+	}
 	r.AffectedPartitions = c.lines(r.AffectedPartitions, c.samples)
 	if r.Storage != nil {
 		storage := *r.Storage

@@ -124,6 +124,10 @@ func (s State) Previous() *report.Report {
 	}
 	r := s.Merged
 	r.TableName, r.Identity = cmp.Or(s.Naming.Own, s.Name), s.Identity
+	// What a full audit learned counts although a timeline audit overtook it. The next audit catches up from there.
+	if full := s.Full.Report; full != nil && full.Writes != nil && (r.Writes == nil || r.Writes.LearnedAt.Before(full.Writes.LearnedAt)) {
+		r.Writes = full.Writes
+	}
 	// Only a full audit sees data files being written, so its signs of life count
 	// even if a timeline audit has failed or overtaken it since.
 	if s.Full.Report != nil {

@@ -71,7 +71,7 @@ func tableMetrics(r report.Report) []metric {
 	if r.LastWrite != nil {
 		metrics = append(metrics, metric{"SecondsSinceLastWrite", "Seconds", max(0, r.AuditTimestamp.Sub(*r.LastWrite).Seconds())})
 	}
-	return metrics
+	return append(metrics, writeMetrics(r)...)
 }
 
 // severityLevel numbers a report's severity so that an alarm can use a threshold.

@@ -29,6 +29,7 @@ func (s Standing) Facts() []Fact {
 	if r.LastWrite != nil {
 		facts = append(facts, Fact{"Last write", fmt.Sprintf("%s, %s", Time(*r.LastWrite), Ago(*r.LastWrite, r.AuditTimestamp))})
 	}
+	facts = append(facts, writeFacts(r.Writes)...)
 	if r.LatestCleanInstant != nil {
 		facts = append(facts, Fact{"Last clean", lastClean(r)})
 	}

@@ -16,6 +16,9 @@ import (
 func measured(name string) report.Report {
 	r := crashed(name)
 	r.AbandonedInflightsCount, r.CommitsSinceLastClean, r.LastWrite = new(1), new(12), new(noon.Add(-time.Hour))
+	r.Writes = &report.Writes{RowCount: new(int64(8)), EventLagSeconds: new(int64(90)), CommitSeconds: new(4.5), Checkpoints: []report.Checkpoint{
+		{Writer: report.WriterFlink, ID: "kafka"}, {Writer: report.WriterStreamer, Total: new(int64(59))},
+	}}
 	r.Storage = &report.Storage{Total: report.Usage{Files: 3, Bytes: 700}, Cleanable: report.Usage{Files: 1, Bytes: 200}, Failed: report.Usage{Files: 1, Bytes: 100}}
 	r.Pending = []report.Pending{{Action: "commit", Verdict: report.VerdictAbandoned}, {Action: "commit", Verdict: report.VerdictAbandoned}}
 	return r
@@ -69,7 +72,8 @@ func TestEMFBillsPerTableOnlyWhenAsked(t *testing.T) {
 	if diff := cmp.Diff(want, emf(t, measured("orders"), opts)); diff != "" {
 		t.Error(diff)
 	}
-	for name, value := range map[string]float64{"Severity": 3, "AbandonedWrites": 1, "TotalBytes": 700, "UncleanedBytes": 300, "SecondsSinceLastWrite": 3600} {
+	for name, value := range map[string]float64{"Severity": 3, "AbandonedWrites": 1, "TotalBytes": 700, "UncleanedBytes": 300, "SecondsSinceLastWrite": 3600,
+		"RowCount": 8, "EventLagSeconds": 90, "CommitSeconds": 4.5, "CheckpointPosition": 59} {
 		want["HudiSentinel/prod/orders/"+name] = value
 	}
 	opts.PerTable = true
@@ -80,7 +84,7 @@ func TestEMFBillsPerTableOnlyWhenAsked(t *testing.T) {
 
 func TestEMFOfAFailedAuditClaimsNoFigures(t *testing.T) {
 	r := report.New("注文\n", "s3://lake/orders", report.DepthFull, noon)
-	r.Failure = &report.Failure{Kind: report.FailureAccessDenied}
+	r.Failure, r.Writes = &report.Failure{Kind: report.FailureAccessDenied}, measured("orders").Writes
 	got := emf(t, r, EMFOptions{PerTable: true})
 	if len(got) != 5 || got["HudiSentinel/unnamed/AuditFailures"] != 1 || got[`HudiSentinel/unnamed/\u6ce8\u6587\n/Severity`] != 2 {
 		t.Errorf("got %v", got)
@@ -104,6 +108,8 @@ func TestPrometheus(t *testing.T) {
 		"hudi_sentinel_table_info{" + old + `,status="EXPIRED",owner=""} 1`,
 		"hudi_sentinel_pending_instants{" + odd + `,action="commit",verdict="abandoned"} 2`,
 		"hudi_sentinel_storage_bytes{" + odd + `,class="cleanable"} 200`,
+		"hudi_sentinel_checkpoint_position{" + odd + `,writer="streamer",id=""} 59`,
+		"hudi_sentinel_event_lag_seconds{" + odd + "} 90",
 	} {
 		if strings.Count(out, want) != 1 {
 			t.Errorf("want once: %s\nin:\n%s", want, out)

@@ -81,6 +81,12 @@ var gauges = []struct {
 			emit(seconds(*at))
 		}
 	}},
+	{"next_write_due_timestamp_seconds", "When the table's rhythm expects the next write.", nextDue.gauge},
+	{"rows", "The table's rows, where that is exact.", rowCount.gauge},
+	{"commit_duration_seconds", "How long the newest write took.", commitSeconds.gauge},
+	{"event_time_timestamp_seconds", "The latest event time that was committed.", eventTime.gauge},
+	{"event_lag_seconds", "How far that was behind when the audit started.", eventLag.gauge},
+	{"checkpoint_position", "A streaming writer's position as one number.", checkpointGauge},
 	{"audit_timestamp_seconds", "When the audit started.", func(s Standing, emit sample) {
 		emit(seconds(s.Report.AuditTimestamp))
 	}},

@@ -5,6 +5,7 @@ var Codes = []string{
 	CodeAbandonedWrite,
 	CodeArchivalStalled,
 	CodeArchivedFile,
+	CodeCheckpointRegressed,
 	CodeCleanOverdue,
 	CodeClockSkew,
 	CodeCompactionBacklog,
@@ -33,6 +34,7 @@ var Codes = []string{
 	CodeStorageBloat,
 	CodeTableChanged,
 	CodeUndecidedWrite,
+	CodeVolumeAnomaly,
 	CodeWriteAmplification,
 	CodeWriteErrors,
 }

@@ -56,6 +56,8 @@ type Report struct {
 	Schema *Schema `json:"schema"`
 	// LastWrite is when the newest write that carried data completed.
 	LastWrite *time.Time `json:"last_write"`
+	// Writes is nil until an audit has finished.
+	Writes *Writes `json:"writes"`
 	// Timeline holds the newest instants, oldest first.
 	Timeline []Instant `json:"timeline"`
 	// SeverityOverrides is the setting severity, by which the findings are graded.

@@ -156,5 +156,7 @@ const (
 	CodeArchivedFile              = "archived-file"
 	CodeLayoutMismatch            = "layout-mismatch"
 	CodeStaleLock                 = "stale-lock"
+	CodeVolumeAnomaly             = "volume-anomaly"
+	CodeCheckpointRegressed       = "checkpoint-regressed"
 	CodeTableChanged              = "table-changed"
 )

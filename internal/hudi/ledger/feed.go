@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"slices"
+	"strings"
 
 	"hudi-sentinel/internal/hudi/timeline"
 )
@@ -13,6 +14,8 @@ const MaxPartitions = 256
 type Feed struct {
 	// Fresh says that it wrote data. A service, an empty commit and the drop of a partition do not.
 	Fresh bool
+	// WroteLogs says that some of its records are in logs, where several may be one row.
+	WroteLogs bool
 	// Fed are the partitions that gained or updated rows, and Cleared those whose file groups it replaced.
 	Fed, Cleared Partitions
 	// EventTime is the latest of those rows, in epoch milliseconds, or 0. EventPartition holds that row.
@@ -42,6 +45,7 @@ func (p *Partitions) add(partition string) {
 }
 
 func (f *Feed) addStat(partition string, stat timeline.WriteStat) {
+	f.WroteLogs = f.WroteLogs || strings.Contains(stat.Path, ".log.")
 	// A delete rewrites the rows that stay. Other formats and old releases count only those written.
 	if stat.Inserts+stat.Updates == 0 && (stat.Writes == 0 || stat.Deletes > 0) {
 		return

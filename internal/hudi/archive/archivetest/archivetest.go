@@ -33,9 +33,9 @@ const (
 			{"name": "fileId", "type": "string"}, {"name": "path", "type": "string"}, {"name": "fileSizeInBytes", "type": "long"},
 			{"name": "prevCommit", "type": "string"}, {"name": "numWrites", "type": "long"}, {"name": "numInserts", "type": "long"},
 			{"name": "numUpdateWrites", "type": "long"}, {"name": "numDeletes", "type": "long"}, {"name": "totalWriteErrors", "type": "long"},
-			{"name": "totalLogFilesCompacted", "type": "long"}, {"name": "totalLogRecords", "type": "long"},
+			{"name": "totalLogFilesCompacted", "type": "long"}, {"name": "totalLogRecords", "type": "long"}, {"name": "maxEventTime", "type": "long"},
 			{"name": "baseFile", "type": "string"}, {"name": "logFiles", "type": {"type": "array", "items": "string"}}]}}}},
-		{"name": "operationType", "type": "string"},
+		{"name": "operationType", "type": "string"}, {"name": "extraMetadata", "type": {"type": "map", "values": "string"}},
 		{"name": "partitionToReplaceFileIds", "type": {"type": "map", "values": {"type": "array", "items": "string"}}}]}`
 	planSchema = `{"type": "record", "name": "Plan", "fields": [{"name": "clusteringPlan", "type": {"type": "record", "name": "Clustering", "fields": [
 		{"name": "inputGroups", "type": {"type": "array", "items": {"type": "record", "name": "Group", "fields": [
