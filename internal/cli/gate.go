@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -27,6 +28,9 @@ type gateFlags struct {
 	require      []string
 	depth        report.Depth
 	auditedAfter usage.ScheduledMoment
+
+	writtenAfter, eventTimeAfter usage.ScheduledMoment
+	partitions                   []string
 }
 
 func (g *gateFlags) add(cmd *cobra.Command) {
@@ -34,12 +38,30 @@ func (g *gateFlags) add(cmd *cobra.Command) {
 		string(health.Readable), string(health.Writable), string(health.Fresh))
 	usage.AddChoiceFlag(cmd, &g.depth, "depth", "the least depth of audit that counts: timeline or full", report.DepthTimeline, report.DepthFull)
 	cmd.Flags().Var(&g.auditedAfter, "audited-after", "ask for an audit that started after this `TIME`, or \"now\"")
+	cmd.Flags().Var(&g.writtenAfter, "written-after", "ask for rows from a commit that completed after this `TIME`")
+	cmd.Flags().StringArrayVar(&g.partitions, "partition", nil, "with --written-after, ask that of the partition at this `PATH`; repeatable")
+	cmd.Flags().Var(&g.eventTimeAfter, "event-time-after", "ask for a committed row whose event time is after this `TIME`")
 }
 
 func (g *gateFlags) requirements() (health.Requirements, error) {
 	need := health.Requirements{AuditedAfter: g.auditedAfter.Time, Full: g.depth == report.DepthFull}
 	for _, question := range g.require {
 		need.Answers = append(need.Answers, health.Question(question))
+	}
+	for _, partition := range g.partitions {
+		switch partition = strings.Trim(partition, "/"); {
+		case g.writtenAfter.IsZero():
+			return need, usage.Errorf("--partition needs --written-after")
+		case usage.Trim(partition) == "" || strings.Contains(partition, "://"):
+			return need, usage.Errorf("--partition needs a folder inside the table, such as dt=2030-01-31")
+		}
+		need.Data = append(need.Data, health.PartitionWrittenAfter(partition, g.writtenAfter.Time))
+	}
+	if !g.writtenAfter.IsZero() && len(g.partitions) == 0 {
+		need.Data = append(need.Data, health.WrittenAfter(g.writtenAfter.Time))
+	}
+	if !g.eventTimeAfter.IsZero() {
+		need.Data = append(need.Data, health.EventTimeAfter(g.eventTimeAfter.Time))
 	}
 	return need, nil
 }
@@ -66,7 +88,8 @@ Exit codes:
   3  the store cannot be reached`,
 		Example: `  hudi-sentinel gate orders --stack hudi-sentinel && dbt run
   hudi-sentinel gate orders customers --require readable,fresh
-  hudi-sentinel gate orders --audited-after now --wait 20m`,
+  hudi-sentinel gate orders --audited-after now --wait 20m
+  hudi-sentinel gate orders --partition dt=2030-01-31 --written-after 2030-02-01 --wait 2h`,
 		ValidArgsFunction: a.CompleteTableName,
 		RunE: func(cmd *cobra.Command, names []string) error {
 			need, err := conditions.requirements()

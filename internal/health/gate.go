@@ -150,7 +150,7 @@ func (r Record) ask(q Question) error {
 	case answer == report.AnswerNo:
 		return fmt.Errorf("the table is not %s%s", q, why)
 	case q == Fresh:
-		return errors.New("whether the table is fresh is unknown; that needs max_staleness_hours")
+		return errors.New("whether the table is fresh is unknown; its writes show no rhythm yet, and max_staleness_hours is not set")
 	default:
 		return fmt.Errorf("whether the table is %s is unknown; %s", q, r.lastAudits())
 	}
