@@ -19,6 +19,8 @@ type Record struct {
 
 	Owner  string            `json:"owner"`
 	Labels map[string]string `json:"labels"`
+	// Dormant is true if nothing has been written for dormant_after_days.
+	Dormant bool `json:"dormant"`
 	// Snoozes may hold some that have ended; see [Snooze.Active].
 	Snoozes []Snooze `json:"snoozes"`
 
@@ -39,7 +41,7 @@ func (s State) Record() Record {
 	record.Claims, record.Names = []string{s.Location}, append(record.Names, s.Names...)
 	record.ValidUntil = s.ValidUntil.Unix()
 	record.AuditedAt, record.FullAuditedAt = optionalTime(s.LastSuccess()), optionalTime(s.Full.Succeeded)
-	record.Owner, record.NameGuessed = s.Owner, s.NameGuessed
+	record.Owner, record.NameGuessed, record.Dormant = s.Owner, s.NameGuessed, s.Announced.Dormant
 	record.Snoozes = append(record.Snoozes, s.Snoozes...)
 	if s.Labels != nil {
 		record.Labels = s.Labels

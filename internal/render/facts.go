@@ -97,3 +97,11 @@ func Shares(s report.Storage) []Share {
 		{"failed", "left by failed writes", s.Failed},
 	}
 }
+
+// NotCounted says what lies in a table's folder and is left out of its size, or is "".
+func NotCounted(s report.Storage) string {
+	if s.Foreign.Files == 0 {
+		return ""
+	}
+	return fmt.Sprintf("This leaves out %s in %s outside any partition or not written by Hudi.", Bytes(s.Foreign.Bytes), Count(s.Foreign.Files, "file"))
+}

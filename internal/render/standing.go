@@ -21,6 +21,9 @@ type Standing struct {
 	Key    string
 	Owner  string
 	Labels map[string]string
+	// Stack names the table's stack in a view of several.
+	Stack   string
+	Dormant bool
 	// ValidUntil is zero for a report that was never stored.
 	ValidUntil time.Time
 	Expired    bool
@@ -126,5 +129,6 @@ func WorstFirst(a, b Standing) int {
 		cmp.Compare(oneIf(b.Report.Status == report.StatusDamaged), oneIf(a.Report.Status == report.StatusDamaged)),
 		strings.Compare(a.Report.TableName, b.Report.TableName),
 		strings.Compare(a.Report.Location, b.Report.Location),
+		strings.Compare(a.Stack, b.Stack),
 	)
 }

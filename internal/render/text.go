@@ -41,6 +41,7 @@ func (s Standing) Text(w io.Writer, opts TextOptions) error {
 		t.field(0, fact.Label, fact.Value)
 	}
 	t.field(0, "Owner", s.Owner)
+	t.field(0, "Stack", s.Stack)
 	t.field(0, "Snoozed", s.Snoozes...)
 	t.storage(r.Storage)
 	if len(r.Notes) > 0 {
@@ -134,13 +135,7 @@ func (t *textWriter) pending(all []report.Pending) {
 		shown = all[:min(len(all), report.MaxSample)]
 	}
 	for _, p := range shown {
-		line := fmt.Sprintf("%s %s, %s: %s, idle %s", p.Instant, p.Action, p.State, p.Verdict, Hours(p.IdleHours))
-		if p.MayHaveCompleted {
-			line += ", may once have completed"
-		} else if p.RollbackSafe {
-			line += ", safe to roll back"
-		}
-		t.paragraph(2, line)
+		t.paragraph(2, PendingLine(p))
 		if !strings.Contains(t.evidence, p.Reason) {
 			t.paragraph(4, p.Reason)
 		}
@@ -148,6 +143,17 @@ func (t *textWriter) pending(all []report.Pending) {
 	if hidden := len(all) - len(shown); hidden > 0 {
 		t.paragraph(2, "and "+Number(hidden)+" more")
 	}
+}
+
+// PendingLine says what a pending instant is, and what may be done about it.
+func PendingLine(p report.Pending) string {
+	line := fmt.Sprintf("%s %s, %s: %s, idle %s", p.Instant, p.Action, p.State, p.Verdict, Hours(p.IdleHours))
+	if p.MayHaveCompleted {
+		line += ", may once have completed"
+	} else if p.RollbackSafe {
+		line += ", safe to roll back"
+	}
+	return line
 }
 
 func (t *textWriter) storage(s *report.Storage) {
@@ -160,7 +166,7 @@ func (t *textWriter) storage(s *report.Storage) {
 			lines = append(lines, fmt.Sprintf("%10s %s (%s)", Bytes(share.Bytes), share.Label, Count(share.Files, "file")))
 		}
 	}
-	t.field(0, "Storage", lines...)
+	t.field(0, "Storage", append(lines, NotCounted(*s))...)
 }
 
 // field writes a label beside its values, one value a line. Without values it

@@ -1,0 +1,92 @@
+package render
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"hudi-sentinel/internal/report"
+)
+
+const (
+	// Week is the time that a review looks back over.
+	Week = 7 * Day
+	Day  = 24 * time.Hour
+	// ReviewedHistory is how much history a review needs, to find the measurement nearest to a week ago.
+	ReviewedHistory = Week + Day
+	// S3StandardPrice is S3 Standard's first tier in us-east-1, in dollars per GiB and month.
+	S3StandardPrice = 0.023
+)
+
+// Reviewed is a table's standing and its past.
+type Reviewed struct {
+	Standing
+	History []Moment // oldest first
+}
+
+// Moment is a table's status from one time on.
+type Moment struct {
+	At       time.Time
+	Status   string
+	Severity report.Severity
+	// Cause is the worst finding's code or the kind of failure.
+	Cause string
+	// Bytes is the table's size, if a full audit measured it then.
+	Bytes *int64
+}
+
+// Course is the history, followed by how the table stands now.
+func (t Reviewed) Course() []Moment {
+	course := slices.Clone(t.History)
+	add := func(at time.Time, s Standing) {
+		if last := len(course) - 1; last >= 0 && at.Before(course[last].At) {
+			at = course[last].At
+		}
+		course = append(course, Moment{At: at, Status: s.Status(), Severity: s.Severity(), Cause: s.Cause()})
+	}
+	if add(t.Report.AuditTimestamp, Standing{Report: t.Report}); t.Lapsed() {
+		add(t.ValidUntil, t.Standing)
+	}
+	return course
+}
+
+// Growth is the change in size over the week. It is known only if the table was
+// measured within a day of both of the week's ends.
+func (t Reviewed) Growth(now time.Time) (bytes int64, known bool) {
+	if t.Report.Storage == nil || t.FullAuditedAt == nil || now.Sub(*t.FullAuditedAt) > Day {
+		return 0, false
+	}
+	nearest := Day
+	for _, m := range t.History {
+		if off := m.At.Sub(now.Add(-Week)).Abs(); m.Bytes != nil && off <= nearest {
+			nearest, bytes, known = off, t.Report.Storage.Total.Bytes-*m.Bytes, true
+		}
+	}
+	return bytes, known
+}
+
+// Reclaimable is what the cleaner would delete now, and what failed writes left.
+func Reclaimable(s report.Storage) int64 { return s.Cleanable.Bytes + s.Failed.Bytes }
+
+// Change returns a difference in size with its sign, such as "+1.5 GiB".
+func Change(bytes int64) string {
+	if bytes < 0 {
+		return "-" + Bytes(-bytes)
+	}
+	return "+" + Bytes(bytes)
+}
+
+// Price returns what storage costs a month, such as "$2.30".
+func Price(bytes int64, perGBMonth float64) string {
+	switch dollars := float64(bytes) / (1 << 30) * perGBMonth; {
+	case dollars == 0:
+		return "$0"
+	case dollars < 0.01:
+		return "<$0.01"
+	case dollars < 100:
+		return fmt.Sprintf("$%.2f", dollars)
+	default:
+		return "$" + Number(int64(math.Round(dollars)))
+	}
+}
