@@ -30,16 +30,20 @@ const (
 	FormatText       = "text"
 	FormatJSON       = "json"
 	FormatPrometheus = "prometheus"
+	FormatCSV        = "csv"
 )
 
 // WithPrometheus annotates a command that also takes --format prometheus.
 var WithPrometheus = map[string]string{FormatPrometheus: "yes"}
 
 func FormatsOf(cmd *cobra.Command) []string {
-	if cmd.Annotations[FormatPrometheus] != "" {
-		return []string{FormatText, FormatJSON, FormatPrometheus}
+	formats := []string{FormatText, FormatJSON}
+	for _, format := range []string{FormatPrometheus, FormatCSV} {
+		if cmd.Annotations[format] != "" {
+			formats = append(formats, format)
+		}
 	}
-	return []string{FormatText, FormatJSON}
+	return formats
 }
 
 func (s *Screen) CheckFormat(cmd *cobra.Command) error {
