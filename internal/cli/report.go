@@ -16,16 +16,11 @@ import (
 	"hudi-sentinel/internal/cli/session"
 	"hudi-sentinel/internal/cli/usage"
 	"hudi-sentinel/internal/config"
-	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/render/page"
 )
 
-const (
-	// s3StandardPrice is S3 Standard's first tier in us-east-1, per GB and month.
-	s3StandardPrice = 0.023
-	parallelQueries = 16
-)
+const parallelQueries = 16
 
 func newReportCommand(a *app) *cobra.Command {
 	var only session.Filter
@@ -36,11 +31,17 @@ func newReportCommand(a *app) *cobra.Command {
 		Use:     "report --out FILE.html [PATTERN...]",
 		GroupID: groupWatch,
 		Short:   "Write the stored tables as one HTML page",
-		Long: `Writes one self-contained HTML file: the fleet, worst first, and for each table
-its findings, timeline, storage with a monthly price, and health over time. The
-page loads nothing, so it can be mailed or attached to a ticket.`,
+		Long: `Writes one self-contained HTML file: the fleet, worst first, with its size, cost,
+growth and trend by owner, and for each table its findings, writes, storage and
+health over time. The page loads nothing, so it can be mailed or attached to a
+ticket, and its address keeps the filters, the sort and the open table.
+
+--stack may be repeated, each with its own region and profile. If one cannot be
+read, the page says so and the command exits with 3.`,
 		Example: `  hudi-sentinel report --out fleet.html --stack hudi-sentinel
+  hudi-sentinel report --out fleet.html --stack prod --stack prod,region=eu-west-1,profile=emea
   hudi-sentinel report --out payments.html --owner payments`,
+		Annotations:       map[string]string{session.SeveralStacks: "yes"},
 		ValidArgsFunction: a.CompleteTableName,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			only.Patterns = args
@@ -58,11 +59,11 @@ page loads nothing, so it can be mailed or attached to a ticket.`,
 				return err
 			}
 			fleet.PricePerGBMonth = price
-			return a.writePage(usage.ExpandHome(out), fleet)
+			return usage.FailedUnless(len(fleet.Unread) == 0, a.writePage(usage.ExpandHome(out), fleet))
 		},
 	}
 	cmd.Flags().StringVarP(&out, "out", "o", "", "the `FILE` to write, or - for standard output")
-	cmd.Flags().Float64Var(&price, "price-per-gb", s3StandardPrice, "what a GB costs a month, in `DOLLARS`")
+	cmd.Flags().Float64Var(&price, "price-per-gb", render.S3StandardPrice, "what a GB costs a month, in `DOLLARS`")
 	cmd.Flags().Var(&within, "since", "draw health over only this long, such as 7d")
 	only.AddFlags(cmd)
 	a.AddAsOfFlag(cmd)
@@ -70,58 +71,46 @@ page loads nothing, so it can be mailed or attached to a ticket.`,
 }
 
 func (a *app) gatherFleet(ctx context.Context, only *session.Filter, within time.Duration) (page.Fleet, error) {
-	store, err := a.HealthStore(ctx)
+	tables, unread, err := a.findStored(ctx, only)
 	if err != nil {
 		return page.Fleet{}, err
 	}
-	fleet := page.Fleet{Now: a.Now(), Source: a.StoreName()}
+	fleet := page.Fleet{Now: a.Now(), Source: a.StoreName(), Unread: unread, Tables: make([]page.Table, len(tables))}
 	if !a.Target.Remote() {
 		fleet.Source = filepath.Base(fleet.Source) // the page gets passed around
 	}
 	if only.String() != "" {
 		fleet.Source += ", only " + only.String()
 	}
-	if fleet.Coverage, err = a.historyCoverage(ctx); err != nil {
-		return page.Fleet{}, err
-	}
-	tables, err := a.StoredTables(ctx, store, only, fleet.Now)
-	if err != nil {
-		return page.Fleet{}, err
-	}
 	var since time.Time
 	if within > 0 {
-		since = fleet.Now.Add(-within)
+		fleet.Since, since = fleet.Now.Add(-within), fleet.Now.Add(-max(within, render.ReviewedHistory))
 	}
-	fleet.Tables = make([]page.Table, len(tables))
+	for i, table := range tables {
+		if fleet.Tables[i].Coverage, err = historyCoverage(ctx, table.From); err != nil {
+			return page.Fleet{}, err
+		}
+	}
 	queries, ctx := errgroup.WithContext(ctx)
 	queries.SetLimit(parallelQueries)
 	for i, table := range tables {
 		queries.Go(func() (err error) {
 			fleet.Tables[i].Standing = table.Standing
-			fleet.Tables[i].History, err = moments(ctx, store, table.Key, since, fleet.Now)
+			fleet.Tables[i].History, err = table.From.Store.Moments(ctx, table.Record.Claims[0], since, fleet.Now)
 			return err
 		})
 	}
 	return fleet, queries.Wait()
 }
 
-func moments(ctx context.Context, store *health.Store, location string, since, now time.Time) ([]page.Moment, error) {
-	entries, err := store.HistoryAt(ctx, location, since, now, 0)
-	history := make([]page.Moment, len(entries))
-	for i, entry := range entries {
-		history[i] = page.Moment{At: entry.At, Status: string(entry.Status), Severity: entry.Severity}
-	}
-	return history, err
-}
-
 // historyCoverage is as long as a record outlives its full audit. It reads the
 // stack's parameter, since a reader may not see the function's settings.
-func (a *app) historyCoverage(ctx context.Context) (time.Duration, error) {
-	deployment, err := config.DeploymentFromEnv(a.Getenv)
-	if err != nil || a.Target.Stack == "" {
+func historyCoverage(ctx context.Context, source *session.Source) (time.Duration, error) {
+	deployment, err := config.DeploymentFromEnv(source.Getenv)
+	if err != nil || source.Target.Stack == "" {
 		return 3 * deployment.FullInterval, err
 	}
-	deployed, err := a.DeployedStack(ctx)
+	deployed, err := source.DeployedStack(ctx)
 	if err != nil {
 		return 0, err
 	}

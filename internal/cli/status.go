@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -24,34 +25,44 @@ func newStatusCommand(a *app) *cobra.Command {
 		Long: `Lists the stored tables, worst first. With one NAME, shows that table's whole
 report. A record that no audit has renewed reads EXPIRED, never healthy.
 
-Exits with 0 whatever the tables' health: use gate to act on it.`,
+--stack may be repeated, each with its own region and profile. --format csv gives
+one row a table, for a spreadsheet.
+
+Exits with 0 whatever the tables' health: use gate to act on it. If one of several
+stacks cannot be read, it shows the others and exits with 3.`,
 		Example: `  hudi-sentinel status --stack hudi-sentinel
   hudi-sentinel status --severity critical,unknown --owner payments
   hudi-sentinel status 'orders_*' --code clean-overdue
+  hudi-sentinel status --stack prod --stack prod,region=eu-west-1,profile=emea --format csv
   hudi-sentinel status orders`,
-		Annotations:       screen.WithPrometheus,
+		Annotations:       map[string]string{screen.FormatPrometheus: "yes", screen.FormatCSV: "yes", session.SeveralStacks: "yes"},
 		ValidArgsFunction: a.CompleteTableName,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := only.Check(); err != nil {
 				return err
 			}
-			store, err := a.HealthStore(cmd.Context())
-			if err != nil {
-				return err
-			}
-			if len(args) == 1 && only.String() == "" {
+			ctx, one := cmd.Context(), len(args) == 1 && only.String() == ""
+			if one && !a.HasSeveralStacks() {
+				store, err := a.HealthStore(ctx)
+				if err != nil {
+					return err
+				}
 				// A name that only looks like a pattern comes first.
-				err := a.showTable(cmd.Context(), store, args[0], verbose)
+				err = a.showTable(ctx, store, args[0], verbose)
 				if !errors.Is(err, health.ErrNoRecord) || !session.IsPattern(args[0]) {
-					return a.ExplainLookup(cmd.Context(), store, args[0], err)
+					return a.ExplainLookup(ctx, store, args[0], err)
 				}
 			}
 			only.Patterns = args
-			tables, err := a.StoredTables(cmd.Context(), store, &only, a.Now())
-			if err != nil {
-				return err
+			tables, unread, err := a.findStored(ctx, &only)
+			switch {
+			case err != nil:
+			case one && len(tables) == 1 && !session.IsPattern(args[0]):
+				err = a.printTable(tables[0], verbose)
+			default:
+				err = a.printStored(tables, all)
 			}
-			return a.printStored(tables, all)
+			return usage.FailedUnless(len(unread) == 0, err)
 		},
 	}
 	only.AddFlags(cmd)
@@ -61,6 +72,15 @@ Exits with 0 whatever the tables' health: use gate to act on it.`,
 	return cmd
 }
 
+// findStored returns the tables that pass a filter, and why any stack could not be read.
+func (a *app) findStored(ctx context.Context, only *session.Filter) (tables []session.StoredTable, unread []string, err error) {
+	sources, unread, err := a.Sources(ctx)
+	if err == nil {
+		tables, err = a.StoredTables(ctx, sources, only, a.Now())
+	}
+	return tables, unread, err
+}
+
 func (a *app) showTable(ctx context.Context, store *health.Store, name string, verbose bool) error {
 	record, err := session.CurrentRecord(ctx, store, name)
 	if err != nil {
@@ -68,32 +88,54 @@ func (a *app) showTable(ctx context.Context, store *health.Store, name string, v
 	}
 	if len(record.Claims) > 1 {
 		a.Notef("%s", record.Failure.Message)
-		tables, err := a.StoredTables(ctx, store, &session.Filter{Patterns: []string{name}}, a.Now())
+		tables, _, err := a.findStored(ctx, &session.Filter{Patterns: []string{name}})
 		return cmp.Or(err, a.printStored(tables, true))
 	}
-	table := session.StoredTable{Record: record, Standing: a.Standing(record, a.Now())}
+	return a.printTable(session.StoredTable{Record: record, Standing: a.Standing(record, a.Now())}, verbose)
+}
+
+func (a *app) printTable(table session.StoredTable, verbose bool) error {
 	if a.Format != screen.FormatText {
 		return a.printStored([]session.StoredTable{table}, true)
 	}
 	return table.Text(a.Stdout, render.TextOptions{Style: a.Style(), Verbose: verbose})
 }
 
+// csvColumns are fields of the JSON. New ones go last, since spreadsheets refer to columns by place.
+var csvColumns = strings.Fields(`schema_version table_name qualified_name location owner labels stack
+	status severity remediation_action readable writable fresh expired stored_status dormant snoozes.until
+	failure.kind failure.message findings.code findings.severity findings.summary
+	audit_timestamp depth full_audited_at last_write table_type table_version metadata_table_status
+	storage.total.bytes storage.total.files storage.partitions storage.live.bytes storage.retained.bytes storage.pinned.bytes
+	storage.in_flight.bytes storage.cleanable.bytes storage.failed.bytes storage.foreign.bytes
+	uncleaned_storage_mb uncleaned_files_count bloat_ratio_percent affected_partitions_count
+	latest_clean_instant clean_age_hours commits_since_last_clean clean_sla_breached abandoned_inflights_count
+	verified.bytes verified.unread_bytes
+	performance.file_sizes.p10 performance.file_sizes.p50 performance.file_sizes.p90 performance.partition_skew
+	performance.log_to_base_ratio performance.uncompacted_hours performance.write_amplification
+	performance.commit_seconds performance.commit_trend performance.growth.bytes_per_day schema.column_count`)
+
 func (a *app) printStored(tables []session.StoredTable, all bool) error {
 	now := a.Now()
 	var standings []render.Standing
+	var records []any
 	var err error
 	for _, table := range tables {
-		standings = append(standings, table.Standing)
+		record := a.RecordJSON(table.Record, now)
+		record.Stack = table.Stack
+		standings, records = append(standings, table.Standing), append(records, record)
 		if a.WantsJSON() && err == nil {
-			err = a.PrintJSON(a.RecordJSON(table.Record, now))
+			err = a.PrintJSON(record)
 		}
 	}
 	switch {
+	case a.Format == screen.FormatCSV:
+		return a.PrintCSV(csvColumns, records)
 	case a.WantsJSON() || len(tables) == 0:
 		return err
 	case a.Format == screen.FormatPrometheus:
 		return render.Prometheus(a.Stdout, standings)
 	default:
-		return a.PrintOverview(standings, now, all, a.StatusCommand)
+		return a.PrintOverview(standings, now, all, tables[0].From.StatusCommand)
 	}
 }

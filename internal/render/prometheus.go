@@ -21,6 +21,9 @@ func Prometheus(w io.Writer, tables []Standing) error {
 		for _, table := range tables {
 			gauge.collect(table, func(value float64, labels ...string) {
 				labels = append([]string{"table", table.Report.TableName, "location", locationLabel(table)}, labels...)
+				if table.Stack != "" {
+					labels = append(labels, "stack", table.Stack)
+				}
 				fmt.Fprintf(&out, "%s%s{%s} %s\n", header, name, labelSet(labels), strconv.FormatFloat(value, 'f', -1, 64))
 				header = ""
 			})

@@ -27,26 +27,29 @@ func (s *Screen) PrintOverview(tables []render.Standing, now time.Time, all bool
 	}
 	withOwner := slices.ContainsFunc(shown, func(s render.Standing) bool { return s.Owner != "" })
 	row := func(cells ...string) []string {
+		if tables[0].Stack == "" {
+			cells = slices.Delete(cells, 3, 4)
+		}
 		if !withOwner {
-			return slices.Delete(cells, 2, 3)
+			cells = slices.Delete(cells, 2, 3)
 		}
 		return cells
 	}
-	named := map[string]int{}
+	named := map[[2]string]int{}
 	for _, table := range tables {
-		named[table.Report.TableName]++
+		named[[2]string{table.Stack, table.Report.TableName}]++
 	}
 	// label is the location of a table whose name would not select it alone.
 	label := func(table render.Standing) string {
 		name := table.Report.TableName
-		if named[name] > 1 || name == "" || strings.HasPrefix(name, "-") {
+		if named[[2]string{table.Stack, name}] > 1 || name == "" || strings.HasPrefix(name, "-") {
 			return cmp.Or(table.Key, table.Report.Location)
 		}
 		return name
 	}
-	rows := NewGrid(style, row("STATUS", "TABLE", "OWNER", "AUDITED", "CAUSE")...)
+	rows := NewGrid(style, row("STATUS", "TABLE", "OWNER", "STACK", "AUDITED", "CAUSE")...)
 	for _, table := range shown {
-		rows.Add(table.Severity(), row(table.Status(), label(table), cmp.Or(table.Owner, "-"),
+		rows.Add(table.Severity(), row(table.Status(), label(table), cmp.Or(table.Owner, "-"), table.Stack,
 			render.Ago(table.Report.AuditTimestamp, now), causeCell(table))...)
 	}
 	fmt.Fprintf(s.Stdout, "%s\n", TallyLine(style, tables))
@@ -70,6 +73,9 @@ func causeCell(s render.Standing) string {
 	var parts []string
 	if len(s.Snoozes) > 0 {
 		parts = append(parts, "(snoozed)")
+	}
+	if s.Dormant {
+		parts = append(parts, "(dormant)")
 	}
 	if s.Expired && !s.Lapsed() {
 		parts = append(parts, "(expired)")

@@ -131,24 +131,28 @@ func (s *Session) checkMatches(f *Filter, records []health.Record) error {
 type StoredTable struct {
 	Record health.Record
 	render.Standing
+	// From is the table's store.
+	From *Source
 }
 
 // StoredTables lists what passes the filter, worst first, and says so if that is nothing.
-func (s *Session) StoredTables(ctx context.Context, store *health.Store, f *Filter, now time.Time) ([]StoredTable, error) {
-	records, err := store.List(ctx)
-	if err != nil {
-		return nil, err
+func (s *Session) StoredTables(ctx context.Context, sources []*Source, f *Filter, now time.Time) (tables []StoredTable, err error) {
+	var records []health.Record
+	for _, source := range sources {
+		records = append(records, source.records...)
 	}
-	if f, err = withSharedNames(ctx, store, *f, records); err != nil {
+	if f, err = withSharedNames(ctx, sources, *f); err != nil {
 		return nil, err
 	}
 	if err := s.checkMatches(f, records); err != nil {
 		return nil, err
 	}
-	var tables []StoredTable
-	for _, record := range records {
-		if standing := s.Standing(record, now); f.matches(record, standing) {
-			tables = append(tables, StoredTable{record, standing})
+	for _, source := range sources {
+		for _, record := range source.records {
+			if standing := source.Standing(record, now); f.matches(record, standing) {
+				standing.Stack = source.label
+				tables = append(tables, StoredTable{record, standing, source})
+			}
 		}
 	}
 	slices.SortFunc(tables, func(x, y StoredTable) int { return render.WorstFirst(x.Standing, y.Standing) })

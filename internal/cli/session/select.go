@@ -41,21 +41,27 @@ func selector(pattern string) func(health.Record) bool {
 }
 
 // withSharedNames lets a name that several tables share select them all.
-func withSharedNames(ctx context.Context, store *health.Store, f Filter, records []health.Record) (*Filter, error) {
+func withSharedNames(ctx context.Context, sources []*Source, f Filter) (*Filter, error) {
 	var patterns []string
 	for _, name := range f.Patterns {
-		if !slices.ContainsFunc(records, selector(name)) {
-			shared, err := store.Current(ctx, name)
+		var sharers []string
+		named := false
+		for _, source := range sources {
+			if slices.ContainsFunc(source.records, selector(name)) {
+				named = true
+				continue
+			}
+			shared, err := source.Store.Current(ctx, name)
 			if err != nil && !errors.Is(err, health.ErrNoRecord) {
 				return nil, err
 			}
 			// One of them may not have been audited yet.
-			stored := slices.DeleteFunc(shared.Claims, func(key string) bool { return !slices.ContainsFunc(records, selector(key)) })
-			if patterns = append(patterns, stored...); len(stored) > 0 {
-				continue
-			}
+			stored := slices.DeleteFunc(shared.Claims, func(key string) bool { return !slices.ContainsFunc(source.records, selector(key)) })
+			sharers = append(sharers, stored...)
 		}
-		patterns = append(patterns, name)
+		if patterns = append(patterns, sharers...); named || len(sharers) == 0 {
+			patterns = append(patterns, name)
+		}
 	}
 	f.Patterns = patterns
 	return &f, nil
@@ -80,7 +86,11 @@ func (s *Session) TablesToChange(ctx context.Context, store *health.Store, among
 	if err := among.Check(); err != nil {
 		return nil, err
 	}
-	tables, err := s.StoredTables(ctx, store, among, s.Now())
+	sources, _, err := s.Sources(ctx)
+	if err != nil {
+		return nil, err
+	}
+	tables, err := s.StoredTables(ctx, sources, among, s.Now())
 	if err == nil && len(tables) == 0 {
 		err = errors.New("no table was changed")
 	}

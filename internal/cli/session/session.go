@@ -35,10 +35,16 @@ func New(out screen.Screen, environ []string) *Session {
 
 // Begin checks the common flags, once a command's own have been parsed.
 func (s *Session) Begin(cmd *cobra.Command) error {
-	if err := cmp.Or(s.CheckFormat(cmd), s.Target.resolve(s.variable)); err != nil {
+	if err := cmp.Or(s.CheckFormat(cmd), s.resolveTarget()); err != nil {
 		return err
 	}
-	s.Carried = carriedFlags(cmd) + s.StoreFlags()
+	s.Carried = carriedFlags(cmd)
+	switch {
+	case !s.HasSeveralStacks():
+		s.Carried += s.StoreFlags()
+	case cmd.Annotations[SeveralStacks] == "":
+		return usage.Errorf("%s works on one stack, and %d are named; only status and report take several", cmd.Name(), len(s.Target.stacks))
+	}
 	return nil
 }
 

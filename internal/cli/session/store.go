@@ -60,6 +60,12 @@ func (s *Session) StateFile() (string, error) {
 // StoreName says which store a message is about.
 func (s *Session) StoreName() string {
 	switch {
+	case s.HasSeveralStacks():
+		var labels []string
+		for _, ref := range s.Target.stacks {
+			labels = append(labels, ref.label())
+		}
+		return "the stacks " + strings.Join(labels, ", ")
 	case s.Target.Stack != "":
 		return "the stack " + s.Target.Stack
 	case s.Target.HealthTable != "":
@@ -124,7 +130,7 @@ func StoredNames(ctx context.Context, store *health.Store) []string {
 
 func (s *Session) CompleteTableName(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 	var names []string
-	if len(args) == 0 && s.Target.resolve(s.variable) == nil {
+	if len(args) == 0 && s.resolveTarget() == nil && !s.HasSeveralStacks() {
 		if store, err := s.HealthStore(cmd.Context()); err == nil {
 			for _, name := range StoredNames(cmd.Context(), store) {
 				if strings.HasPrefix(name, typed) && name == render.Plain(name) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/spf13/pflag"
@@ -20,31 +21,39 @@ import (
 type Target struct {
 	state, Stack, HealthTable string
 	Region                    string
+
+	stackFlags []string
+	// stacks are all that were named. If there are several, only the sessions of Sources have a Stack.
+	stacks []stackRef
 }
 
 func (t *Target) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&t.state, "state", "", "the embedded store's `FILE` (default: in your user folder)")
-	flags.StringVar(&t.Stack, "stack", "", "use the store and settings of the deployed stack `NAME`")
+	flags.StringArrayVar(&t.stackFlags, "stack", nil, "use the store and settings of the deployed stack `NAME`")
 	flags.StringVar(&t.HealthTable, "health-table", "", "use the DynamoDB table `NAME` as the store")
 	flags.StringVar(&t.Region, "stack-region", "", "the `REGION` of that stack or table (default: the SDK's)")
 }
 
-// resolve falls back on the environment, which any of the three flags outranks.
-func (t *Target) resolve(variable func(name string) string) error {
-	t.Region = cmp.Or(t.Region, variable("STACK_REGION"))
-	given := "--state, --stack and --health-table"
-	if t.state+t.Stack+t.HealthTable == "" {
-		t.state, t.Stack, t.HealthTable = variable("STATE"), variable("STACK"), variable("HEALTH_TABLE")
+// resolveTarget falls back on the environment, which any of the three flags outranks.
+func (s *Session) resolveTarget() (err error) {
+	t := &s.Target
+	t.Region = cmp.Or(t.Region, s.variable("STACK_REGION"))
+	given, stacks := "--state, --stack and --health-table", strings.Join(t.stackFlags, ",")
+	if t.state+stacks+t.HealthTable == "" {
+		t.state, stacks, t.HealthTable = s.variable("STATE"), s.variable("STACK"), s.variable("HEALTH_TABLE")
 		given = "HUDI_SENTINEL_STATE, HUDI_SENTINEL_STACK and HUDI_SENTINEL_HEALTH_TABLE"
 	}
-	if cmp.Or(t.state, t.Stack, t.HealthTable) != t.state+t.Stack+t.HealthTable {
+	if cmp.Or(t.state, stacks, t.HealthTable) != t.state+stacks+t.HealthTable {
 		return usage.Errorf("%s each name a store: give only one", given)
 	}
-	return nil
+	if t.stacks, err = parseStacks(stacks); len(t.stacks) == 1 {
+		s.use(t.stacks[0])
+	}
+	return err
 }
 
 // Remote reports whether the store is in DynamoDB.
-func (t *Target) Remote() bool { return t.Stack != "" || t.HealthTable != "" }
+func (t *Target) Remote() bool { return len(t.stacks) > 0 || t.Stack != "" || t.HealthTable != "" }
 
 // cloudState remembers what has been looked up in AWS.
 type cloudState struct {

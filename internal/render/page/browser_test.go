@@ -76,10 +76,13 @@ func (f *fleet) page() string {
 
 const (
 	day          = 24 * time.Hour
-	visibleCount = `[...document.querySelectorAll("details.table")].filter(t => t.checkVisibility()).length`
+	shownNames   = `[...document.querySelectorAll(".table")].map(t => t.dataset.name).join()`
+	openName     = `[...document.querySelectorAll(".table[open]")].map(t => t.dataset.name).join()`
 	fitsTheWidth = `document.documentElement.scrollWidth <= innerWidth`
-	rowsAreWhole = `[...document.querySelectorAll(".who, .headline")].every(e => e.scrollWidth <= e.clientWidth && e.scrollHeight <= e.clientHeight)`
+	cutOffCells  = `[...document.querySelectorAll(".who, .headline, .figure, button")].filter(e => e.scrollWidth > e.clientWidth || e.scrollHeight > e.clientHeight).map(e => innerWidth + ": " + e.textContent)`
 )
+
+func row(name string) string { return `[data-name="` + name + `"]` }
 
 // TestAWeekOfAudits also takes docs/report.png: see `make screenshot`.
 func TestAWeekOfAudits(t *testing.T) {
@@ -97,47 +100,45 @@ func TestAWeekOfAudits(t *testing.T) {
 		f.audit("clicks", "growth", fixture, 8*day, ago+7*time.Minute)
 		fixture, _ = either(ago == 4*day, denied)
 		f.audit("customers", "payments", fixture, 8*day, ago+2*time.Minute)
-		f.audit("inventory", "supply", "long-mor-v8", 8*day, ago+11*time.Minute)
+		f.audit("inventory", "supply", "long-mor-v8", 90*day, ago+11*time.Minute)
 		if ago >= 2*day {
 			f.audit("returns", "supply", "long-cow-v6", 8*day, ago)
 		}
 	}
 	b := startBrowser(t)
-	b.screen(1360, 1060, "light")
+	b.screen(1360, 1330, "light")
 	b.open(f.page())
 	b.screenshot("report")
 
-	b.expect(`document.querySelector("h1").textContent`, `"1 of 5 tables is critical"`)
+	b.expectText("h1", "1 of 5 tables is critical")
 	b.expect(`[...document.querySelectorAll(".table > summary .badge")].map(e => e.textContent).join()`, `"critical,expired,warning,healthy,healthy"`)
 	b.expect(`getComputedStyle(document.querySelector("h1")).color`, `"rgb(191, 34, 49)"`) // the policy let the style in
-	for _, part := range []string{".next code", ".finding.critical", "circle.pending.critical", ".split .live", ".partitions rect", ".body .strip .critical"} {
-		b.expect(`document.querySelector("#table-orders `+part+`").getBoundingClientRect().width > 0`, "true")
+	for _, part := range []string{".next code", ".finding.critical", "circle.pending.critical", ".split .live", ".partitions rect", ".body .strip .critical", ".verified rect"} {
+		b.expect(`document.querySelector('`+row("orders")+" "+part+`').getBoundingClientRect().width > 0`, "true")
 	}
-	b.click("#table-orders > summary")
-	b.click("#table-clicks > summary")
-	b.expect(`[...document.querySelectorAll(".table[open]")].map(t => t.id).join()`, `"table-clicks"`)
-	b.expect(`document.querySelector("#table-clicks .split .cleanable").getBoundingClientRect().width > 100`, "true")
+	b.expectText(row("inventory")+" .tag", "dormant")
+	b.expectText("#week p", "in 4 of 5 tables")
+	b.click(row("clicks") + " > summary")
+	b.expect(openName, `"clicks"`)
+	b.expect(`document.querySelector(".split .cleanable").getBoundingClientRect().width > 100`, "true")
 	b.screen(1360, 1000, "dark")
 	b.screenshot("dark")
-	b.screen(390, 1500, "light")
+	b.screen(390, 2400, "light")
 	b.expect(fitsTheWidth, "true")
-	b.expect(rowsAreWhole, "true")
+	b.expect(cutOffCells, "[]")
 	// The full stop after a long command gets no line of its own.
 	b.expect(`{
-		const command = [...document.querySelectorAll("#table-clicks .next code")].find(c => c.textContent.startsWith("hudi-sentinel"));
+		const command = [...document.querySelectorAll(".next code")].find(c => c.textContent.startsWith("hudi-sentinel"));
 		const stop = new Range();
 		stop.setStart(command.nextSibling, 0);
 		stop.setEnd(command.nextSibling, 1);
 		stop.toString() === "." && stop.getBoundingClientRect().top < command.getBoundingClientRect().bottom
 	}`, "true")
 	b.screenshot("phone")
-	if len(b.Complaints) > 0 || len(b.Requests) != 1 {
-		t.Errorf("complaints %q, requests %q", b.Complaints, b.Requests)
-	}
 }
 
 func TestFiveHundredTablesSomeWithHostileNames(t *testing.T) {
-	hostile := []string{`<img src=x onerror=alert(1)>`, `"><script>alert(2)</script>`, `' onfocus=alert(3) autofocus '`, "{{.}} &lt; `x` \u202egnp.exe", fmt.Sprintf("%0200d", 0)}
+	hostile := []string{`<img src=x onerror=alert(1)>`, `"><script>alert(2)</script>`, `' onfocus=alert(3) autofocus '`, "{{.}} &lt; `x` \u202egnp.exe", fmt.Sprintf("%0200d", 0), "__proto__"}
 	f := newFleet(t)
 	for _, name := range hostile {
 		f.audit(name, name, "crashed-writer", day, 0)
@@ -153,32 +154,36 @@ func TestFiveHundredTablesSomeWithHostileNames(t *testing.T) {
 	b.screen(1360, 900, "light")
 	b.open(f.page())
 	b.screenshot("five-hundred")
-	b.expect(visibleCount, "500")
-	b.expect(`document.querySelectorAll("img, [onfocus], [onerror], [autofocus]").length + document.scripts.length`, "1")
+	b.click("#owners summary")
+	b.click("#more")
+	b.click("#more")
+	b.expect(`document.querySelectorAll(".table").length + " " + document.getElementById("more").hidden`, `"500 true"`)
 	b.expect(`[...document.querySelectorAll(".name")].some(e => e.textContent === "<img src=x onerror=alert(1)>")`, "true")
-	b.expect(fitsTheWidth, "true")
+	for i := range hostile {
+		b.click(fmt.Sprintf(".table:nth-child(%d) > summary", i+1))
+		opened := b.eval(openName)
+		b.reload()
+		b.expect(openName, opened)
+		b.expect(`document.querySelectorAll("img, [onfocus], [onerror], [autofocus]").length + document.scripts.length`, "1")
+		b.expect(`document.body.textContent.includes("\u202e")`, "false")
+		for _, width := range []int{390, 1360} {
+			b.screen(width, 900, "light")
+			b.expect(fitsTheWidth, "true")
+		}
+	}
+	b.screenshot("hostile")
 
 	b.click(`button[value="access-denied"]`)
-	b.expect(visibleCount, "20")
-	b.press("Escape")
+	b.expectText("#shown", "20 of 500 tables")
+	b.click("#clear")
 	b.click(`button[value="warning"]`)
 	b.click(`button[value="critical"]`)
-	b.expect(visibleCount, "45")
+	b.expectText("#shown", "46 of 500 tables")
 	b.press("/")
 	b.write("TEAM-1 clean-overdue")
-	b.expect(visibleCount, "20")
-	b.expect(`document.getElementById("shown").innerText`, `"Showing 20 of 500 tables. Escape clears the filters."`)
+	b.expectText("#shown", "20 of 500 tables")
+	b.expect(`document.querySelectorAll(".table").length`, "20")
 
-	b.eval(`new Promise(done => { addEventListener("hashchange", done); location.hash = "table-table_321" })`)
-	b.expect(`{ const t = document.getElementById("table-table_321"); t.open && t.getBoundingClientRect().top < 200 }`, "true")
-	b.eval(`document.querySelectorAll(".critical.table").forEach(t => t.open = true); scrollTo(0, 0)`)
-	b.expect(fitsTheWidth, "true")
-	b.screenshot("hostile")
-	b.screen(390, 1500, "light")
-	b.expect(fitsTheWidth, "true")
-	b.eval(`document.querySelectorAll(".table[open]").forEach(t => t.open = false)`)
-	b.screenshot("five-hundred-phone")
-	if len(b.Complaints) > 0 || len(b.Requests) != 1 {
-		t.Errorf("complaints %q, requests %q", b.Complaints, b.Requests)
-	}
+	b.follow("#table-table_321")
+	b.expect(openName+` + (document.querySelector(".table[open]").getBoundingClientRect().top < 200)`, `"table_321true"`)
 }

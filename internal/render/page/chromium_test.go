@@ -17,7 +17,7 @@ import (
 // browser drives one tab of headless Chromium through the DevTools protocol, on
 // a pipe, so that it opens no port.
 type browser struct {
-	t        *testing.T
+	t        testing.TB
 	commands *os.File
 	replies  *bufio.Reader
 	lastID   int
@@ -27,7 +27,7 @@ type browser struct {
 	loaded               bool
 }
 
-func startBrowser(t *testing.T) *browser {
+func startBrowser(t testing.TB) *browser {
 	t.Helper()
 	program, err := exec.LookPath("chromium")
 	if err != nil {
@@ -68,17 +68,16 @@ func startBrowser(t *testing.T) *browser {
 	for _, domain := range []string{"Page", "Runtime", "Log", "Network"} {
 		b.call(domain+".enable", nil, nil)
 	}
+	b.call("Emulation.setFocusEmulationEnabled", param("enabled", true), nil)
+	t.Cleanup(func() {
+		if len(b.Complaints) > 0 || len(b.Requests) > 1 {
+			t.Errorf("complaints %q, requests %q", b.Complaints, b.Requests)
+		}
+	})
 	return b
 }
 
 func param(name string, value any) map[string]any { return map[string]any{name: value} }
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 type message struct {
 	ID                    int
@@ -137,11 +136,36 @@ func (b *browser) receive() message {
 
 func (b *browser) open(file string) {
 	b.t.Helper()
-	b.loaded, b.Requests = false, nil
-	b.call("Page.navigate", param("url", "file://"+file), nil)
+	b.load("Page.navigate", param("url", "file://"+file))
+}
+
+func (b *browser) reload() {
+	b.t.Helper()
+	b.load("Page.reload", nil)
+}
+
+// load returns once the page's script has drawn the fleet.
+func (b *browser) load(method string, params map[string]any) {
+	b.t.Helper()
+	b.loaded, b.Requests = false, b.Requests[min(len(b.Requests), 1):] // the first was the page itself
+	b.call(method, params, nil)
 	for !b.loaded {
 		b.receive()
 	}
+	b.eval(`new Promise((done, fail) => {
+		setTimeout(fail, 60000, "the script drew nothing");
+		(function wait() { document.getElementById("app").hidden ? setTimeout(wait, 10) : done() })();
+	})`)
+}
+
+// follow goes to a fragment, or with "back" to the one before.
+func (b *browser) follow(fragment string) {
+	b.t.Helper()
+	step := "location.hash = `" + fragment + "`"
+	if fragment == "back" {
+		step = "history.back()"
+	}
+	b.eval(`new Promise(done => { addEventListener("hashchange", done); ` + step + ` })`)
 }
 
 func (b *browser) screen(width, height int, scheme string) {
@@ -171,20 +195,47 @@ func (b *browser) expect(expression, want string) {
 	}
 }
 
+// expectText compares what an element shows, with one space for any run of them.
+func (b *browser) expectText(selector, want string) {
+	b.t.Helper()
+	var got string
+	check(b.t, json.Unmarshal([]byte(b.eval("document.querySelector(`"+selector+"`).innerText")), &got))
+	if got = strings.Join(strings.Fields(got), " "); got != want {
+		b.t.Errorf("%s shows %q, want %q", selector, got, want)
+	}
+}
+
+// settle waits for what the page does in its next frame.
+func (b *browser) settle() {
+	b.t.Helper()
+	b.eval(`new Promise(done => requestAnimationFrame(() => setTimeout(done)))`)
+}
+
 // click presses the mouse where an element is drawn, so a covered one fails.
 func (b *browser) click(selector string) {
 	b.t.Helper()
 	var at struct{ X, Y float64 }
-	check(b.t, json.Unmarshal([]byte(b.eval("{ const e = document.querySelector(`"+selector+"`); e.scrollIntoView({block: 'center'});"+
+	check(b.t, json.Unmarshal([]byte(b.eval("{ const e = document.querySelector(`"+selector+"`); if (!e.closest('nav') || scrollY > 0 && innerWidth < 1100) e.scrollIntoView({block: 'center'});"+
 		"const box = e.getBoundingClientRect(); ({x: box.x + box.width / 2, y: box.y + box.height / 2}) }")), &at))
 	for _, kind := range []string{"mousePressed", "mouseReleased"} {
 		b.call("Input.dispatchMouseEvent", map[string]any{"type": kind, "x": at.X, "y": at.Y, "button": "left", "clickCount": 1}, nil)
 	}
+	b.settle()
 }
 
 func (b *browser) press(key string) {
 	b.t.Helper()
-	b.call("Input.dispatchKeyEvent", map[string]any{"type": "keyDown", "key": key}, nil)
+	event := map[string]any{"type": "keyDown", "key": key}
+	switch key {
+	case "Shift+Tab":
+		event["key"], event["windowsVirtualKeyCode"], event["modifiers"] = "Tab", 9, 8
+	case "Escape":
+		event["windowsVirtualKeyCode"] = 27
+	case "Enter":
+		event["windowsVirtualKeyCode"], event["text"] = 13, "\r"
+	}
+	b.call("Input.dispatchKeyEvent", event, nil)
+	b.settle()
 }
 
 func (b *browser) write(text string) {

@@ -1,10 +1,13 @@
 // Package page renders a fleet as one self-contained HTML file. It is apart from
 // render so that the Lambda functions do not link html/template.
+//
+// The file holds the tables as compressed data, from which its script draws the
+// rows that are in view and the one table that is open.
 package page
 
 import (
 	"crypto/sha256"
-	_ "embed"
+	"embed"
 	"encoding/base64"
 	"fmt"
 	"html/template"
@@ -19,59 +22,59 @@ import (
 // Fleet is what a page shows.
 type Fleet struct {
 	Source string // where the records came from, and any filter
+	// Unread says which of its stacks are missing, and why.
+	Unread []string
 	Now    time.Time
+	// Since is where the drawings of history begin. If zero, they show all of it.
+	Since time.Time
 	// PricePerGBMonth is in US dollars per 2^30 bytes, as S3 bills.
 	PricePerGBMonth float64
-	// Coverage is how long one moment of history vouches for a table. A longer
-	// silence is drawn as a gap; 0 draws none.
-	Coverage time.Duration
-	Tables   []Table
+	Tables          []Table
 }
 
 // Table is one table's standing and its past.
 type Table struct {
-	render.Standing
-	History []Moment // in any order
+	render.Reviewed
+	// Coverage is how long one moment of history vouches for the table. A longer
+	// silence is drawn as a gap; 0 draws none.
+	Coverage time.Duration
 }
 
-// Moment is a table's status from one time on.
-type Moment struct {
-	At       time.Time
-	Status   string
-	Severity report.Severity
-}
+//go:embed page.html page.css script/*.js
+var files embed.FS
 
-var (
-	//go:embed page.html
-	markup string
-	//go:embed page.css
-	stylesheet string
-	//go:embed page.js
-	script string
-)
+// listedWithoutScript is how many tables a reader sees who runs no script, as in a mail's preview.
+const listedWithoutScript = 100
 
-// Write renders the page. It loads nothing, and works without its script but
-// for the filters.
+// Write renders the page, which loads nothing.
 func Write(w io.Writer, fleet Fleet) error {
-	// A browser hashes with LF line ends, whatever the checkout has.
-	css, js := strings.ReplaceAll(stylesheet, "\r", ""), strings.ReplaceAll(script, "\r", "")
-	page, err := template.New("page").Funcs(template.FuncMap{
-		"plain":  func(text any) string { return render.Plain(fmt.Sprint(text)) },
-		"bytes":  render.Bytes,
-		"number": render.Number[int],
-		"count":  render.Count[int],
-		"hours":  render.Hours,
-		"moment": moment,
-		"spans":  spans,
-		"tone":   tone,
-		"css":    func() template.CSS { return template.CSS(css) }, //nolint:gosec // our own embedded file
-		"js":     func() template.JS { return template.JS(js) },    //nolint:gosec // our own embedded file
-		"policy": func() string { return policy(css, js) },
-	}).Parse(strings.NewReplacer("\r", "", "\t", "").Replace(markup))
+	fleet.Tables = worstFirst(fleet.Tables)
+	data, err := pack(fleet, maxDataBytes)
 	if err != nil {
 		return err
 	}
-	return page.Execute(w, newFleetView(fleet))
+	css, js := source("page.css"), source("script/parts.js", "script/table.js", "script/totals.js", "script/list.js")
+	page, err := template.New("page").Funcs(template.FuncMap{"plain": render.Plain, "number": render.Number[int]}).Parse(source("page.html"))
+	if err != nil {
+		return err
+	}
+	heading, severity := title(fleet)
+	return page.Execute(w, map[string]any{
+		"Fleet": fleet, "Title": heading, "Severity": severity, "Listed": fleet.Tables[:min(len(fleet.Tables), listedWithoutScript)],
+		"Policy": policy(css, js),
+		"CSS":    template.CSS(css), "JS": template.JS(js), //nolint:gosec // our own embedded files
+		"Data": template.HTML(data), //nolint:gosec // base64, whose every + would otherwise take five bytes
+	})
+}
+
+// source joins embedded files. A browser hashes them with LF line ends, whatever the checkout has.
+func source(names ...string) string {
+	var joined []byte
+	for _, name := range names {
+		content, _ := files.ReadFile(name) // the browser's tests would miss it
+		joined = append(joined, content...)
+	}
+	return strings.ReplaceAll(string(joined), "\r", "")
 }
 
 // policy lets only our own style and script run, should escaping ever fail.
@@ -83,36 +86,25 @@ func policy(css, js string) string {
 	return "default-src 'none'; base-uri 'none'; form-action 'none'; style-src " + hash(css) + "; script-src " + hash(js)
 }
 
-func moment(t time.Time) string { return t.UTC().Format("2 Jan 2006 15:04 UTC") }
-
-// span is a run of prose, or a command to copy.
-type span struct {
-	Text string
-	Code bool
-}
-
-// spans splits a remedy at its backticks, if they pair up.
-func spans(text string) []span {
-	text = render.Plain(text)
-	parts := strings.Split(text, "`")
-	if len(parts)%2 == 0 {
-		return []span{{Text: text}}
+func title(fleet Fleet) (string, report.Severity) {
+	standings := make([]render.Standing, len(fleet.Tables))
+	for i, table := range fleet.Tables {
+		standings[i] = table.Standing
 	}
-	out := make([]span, len(parts))
-	for i, part := range parts {
-		out[i] = span{Text: part, Code: i%2 == 1}
+	for _, tally := range render.Tallies(standings) {
+		switch {
+		case tally.Tables == 0:
+			continue
+		case len(fleet.Unread) > 0 && tally.Severity != report.SeverityCritical:
+			return render.Count(len(fleet.Unread), "stack") + " could not be read", report.SeverityUnknown
+		}
+		verb := map[report.Severity][2]string{
+			report.SeverityCritical: {"is critical", "are critical"},
+			report.SeverityUnknown:  {"is in an unknown state", "are in an unknown state"},
+			report.SeverityWarning:  {"has a warning", "have warnings"},
+			report.SeverityOK:       {"is healthy", "are healthy"},
+		}[tally.Severity][min(tally.Tables, 2)-1]
+		return fmt.Sprintf("%s of %s %s", render.Number(tally.Tables), render.Count(len(standings), "table"), verb), tally.Severity
 	}
-	return out
-}
-
-// percent is an SVG length, so that drawings need no inline style.
-type percent float64
-
-func (p percent) String() string { return fmt.Sprintf("%.2f%%", float64(p)) }
-
-func share[N ~int | ~int64](part, whole N) percent {
-	if whole <= 0 {
-		return 0
-	}
-	return percent(100 * float64(part) / float64(whole))
+	return "No tables to show", report.SeverityUnknown
 }

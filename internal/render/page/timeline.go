@@ -2,7 +2,6 @@ package page
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -10,59 +9,39 @@ import (
 	"hudi-sentinel/internal/report"
 )
 
-const laneHeight = 24
-
-var laneNames = []string{"Writes", "Services", "Cleans", "Rollbacks"}
-
-// timelineView spaces instants evenly, in order. On a time axis a burst of
+// timelineData spaces instants evenly, in order. On a time axis a burst of
 // commits and a week of silence would be one dot and a blank.
-type timelineView struct {
-	Height      int
-	Lanes       []lane
-	Marks       []mark
-	First, Last time.Time
+type timelineData struct {
+	// Marks holds each instant's action and, if it is pending, its verdict and tone.
+	Marks    [][]text `json:"marks"`
+	Instants []text   `json:"instants"`
+	// Rows holds what each instant inserted, updated and deleted, or null if that was not read.
+	Rows [][]int64 `json:"rows"`
+	// First and Last are minutes before now.
+	First int64 `json:"first"`
+	Last  int64 `json:"last"`
 }
 
-type lane struct {
-	Name string
-	Y    int
-}
-
-type mark struct {
-	X       percent
-	Y       int
-	Title   string
-	Pending bool
-	Tone    report.Severity // of a pending instant
-}
-
-func newTimelineView(r report.Report) *timelineView {
+func newTimelineData(r report.Report, now time.Time) *timelineData {
 	instants := withPending(r)
 	if len(instants) == 0 {
 		return nil
 	}
-	view := &timelineView{First: instants[0].Modified, Last: instants[len(instants)-1].Modified}
-	rows := map[string]int{}
-	for _, name := range laneNames {
-		if slices.ContainsFunc(instants, func(i report.Instant) bool { return laneOf(i.Action) == name }) {
-			rows[name] = view.Height + laneHeight/2
-			view.Lanes = append(view.Lanes, lane{name, rows[name]})
-			view.Height += laneHeight
-		}
-	}
-	for i, instant := range instants {
-		m := mark{
-			X:     share(2*i+1, 2*len(instants)),
-			Y:     rows[laneOf(instant.Action)],
-			Title: fmt.Sprintf("%s %s, %s", instant.Instant, instant.Action, instant.State),
-		}
+	d := &timelineData{First: secondsBefore(now, instants[0].Modified) / 60, Last: secondsBefore(now, instants[len(instants)-1].Modified) / 60}
+	for _, instant := range instants {
+		mark := []text{text(instant.Action)}
 		if at := slices.IndexFunc(r.Pending, func(p report.Pending) bool { return p.Instant == instant.Instant && p.Action == instant.Action }); at >= 0 {
-			m.Pending, m.Tone = true, tone(r.Pending[at].Verdict)
-			m.Title += ": " + string(r.Pending[at].Verdict)
+			mark = append(mark, text(r.Pending[at].Verdict), text(tone(r.Pending[at].Verdict)))
+		} else if instant.State != "completed" { // a report that was cut to fit has lost its verdict
+			mark = append(mark, text(instant.State), text(report.SeverityInfo))
 		}
-		view.Marks = append(view.Marks, m)
+		var rows []int64
+		if r := instant.Rows; r != nil {
+			rows = []int64{r.Inserted, r.Updated, r.Deleted}
+		}
+		d.Marks, d.Instants, d.Rows = append(d.Marks, mark), append(d.Instants, text(instant.Instant)), append(d.Rows, rows)
 	}
-	return view
+	return d
 }
 
 // withPending adds the pending instants that are older than the report's sample
@@ -78,19 +57,6 @@ func withPending(r report.Report) []report.Instant {
 		return cmp.Or(strings.Compare(a.Instant, b.Instant), a.Modified.Compare(b.Modified))
 	})
 	return instants
-}
-
-func laneOf(action string) string {
-	switch action {
-	case "commit", "deltacommit", "replacecommit":
-		return "Writes"
-	case "clean":
-		return "Cleans"
-	case "rollback", "restore":
-		return "Rollbacks"
-	default:
-		return "Services"
-	}
 }
 
 func tone(verdict report.Verdict) report.Severity {

@@ -22,10 +22,10 @@ type Parameters map[string]string
 // localPath matches the properties whose files `sam deploy` uploads.
 var localPath = regexp.MustCompile(`(?m)^( +(CodeUri|DefinitionUri): )(.+)$`)
 
-var packaged struct {
+var packaged = struct {
 	sync.Mutex
-	url string
-}
+	urls map[string]string // by account
+}{urls: map[string]string{}}
 
 // Deploy creates the stack and subscribes to its topic. Scope defaults to
 // BUCKET/lake, and events gather for one second only.
@@ -89,8 +89,8 @@ func (s *Stack) templateURL() string {
 	s.t.Helper()
 	packaged.Lock()
 	defer packaged.Unlock()
-	if packaged.url != "" {
-		return packaged.url
+	if url := packaged.urls[s.account]; url != "" {
+		return url
 	}
 	bucket := s.NewBucket()
 	template, err := os.ReadFile(filepath.Join(Root(), "template.yaml"))
@@ -109,8 +109,8 @@ func (s *Stack) templateURL() string {
 		return []byte(lead + s.In(bucket).Location(file))
 	})
 	s.In(bucket).Put("template.yaml", template)
-	packaged.url = s.Endpoint + "/" + bucket + "/template.yaml"
-	return packaged.url
+	packaged.urls[s.account] = s.Endpoint + "/" + bucket + "/template.yaml"
+	return packaged.urls[s.account]
 }
 
 func (s *Stack) failures() string {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"hudi-sentinel/internal/awstest"
@@ -29,8 +30,9 @@ type Stack struct {
 	S3       *s3.Client
 	Outputs  map[string]string
 
-	t     *testing.T
-	inbox *inbox
+	t       *testing.T
+	account string
+	inbox   *inbox
 }
 
 // Main runs a package's tests and removes the binaries that they built.
@@ -46,13 +48,27 @@ func Main(m *testing.M) {
 // New makes an empty bucket, or skips the test if there is no emulator.
 func New(t *testing.T) *Stack {
 	t.Helper()
-	cfg := awstest.Emulator(t)
+	return newStack(t, awstest.Emulator(t), awstest.UniqueName("sentinel"), Account)
+}
+
+// Elsewhere is New for a stack of the same name in another account and region.
+// The emulator takes an access key of twelve digits for an account.
+func (s *Stack) Elsewhere(account, region string) *Stack {
+	s.t.Helper()
+	cfg := s.Config.Copy()
+	cfg.Region, cfg.Credentials = region, credentials.NewStaticCredentialsProvider(account, "testing", "")
+	return newStack(s.t, cfg, s.Name, account)
+}
+
+func newStack(t *testing.T, cfg aws.Config, name, account string) *Stack {
+	t.Helper()
 	s := &Stack{
-		Name:     awstest.UniqueName("sentinel"),
+		Name:     name,
 		Endpoint: *cfg.BaseEndpoint,
 		Config:   cfg,
 		S3:       s3.NewFromConfig(cfg, func(o *s3.Options) { o.UsePathStyle = true }),
 		t:        t,
+		account:  account,
 	}
 	s.Bucket = s.NewBucket()
 	return s
