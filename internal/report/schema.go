@@ -1,9 +1,16 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
+)
+
+// What a report keeps of a schema, since every audit writes it to the record again.
+const (
+	MaxColumnBytes   = 4 << 10
+	MaxSchemaChanges = 100
 )
 
 // Schema is a table's columns, and how they changed lately.
@@ -18,14 +25,18 @@ type Schema struct {
 	Columns map[string]string `json:"columns"`
 	// Changes are oldest first.
 	Changes []SchemaChange `json:"changes"`
+	// Accepted is the newest commit whose changes a person has accepted.
+	Accepted string `json:"accepted,omitempty"`
 }
 
 // SchemaChange is what one commit did to one column.
 type SchemaChange struct {
-	Instant string     `json:"instant"`
-	At      time.Time  `json:"at"`
-	Kind    ChangeKind `json:"kind"`
-	Column  string     `json:"column"`
+	Instant string    `json:"instant"`
+	At      time.Time `json:"at"`
+	// Seen is when its day as a finding began.
+	Seen   time.Time  `json:"seen"`
+	Kind   ChangeKind `json:"kind"`
+	Column string     `json:"column"`
 	// Was is the earlier name of a renamed column.
 	Was string `json:"was,omitempty"`
 	// From and To are types. An added column has no From, and a dropped one no To.
@@ -52,6 +63,20 @@ const (
 // Same reports whether two audits mean one change, however they graded it.
 func (c SchemaChange) Same(other SchemaChange) bool {
 	return c.Instant == other.Instant && c.Column == other.Column && c.Kind == other.Kind
+}
+
+// WorstChanges returns at most n changes, oldest first. It leaves out the mildest, and of those the oldest.
+func WorstChanges(changes []SchemaChange, n int) []SchemaChange {
+	kept := append([]SchemaChange{}, changes...)
+	if len(kept) > n {
+		doubt := func(c SchemaChange) int { return map[bool]int{true: 1}[c.Unverified] }
+		slices.SortStableFunc(kept, func(a, b SchemaChange) int {
+			return cmp.Or(b.Severity.Rank()-a.Severity.Rank(), doubt(b)-doubt(a), cmp.Compare(b.Instant, a.Instant))
+		})
+		kept = kept[:n]
+	}
+	slices.SortStableFunc(kept, func(a, b SchemaChange) int { return cmp.Compare(a.Instant, b.Instant) })
+	return kept
 }
 
 // String says what the commit did, such as "retyped amount from int to long".
