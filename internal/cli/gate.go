@@ -31,6 +31,7 @@ type gateFlags struct {
 
 	writtenAfter, eventTimeAfter usage.ScheduledMoment
 	partitions                   []string
+	columns                      []string
 }
 
 func (g *gateFlags) add(cmd *cobra.Command) {
@@ -41,6 +42,7 @@ func (g *gateFlags) add(cmd *cobra.Command) {
 	cmd.Flags().Var(&g.writtenAfter, "written-after", "ask for rows from a commit that completed after this `TIME`")
 	cmd.Flags().StringArrayVar(&g.partitions, "partition", nil, "with --written-after, ask that of the partition at this `PATH`; repeatable")
 	cmd.Flags().Var(&g.eventTimeAfter, "event-time-after", "ask for a committed row whose event time is after this `TIME`")
+	cmd.Flags().StringArrayVar(&g.columns, "columns", nil, "ask for the columns in `LIST`, such as id,amount:long,address.city:string")
 }
 
 func (g *gateFlags) requirements() (health.Requirements, error) {
@@ -62,6 +64,13 @@ func (g *gateFlags) requirements() (health.Requirements, error) {
 	}
 	if !g.eventTimeAfter.IsZero() {
 		need.Data = append(need.Data, health.EventTimeAfter(g.eventTimeAfter.Time))
+	}
+	if g.columns != nil {
+		hasColumns, err := health.HasColumns(strings.Join(g.columns, ","))
+		if err != nil {
+			return need, usage.Errorf("--columns: %v", err)
+		}
+		need.Data = append(need.Data, hasColumns)
 	}
 	return need, nil
 }
