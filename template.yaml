@@ -29,7 +29,7 @@ Parameters:
   GlueDatabases:
     Type: CommaDelimitedList
     Default: ""
-    Description: Glue databases to search for tables. Name those of the config file here too.
+    Description: Glue databases to search for tables, and to compare them with. Name those of the config file here too.
   ConfigUri:
     Type: String
     Default: ""
@@ -829,7 +829,7 @@ Resources:
               - !If
                 - HasGlueDatabases
                 - Effect: Allow
-                  Action: glue:GetTables
+                  Action: [glue:GetTables, glue:GetTable, glue:GetPartitions]
                   Resource: !Split
                     - ","
                     - !Join

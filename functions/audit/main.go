@@ -11,6 +11,7 @@ import (
 
 	"github.com/aws/aws-lambda-go/lambda"
 	"github.com/aws/aws-lambda-go/lambdacontext"
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
 
 	"hudi-sentinel/internal/alert"
 	"hudi-sentinel/internal/alert/pagerduty"
@@ -62,6 +63,7 @@ func wire(ctx context.Context) (*handler.Handler, error) {
 		Config:         config.NewLive(d, os.Getenv, drivers.Open).Get,
 		Open:           drivers.Open,
 		Catalog:        glue.New(aws),
+		Entries:        glue.NewEntries(func() (sdk.Config, error) { return aws, nil }),
 		Backend:        items,
 		Publisher:      publisher,
 		Outlets:        outlets,

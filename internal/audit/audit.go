@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"hudi-sentinel/internal/catalog"
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/hudi/filecache"
 	"hudi-sentinel/internal/loss"
@@ -36,6 +37,8 @@ type Request struct {
 	Suspects []string
 	// Seen are losses that the caller has found by other means. A full audit counts them with its own.
 	Seen []loss.Loss
+	// Catalog is compared with a table that has a glue_table, in a full audit.
+	Catalog catalog.Reader
 	// Cache may be shared between tables.
 	Cache *filecache.Cache
 	// MaxMemoryBytes bounds a full audit's listing. The metadata table may take half as much again, and the timeline is not counted.

@@ -54,6 +54,10 @@ type reader struct {
 	// rows is the last census's count, and writeLog the history that the next full audit learns from.
 	rows     *inflow.Tally
 	writeLog habit.Log
+	schemas  schemas
+	// older and partitions are from the last census too.
+	older      olderFiles
+	partitions map[string]partitionAge
 	// judged is true once the facts suffice for the timeline's checks.
 	judged bool
 }
@@ -61,7 +65,7 @@ type reader struct {
 func newReader(request Request, now time.Time) *reader {
 	witness := storage.NewWitness(request.Store)
 	request.Store = witness
-	return &reader{Request: request, witness: witness, facts: check.Facts{Now: now, Settings: request.Settings, Previous: request.Previous, Losses: request.Losses}}
+	return &reader{Request: request, witness: witness, schemas: schemas{}, facts: check.Facts{Now: now, Settings: request.Settings, Previous: request.Previous, Losses: request.Losses}}
 }
 
 func (r *reader) read(ctx context.Context) error {
@@ -85,6 +89,9 @@ func (r *reader) read(ctx context.Context) error {
 	}
 	if r.Depth == report.DepthFull && filesErr == nil {
 		r.addFilesToLedger()
+	}
+	if err := r.readSchema(ctx); err != nil {
+		return cmp.Or(filesErr, err)
 	}
 	if err := r.readSigns(ctx, filesErr == nil); err != nil {
 		return cmp.Or(filesErr, err)
@@ -110,7 +117,11 @@ func (r *reader) read(ctx context.Context) error {
 	if err := r.accountForRows(ctx); err != nil {
 		return err
 	}
-	return r.takeCensus(ctx)
+	if err := r.takeCensus(ctx); err != nil {
+		return err
+	}
+	r.compareCatalog(ctx)
+	return nil
 }
 
 // writtenByFlink returns a question that costs a request the first time, and leaves its error in flinkErr.

@@ -80,6 +80,10 @@ func (r *reader) report(err error) report.Report {
 	if out.Writes = f.Writes; err != nil || !r.judged {
 		out.Writes = r.previousWrites()
 	}
+	if f.Schema != nil && err == nil {
+		out.Schema = new(*f.Schema)
+		out.Schema.Changes = report.WorstChanges(check.RecentChanges(f), report.MaxSchemaChanges)
+	}
 	if f.Files != nil {
 		describeStorage(&out, f)
 	}

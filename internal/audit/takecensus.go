@@ -49,6 +49,9 @@ func (r *reader) takeCensus(ctx context.Context) error {
 	if err := cmp.Or(r.flinkErr, r.confirmMetadata(ctx, files.Drift), r.findBootstrapIndex(ctx, files), r.findCleansOf(ctx, files.Lost)); err != nil {
 		return err
 	}
+	if err := r.judgeOlderFiles(ctx); err != nil {
+		return err
+	}
 	f.Files = files
 	if err := r.countRows(ctx, input); err != nil {
 		return err
@@ -66,17 +69,18 @@ func (r *reader) takeCensus(ctx context.Context) error {
 	return r.readContents(ctx, input)
 }
 
-// walk takes one census, and notes the live files for the reading of contents.
+// walk takes one census, and notes what the later steps need of its files.
 func (r *reader) walk(ctx context.Context, input census.Input) (*census.Census, error) {
-	onLive, onFile := r.watchLiveFiles(), input.OnFile
+	onLive, onOlder, onPartition, onFile := r.watchLiveFiles(), r.watchOlderFiles(), r.watchPartitions(), input.OnFile
 	r.rows = inflow.NewTally(input.Before)
 	input.OnFile = func(object storage.Object, class census.Class) {
 		if class == census.Live {
+			onOlder(object)
 			if r.rows.Add(object.Key); onLive != nil {
 				onLive(object)
 			}
 		}
-		if onFile != nil {
+		if onPartition(object, class); onFile != nil {
 			onFile(object, class)
 		}
 	}

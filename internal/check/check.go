@@ -57,7 +57,7 @@ func All() []Check {
 		missingFile, corruptFile, rowsLost, writeErrors, orphanFiles, duplicateKeys, duplicateBucket, layoutMismatch,
 		metadataLag, metadataDrift, metadataCompactionStalled,
 		savepointOld, cleanOverdue, storageBloat, archivalStalled, compactionBacklog,
-		staleTable, volumeAnomaly, checkpointRegressed, clockSkew, tableChanged,
+		staleTable, volumeAnomaly, checkpointRegressed, clockSkew, tableChanged, schemaChanged, catalogDrift,
 		smallFiles, writeAmplification, partitionSkew, slowWrites, leftoverMarkers,
 	}
 }

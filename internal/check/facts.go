@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"hudi-sentinel/internal/catalog"
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/account"
@@ -13,6 +14,7 @@ import (
 	"hudi-sentinel/internal/hudi/liveness"
 	"hudi-sentinel/internal/hudi/metadata"
 	"hudi-sentinel/internal/hudi/probe"
+	"hudi-sentinel/internal/hudi/schema"
 	"hudi-sentinel/internal/hudi/storedplan"
 	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/loss"
@@ -70,6 +72,9 @@ type Facts struct {
 	// Gaps are the rows that the commits since AccountFrom left out.
 	Gaps        []account.Gap
 	AccountFrom string
+	// Schema holds every change that is known, old ones too. Columns is that schema in full, or nil if no commit that was read states it.
+	Schema  *report.Schema
+	Columns *schema.Schema
 	// Objects is the listing of a full audit, or nil.
 	Objects *inventory.Inventory
 
@@ -87,6 +92,11 @@ type Facts struct {
 	MarkerDirs []string
 	// ArchiveStrays are the files in the archive that make Hudi's archiver fail.
 	ArchiveStrays []storage.Object
+	// Unreadable are the files that a change of the schema left so.
+	Unreadable OlderFiles
+	// CatalogDrift holds the entries in Glue that differ from the table. CatalogUnread says that they could not be compared.
+	CatalogDrift  []catalog.Drift
+	CatalogUnread bool
 	// Sweep is what a sweep would do with the orphans in the samples, or nil if that was not worked out.
 	Sweep *SweepForecast
 

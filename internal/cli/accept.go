@@ -21,12 +21,14 @@ func newAcceptCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "accept NAME...",
 		GroupID: groupWatch,
-		Short:   "Record that a table's lost data is known, so that it no longer counts",
+		Short:   "Record that a table's lost data or changed schema is known, so that it no longer counts",
 		Long: `A loss stays open until its data is back. If you have loaded that data again, or
 can do without it, accept the loss. The table's status and gate change at once,
 and its history records who did it and why.
 
-This covers only the losses that the store holds as open now. A later loss opens
+It also ends the warning schema-changed, which otherwise lasts a day.
+
+This covers only what the store holds as open now. A later loss or change opens
 again. Name each table: there are no patterns.`,
 		Example: `  hudi-sentinel accept orders --reason 'reloaded 3 March from Kafka'
   hudi-sentinel accept orders --code write-errors --reason 'test records' --stack hudi-sentinel`,
@@ -72,7 +74,7 @@ again. Name each table: there are no patterns.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&word.Reason, "reason", "", "`WHY` the loss no longer counts")
-	flags.StringVar(&code, "code", "", "accept only the losses of the finding `CODE`")
+	flags.StringVar(&code, "code", "", "accept only the finding `CODE`")
 	flags.StringVar(&word.By, "by", "", "`WHO` accepted it (default: your login name)")
 	usage.AddSettingFlags(cmd) // a printed command carries those of its audit
 	usage.CompleteFlag(cmd, "code", func(*cobra.Command) []string { return usage.FindingCodes() })

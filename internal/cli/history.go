@@ -13,6 +13,7 @@ import (
 	"hudi-sentinel/internal/cli/usage"
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/render"
+	"hudi-sentinel/internal/report"
 )
 
 func newHistoryCommand(a *app) *cobra.Command {
@@ -24,8 +25,8 @@ func newHistoryCommand(a *app) *cobra.Command {
 		GroupID: groupWatch,
 		Short:   "Show how a table's health has changed",
 		Long: `Shows a table's history, newest first. There is an entry for each full audit,
-each change of status or findings, and each accepted loss. Text folds a run of
-like entries into its first; JSON gives them all.`,
+each change of status, findings or schema, and each acceptance. Text folds a run
+of like entries into its first; JSON gives them all.`,
 		Example: `  hudi-sentinel history orders
   hudi-sentinel history orders --since 2d --all`,
 		Args:              usage.OneArg("a table's NAME"),
@@ -88,6 +89,13 @@ func (a *app) printHistory(name string, entries []health.Entry, all bool) error 
 		if cause != "" {
 			cause += ": " + entry.Summary
 		}
+		if changes := strings.Join(entry.SchemaChanges, "; "); changes != "" {
+			if slices.Equal(entry.Codes, []string{report.CodeSchemaChanged}) || cause == "" {
+				cause = report.CodeSchemaChanged + ": " + changes
+			} else {
+				cause += " Also: " + changes
+			}
+		}
 		if entry.Accepted != nil {
 			cause = entry.Accepted.String()
 		}
@@ -98,5 +106,6 @@ func (a *app) printHistory(name string, entries []health.Entry, all bool) error 
 }
 
 func alike(x, y health.Entry) bool {
-	return x.Status == y.Status && x.Failure == y.Failure && slices.Equal(x.Codes, y.Codes) && x.Accepted == nil && y.Accepted == nil
+	return x.Status == y.Status && x.Failure == y.Failure && slices.Equal(x.Codes, y.Codes) && x.Accepted == nil && y.Accepted == nil &&
+		len(x.SchemaChanges) == 0
 }

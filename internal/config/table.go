@@ -66,7 +66,7 @@ var settings = []*setting{
 	{keyTableName, GroupTable, text{func(s *Settings) *string { return &s.TableName }, checkName}, "its hoodie.table.name",
 		"the table's name in records and alerts"},
 	{keyGlueTable, GroupTable, text{func(s *Settings) *string { return &s.GlueTable }, checkGlueTable}, "from discovery",
-		"the table's entry in the Glue catalog, as database.table or catalog_id:database.table; gives its qualified_name"},
+		"the table's entry in the Glue catalog, as database.table or catalog_id:database.table; gives its qualified_name, and full audits compare the table with it"},
 	{"owner", GroupTable, text{func(s *Settings) *string { return &s.Owner }, checkName}, "",
 		"the team that owns the table; routes its alerts"},
 	{"labels", GroupTable, pairs{func(s *Settings) *map[string]string { return &s.Labels }, checkLabel}, "",

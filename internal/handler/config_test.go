@@ -123,10 +123,10 @@ func TestAConfigThatEndsTheSearchSaysSoOnce(t *testing.T) {
 	})
 }
 
-// catalog is a Glue database.
-type catalog map[string]string
+// fakeGlue is a Glue database.
+type fakeGlue map[string]string
 
-func (c catalog) HudiTables(context.Context, string, string) (tables []fleet.CatalogTable, _ error) {
+func (c fakeGlue) HudiTables(context.Context, string, string) (tables []fleet.CatalogTable, _ error) {
 	for name, path := range c {
 		tables = append(tables, fleet.CatalogTable{Name: name, Location: at(path).String()})
 	}
@@ -135,7 +135,7 @@ func (c catalog) HudiTables(context.Context, string, string) (tables []fleet.Cat
 
 func TestATableKeepsTheSettingsAndTheNameOfItsGlueEntry(t *testing.T) {
 	inWorld(t, func(w *world) {
-		glue := catalog{"sales": "dw/v1/orders"}
+		glue := fakeGlue{"sales": "dw/v1/orders"}
 		w.deps.Catalog, w.config = glue, "discover: [{glue_database: analytics, owner: payments}]"
 		w.upload("sound", "dw/v1/orders")
 		w.upload("sound", "dw/other")

@@ -15,6 +15,7 @@ import (
 	"github.com/aws/aws-lambda-go/lambdacontext"
 
 	"hudi-sentinel/internal/alert"
+	"hudi-sentinel/internal/catalog"
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/fleet"
 	"hudi-sentinel/internal/kv"
@@ -30,6 +31,7 @@ type Dependencies struct {
 	Config     func(context.Context) (*config.Config, error)
 	Open       lake.Opener
 	Catalog    fleet.Catalog
+	Entries    catalog.Reader
 
 	Backend   kv.Backend
 	Publisher alert.Publisher
@@ -68,6 +70,7 @@ func New(deps Dependencies) *Handler {
 			Outlets:   deps.Outlets,
 			Starter:   deps.Starter,
 			Open:      deps.Open,
+			Entries:   deps.Entries,
 			Enqueue: func(ctx context.Context, job sentinel.Job) error {
 				return deps.Send(ctx, []string{trigger.Encode(job.Settings.Location, job.Depth, job.EventTime)})
 			},

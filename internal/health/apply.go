@@ -79,6 +79,9 @@ func (s *State) Apply(a Audit, schedule Schedule, now time.Time) bool {
 		s.describe(a, r)
 	}
 
+	if r.Failure != nil {
+		r.Schema = s.Merged.Schema // for the next audit to compare with
+	}
 	s.review(a.Review, started)
 	own.Report = &r
 	if r.Failure == nil {

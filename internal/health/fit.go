@@ -63,6 +63,7 @@ func (c cut) apply(whole report.Report) report.Report {
 			r.Identity = nil
 		}
 	}
+	r.Schema = c.schema(r.Schema)
 	r.Findings = mapped(keepFindings(r.Findings, c.findings), c.finding)
 	r.Pending = mapped(keepPending(r.Pending, c.instants), func(p report.Pending) report.Pending {
 		p.Instant, p.Action, p.Reason, p.Target = c.line(p.Instant), c.line(p.Action), c.line(p.Reason), c.line(p.Target)

@@ -11,7 +11,7 @@ import (
 )
 
 // Entry is a table's health at one time. There is one for every full audit and
-// every change of status or findings, and none for a timeline audit that found
+// every change of status, findings or schema, and none for a timeline audit that found
 // nothing new. An audit's stays within one write unit of DynamoDB.
 type Entry struct {
 	FormatVersion int `json:"format_version"`
@@ -27,6 +27,8 @@ type Entry struct {
 	Summary string `json:"summary"`
 	// Accepted is set on the entry that a person made by accepting losses.
 	Accepted *Acceptance `json:"accepted,omitempty"`
+	// SchemaChanges are those that this audit was the first to see, each as a clause.
+	SchemaChanges []string `json:"schema_changes,omitempty"`
 
 	TotalBytes         *int64   `json:"total_bytes"`
 	UncleanedStorageMB *float64 `json:"uncleaned_storage_mb"`
@@ -73,7 +75,8 @@ func historyKind(location string) string { return "history#" + digest(location) 
 // historyItems records an audit or, if that is nil, an acceptance.
 func historyItems(before, after State, audit *Audit, revision int64, expires time.Time) ([]kv.Item, error) {
 	old, entry := entryOf(before.Verdict()), entryOf(after.Verdict())
-	same := old.Status == entry.Status && old.Failure == entry.Failure && slices.Equal(old.Codes, entry.Codes)
+	entry.SchemaChanges = newSchemaChanges(before.Merged.Schema, after.Merged.Schema)
+	same := len(entry.SchemaChanges) == 0 && old.Status == entry.Status && old.Failure == entry.Failure && slices.Equal(old.Codes, entry.Codes)
 	switch {
 	case audit == nil:
 		entry.Depth, entry.Accepted = after.Merged.Depth, after.Acceptance

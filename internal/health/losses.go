@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,8 +38,8 @@ type Accepted struct {
 	Findings []report.Finding
 }
 
-// Accept ends a table's open losses, or with a code those of one finding, and
-// writes that in its history. decide sees the result, and may add an alert to store with it.
+// Accept ends a table's open losses and its warning about the schema, or with a code
+// one of those, and writes that in its history. decide sees the result, and may add an alert to store with it.
 func (s *Store) Accept(ctx context.Context, table, code string, a Acceptance, schedule Schedule, decide func(*State, time.Time)) (Accepted, error) {
 	if err := checkReason(a.Reason); err != nil {
 		return Accepted{}, err
@@ -58,11 +59,13 @@ func (s *Store) Accept(ctx context.Context, table, code string, a Acceptance, sc
 			return kv.ErrUnchanged
 		}
 		all, accepted := loss.Accept(state.Losses, code)
-		if len(accepted) == 0 {
+		changes := state.acceptSchema(code)
+		if len(accepted)+len(changes) == 0 {
 			return state.whyNothingToAccept(code)
 		}
 		ended = report.Report{Location: state.Merged.Location}
 		loss.Restate(&ended, accepted)
+		ended.Findings = append(ended.Findings, changes...)
 		a.Codes = entryOf(ended).Codes
 		state.Losses, state.Acceptance = loss.Fit(all), &a
 		state.merge()
@@ -80,6 +83,10 @@ func (s State) whyNothingToAccept(code string) error {
 		if code == "" || code == open.Kind.Code() {
 			return fmt.Errorf("%w: queries still fail on the files of %s that are cut short. Put them back or remove them, and audit again", ErrNothingOpen, s.Name)
 		}
+	}
+	unreadable := func(f report.Finding) bool { return f.Code == report.CodeSchemaChanged && len(f.Hurts) > 0 }
+	if (code == "" || code == report.CodeSchemaChanged) && slices.ContainsFunc(s.Merged.Findings, unreadable) {
+		return fmt.Errorf("%w: queries still fail on the files of %s that have a column's earlier type. Write them again, and audit again", ErrNothingOpen, s.Name)
 	}
 	if code != "" {
 		return fmt.Errorf("%w: %s has no open loss with the code %s", ErrNothingOpen, s.Name, code)
@@ -101,6 +108,7 @@ func (s *State) merge() {
 		if r != nil {
 			r = new(*r)
 			loss.Restate(r, s.Losses)
+			s.withoutAccepted(r)
 		}
 		return r
 	}

@@ -47,6 +47,8 @@ type State struct {
 	// Losses is the account of lost data, open and accepted, and Acceptance the last word on it.
 	Losses     []loss.Loss `json:"losses,omitempty"`
 	Acceptance *Acceptance `json:"acceptance,omitempty"`
+	// SchemaAccepted is the newest commit whose changes to the schema were accepted.
+	SchemaAccepted string `json:"schema_accepted,omitempty"`
 	// Deletion is what storage last told of files that Hudi did not delete.
 	Deletion Deletion `json:"deletion,omitzero"`
 

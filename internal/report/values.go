@@ -158,5 +158,7 @@ const (
 	CodeStaleLock                 = "stale-lock"
 	CodeVolumeAnomaly             = "volume-anomaly"
 	CodeCheckpointRegressed       = "checkpoint-regressed"
+	CodeSchemaChanged             = "schema-changed"
+	CodeCatalogDrift              = "catalog-drift"
 	CodeTableChanged              = "table-changed"
 )

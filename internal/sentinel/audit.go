@@ -66,6 +66,7 @@ func (p *Pipeline) read(ctx context.Context, job Job, before health.State) (outc
 			Previous:       before.Previous(),
 			Losses:         before.Losses,
 			Memo:           p.loadMemo(ctx, job, before),
+			Catalog:        p.Entries,
 			Cache:          p.Cache,
 			MaxMemoryBytes: p.MaxMemoryBytes,
 			Progress:       job.Progress,

@@ -119,6 +119,8 @@ func (f followUp) reason(timelineRecovered bool) (reason string, spaced bool) {
 		return "files were deleted after the full audit of " + s.Full.Started().Format(time.RFC3339Nano), false
 	case s.Full.OK() && slices.ContainsFunc(s.Losses, f.awaitsWayBack):
 		return "a commit lost rows after the full audit of " + s.Full.Started().Format(time.RFC3339Nano), false
+	case s.Full.OK() && s.Merged.Schema != nil && slices.ContainsFunc(s.Merged.Schema.Changes, func(c report.SchemaChange) bool { return c.Unverified }):
+		return "a column's type changed after the full audit of " + s.Full.Started().Format(time.RFC3339Nano), false
 	case !storageFindingsOpen(s.Full):
 		return "", false
 	case s.Acceptance != nil && s.Acceptance.At.After(s.Full.Started()) && slices.ContainsFunc(s.Full.Report.Findings, heldByALoss):

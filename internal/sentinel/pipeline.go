@@ -10,6 +10,7 @@ import (
 
 	"hudi-sentinel/internal/alert"
 	"hudi-sentinel/internal/audit"
+	"hudi-sentinel/internal/catalog"
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/hudi/filecache"
@@ -31,6 +32,8 @@ type Pipeline struct {
 	Outlets []alert.Outlet
 	// Open returns a table's storage. Its error is stored as a failed audit.
 	Open lake.Opener
+	// Entries is the catalog that full audits compare tables with. Without it, none does.
+	Entries catalog.Reader
 	// Starter starts repairs. Without one, none starts.
 	Starter dispatch.Starter
 	// Enqueue queues a full audit. Without it, a write that looks dead is checked

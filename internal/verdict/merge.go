@@ -23,6 +23,7 @@ func Merge(timeline, full *report.Report) report.Report {
 	merged.Failure = full.Failure
 	merged.StorageFigures = full.StorageFigures
 	merged.Findings = mergeFindings(timeline, full)
+	merged.Schema = mergeSchema(timeline.Schema, full.Schema)
 	merged.Pending = mergePending(timeline.Pending, full.Pending)
 	merged.MetadataTableStatus = mergeMetadataStatus(timeline.MetadataTableStatus, full.MetadataTableStatus)
 	Conclude(&merged)
@@ -36,7 +37,8 @@ func mergeFindings(timeline, full *report.Report) []report.Finding {
 	merged := slices.Clone(timeline.Findings)
 	for i, finding := range full.Findings {
 		again := slices.IndexFunc(timeline.Findings, func(f report.Finding) bool {
-			return f.Code == finding.Code && slices.Equal(f.Instants, finding.Instants)
+			// The warning about a commit does not stand for the files that it left unreadable.
+			return f.Code == finding.Code && slices.Equal(f.Instants, finding.Instants) && (f.Code != report.CodeSchemaChanged || f.Depth == finding.Depth)
 		})
 		seenAgain := again >= 0
 		if seenAgain && finding.CausedBy == report.CodeCorruptFile { // a cause that a timeline audit cannot see

@@ -29,7 +29,7 @@ func TestNoFunctionCanWriteToTheLake(t *testing.T) {
 	template := load(t)
 	want := map[string][]string{
 		"AuditFunction": slices.Concat(logging, auditing, []string{
-			"s3:GetLifecycleConfiguration", "dynamodb:Query", "glue:GetTables",
+			"s3:GetLifecycleConfiguration", "dynamodb:Query", "glue:GetTables", "glue:GetTable", "glue:GetPartitions",
 			"sqs:DeleteMessage", "sqs:GetQueueAttributes", "sqs:ReceiveMessage",
 			"states:DescribeExecution", "states:StartExecution",
 		}),

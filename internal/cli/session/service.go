@@ -3,6 +3,8 @@ package session
 import (
 	"context"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
+
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/fleet"
 	"hudi-sentinel/internal/fleet/glue"
@@ -24,6 +26,7 @@ func (s *Session) Service(ctx context.Context, deployment config.Deployment) (*s
 
 func (s *Session) newService(parts sentinel.Service) *sentinel.Service {
 	parts.Open, parts.Now, parts.Traces = s.Drivers.Read.Open, s.Now, s.Stderr
+	parts.Entries = glue.NewEntries(func() (aws.Config, error) { return s.AWSConfig(context.Background()) })
 	return sentinel.New(parts)
 }
 
@@ -32,11 +35,11 @@ func (s *Session) Catalog(ctx context.Context, cfg *config.Config) (fleet.Catalo
 	if !cfg.UsesGlue() {
 		return nil, nil
 	}
-	aws, err := s.AWSConfig(ctx)
+	cloud, err := s.AWSConfig(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return glue.New(aws), nil
+	return glue.New(cloud), nil
 }
 
 // FindTables returns the tables that the config lists and those that it discovers.

@@ -63,7 +63,9 @@ func Huge(location string, depth report.Depth, at time.Time) health.Audit {
 	r := &a.Report
 	r.Notes, r.AffectedPartitions, r.AbandonedInstants, r.AbandonedInflightsCount = many, many, many, new(len(many))
 	r.Identity.RecordKey, r.TableType, a.Owner, a.Labels = long+long, &long, long, map[string]string{}
+	r.Schema = &report.Schema{Columns: map[string]string{long: long}}
 	for i := range many {
+		r.Schema.Changes = append(r.Schema.Changes, report.SchemaChange{Column: long, Was: long, From: long, To: long})
 		r.Pending = append(r.Pending, report.Pending{Instant: long, Verdict: report.VerdictAbandoned, Reason: long})
 		r.Timeline = append(r.Timeline, report.Instant{Instant: long})
 		r.AbandonedInflightsDetail = append(r.AbandonedInflightsDetail, report.AbandonedInflight{File: long})
