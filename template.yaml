@@ -147,6 +147,11 @@ Parameters:
     Default: ""
     AllowedValues: ["", critical, unknown, warning, never]
     Description: The mildest severity that opens a PagerDuty incident (critical).
+  WeeklyDigest:
+    Type: String
+    Default: ""
+    AllowedValues: ["", "off", monday, tuesday, wednesday, thursday, friday, saturday, sunday]
+    Description: The day, in UTC, on which each owner gets a digest of the week (off).
   FailOnCriticalAnomalies:
     Type: String
     Default: ""
@@ -710,6 +715,7 @@ Resources:
           HUDI_SENTINEL_HISTORY_DAYS: !Ref HistoryDays
           HUDI_SENTINEL_PER_TABLE_METRICS: !Ref PerTableMetrics
           HUDI_SENTINEL_PAGE_ON: !Ref PageOn
+          HUDI_SENTINEL_WEEKLY_DIGEST: !Ref WeeklyDigest
           HUDI_SENTINEL_PAGERDUTY_SECRET_ARN: !Ref PagerDutySecretArn
           HUDI_SENTINEL_WEBHOOK_AUTH: !Ref WebhookAuth
           HUDI_SENTINEL_WEBHOOK_SECRET_ARN: !If [HasWebhookKey, !GetAtt WebhookKey.Id, ""]

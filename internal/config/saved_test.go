@@ -90,7 +90,7 @@ func TestEveryFieldHasASetting(t *testing.T) {
 		"labels": "a=b", "severity": "stale-table=info", "page_on": "never", "hoodie_properties": "hoodie.a=b", "endpoint_url": "http://127.0.0.1:9", "writer_timezone": "Asia/Kolkata",
 		"credentials_secret_arn": "arn:aws:secretsmanager:eu-west-1:1:secret:a", "role_arn": "arn:aws-cn:iam::1:role/a/b",
 		"rollback_state_machine_arn": "arn:aws:states:eu-west-1:1:stateMachine:a", "writer": "spark", "rollback_approval": "never",
-		"glue_table": "a.b", "unique_keys": "global",
+		"glue_table": "a.b", "unique_keys": "global", "weekly_digest": "monday",
 	}
 	all := Settings{Location: lake("a"), LastGood: true}
 	for _, s := range settings {

@@ -41,6 +41,7 @@ type Settings struct {
 	AlertReminderHours      float64 // 0 means no reminders
 	FailOnCriticalAnomalies bool
 	PageOn                  string            // the mildest severity that pages, or "never"
+	WeeklyDigest            string            // a weekday in lower case, or "off"
 	DormantAfterDays        float64           // 0 means never
 	Severity                map[string]string // by finding code; see SeverityOverrides
 
@@ -93,6 +94,7 @@ func Defaults() Settings {
 		AlertOnAnomalies:      true,
 		AlertReminderHours:    24,
 		PageOn:                "critical",
+		WeeklyDigest:          "off",
 		DormantAfterDays:      30,
 		RollbackApproval:      ApprovalUnlessProvenDead,
 	}

@@ -130,6 +130,8 @@ var settings = []*setting{
 		"finding codes, each with the severity that it gets here: info, warning or critical"},
 	{"page_on", GroupAlerts, choice{func(s *Settings) *string { return &s.PageOn }, []string{"critical", "unknown", "warning", "never"}}, "",
 		"the mildest severity that opens a PagerDuty incident"},
+	{"weekly_digest", GroupAlerts, choice{func(s *Settings) *string { return &s.WeeklyDigest }, strings.Fields("off monday tuesday wednesday thursday friday saturday sunday")}, "",
+		"the day, in UTC, on which the table's owner gets a digest of the week"},
 	{"dormant_after_days", GroupAlerts, number{func(s *Settings) *float64 { return &s.DormantAfterDays }, span{max: maxHours / 24, zero: true, word: "off"}}, "",
 		"a table with no write for this long sends no reminders, and pages only for new damage"},
 	{"fail_on_critical_anomalies", GroupAlerts, boolean{func(s *Settings) *bool { return &s.FailOnCriticalAnomalies }}, "",

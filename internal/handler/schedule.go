@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"hudi-sentinel/internal/config"
+	"hudi-sentinel/internal/fleet"
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/sentinel"
@@ -43,6 +44,10 @@ func (h *Handler) schedule(ctx context.Context, depth report.Depth) (Scheduled, 
 	notes := []string{}
 	round.Note = func(note string) { notes = append(notes, note) }
 	roster, err := h.service.Roster(ctx, cfg, round)
+	// A digest that fails waits for the next round. Failing this one would repeat every audit.
+	if err := h.service.SendDigests(ctx, round, settingsOf(cfg, roster)); err != nil {
+		round.Note(err.Error())
+	}
 	result := Scheduled{depth, len(roster.Tables), sentinel.ProblemLines(roster.Problems), notes}
 	if cfg.Mistake() != nil {
 		result.Notes = append(result.Notes, cfg.Mistake().Error(), cfg.Meanwhile())
@@ -55,4 +60,13 @@ func (h *Handler) schedule(ctx context.Context, depth report.Depth) (Scheduled, 
 		return result, err
 	}
 	return result, render.ScheduleEMF(h.deps.Output, h.deps.Deployment.StackName, result.Tables, h.deps.Now())
+}
+
+func settingsOf(cfg *config.Config, roster fleet.Found) []config.Settings {
+	cfg = cfg.WithCatalog(roster.Entries)
+	tables := make([]config.Settings, len(roster.Tables))
+	for i, table := range roster.Tables {
+		tables[i] = cfg.For(table)
+	}
+	return tables
 }

@@ -13,8 +13,10 @@ const (
 	// Week is the time that a review looks back over.
 	Week = 7 * Day
 	Day  = 24 * time.Hour
+	// recentAudit allows for full audits that run once a day.
+	recentAudit = Day + Day/2
 	// ReviewedHistory is how much history a review needs, to find the measurement nearest to a week ago.
-	ReviewedHistory = Week + Day
+	ReviewedHistory = recentAudit + Week + Day
 	// S3StandardPrice is S3 Standard's first tier in us-east-1, in dollars per GiB and month.
 	S3StandardPrice = 0.023
 )
@@ -51,19 +53,53 @@ func (t Reviewed) Course() []Moment {
 	return course
 }
 
-// Growth is the change in size over the week. It is known only if the table was
-// measured within a day of both of the week's ends.
+// Growth is the change in size over the week up to the last full audit. It is known
+// only if that is recent, and the table was measured within a day of a week before.
 func (t Reviewed) Growth(now time.Time) (bytes int64, known bool) {
-	if t.Report.Storage == nil || t.FullAuditedAt == nil || now.Sub(*t.FullAuditedAt) > Day {
+	if t.Report.Storage == nil || t.FullAuditedAt == nil || now.Sub(*t.FullAuditedAt) > recentAudit {
 		return 0, false
 	}
 	nearest := Day
 	for _, m := range t.History {
-		if off := m.At.Sub(now.Add(-Week)).Abs(); m.Bytes != nil && off <= nearest {
+		if off := m.At.Sub(t.FullAuditedAt.Add(-Week)).Abs(); m.Bytes != nil && off <= nearest {
 			nearest, bytes, known = off, t.Report.Storage.Total.Bytes-*m.Bytes, true
 		}
 	}
 	return bytes, known
+}
+
+// Incident is a stretch of time in which a table was not healthy.
+type Incident struct {
+	// Severity and Cause are those of now if it is open, and otherwise of its worst moment.
+	Severity report.Severity
+	Cause    string
+	// Lasted counts only as far back as the history goes.
+	Lasted time.Duration
+	Open   bool
+	Ended  time.Time
+}
+
+// Incidents returns those that were open during the week up to now, oldest first.
+func (t Reviewed) Incidents(now time.Time) (all []Incident) {
+	var began time.Time
+	var worst Moment
+	for _, m := range t.Course() {
+		switch {
+		case m.Severity != report.SeverityOK && began.IsZero():
+			began, worst = m.At, m
+		case m.Severity.Rank() > worst.Severity.Rank():
+			worst = m
+		case m.Severity == report.SeverityOK && !began.IsZero():
+			if now.Sub(m.At) < Week {
+				all = append(all, Incident{Severity: worst.Severity, Cause: worst.Cause, Lasted: m.At.Sub(began), Ended: m.At})
+			}
+			began = time.Time{}
+		}
+	}
+	if !began.IsZero() {
+		all = append(all, Incident{Severity: t.Severity(), Cause: t.Cause(), Lasted: now.Sub(began), Open: true})
+	}
+	return all
 }
 
 // Reclaimable is what the cleaner would delete now, and what failed writes left.
