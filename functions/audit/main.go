@@ -24,8 +24,8 @@ import (
 	"hudi-sentinel/internal/kv/dynamo"
 	"hudi-sentinel/internal/lake"
 	"hudi-sentinel/internal/lake/s3lake"
+	"hudi-sentinel/internal/memory"
 	"hudi-sentinel/internal/repair/cloud"
-	"hudi-sentinel/internal/sentinel"
 	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/trigger/queue"
 )
@@ -52,6 +52,7 @@ func wire(ctx context.Context) (*handler.Handler, error) {
 	}
 	items := dynamo.New(aws, d.HealthTable)
 	drivers, publisher := lake.Drivers{storage.S3: s3lake.New().Open}, sns.New(aws, d.TopicARN)
+	schedule := queue.New(aws, d.ScheduleQueueURL)
 	var outlets []alert.Outlet
 	// Pages leave from the outbox, in order. Through the topic, a resolve could overtake its trigger.
 	if secret := os.Getenv("HUDI_SENTINEL_PAGERDUTY_SECRET_ARN"); secret != "" {
@@ -68,9 +69,10 @@ func wire(ctx context.Context) (*handler.Handler, error) {
 		Publisher:      publisher,
 		Outlets:        outlets,
 		Starter:        cloud.NewDispatcher(aws, d, items, publisher),
-		Send:           queue.New(aws, d.ScheduleQueueURL).Send,
+		Send:           schedule.Send,
+		SendLater:      schedule.SendLater,
 		WebhookKey:     awsclient.CacheSecret(awsclient.SecretReader(aws, d.WebhookSecretARN), time.Now),
-		MaxMemoryBytes: sentinel.LimitMemory(int64(lambdacontext.MemoryLimitInMB), 1),
+		MaxMemoryBytes: memory.Limit(int64(lambdacontext.MemoryLimitInMB)),
 		Output:         os.Stdout,
 		Now:            time.Now,
 	}), nil

@@ -19,6 +19,7 @@ import (
 	"hudi-sentinel/internal/kv/dynamo"
 	"hudi-sentinel/internal/lake"
 	"hudi-sentinel/internal/lake/s3lake"
+	"hudi-sentinel/internal/memory"
 	"hudi-sentinel/internal/repair/dispatch"
 	"hudi-sentinel/internal/repair/spark"
 	"hudi-sentinel/internal/repair/workflow"
@@ -77,7 +78,7 @@ func wire(ctx context.Context, log *slog.Logger) (*workflow.Workflow, error) {
 		ScriptURI:       d.RepairScriptURI,
 		MaxConcurrent:   d.MaxConcurrentRepairs,
 		ApprovalTimeout: d.ApprovalTimeout,
-		MaxMemoryBytes:  sentinel.LimitMemory(int64(lambdacontext.MemoryLimitInMB), 1),
+		MaxMemoryBytes:  memory.Limit(int64(lambdacontext.MemoryLimitInMB)),
 		Now:             time.Now,
 		Log:             log,
 	}, nil

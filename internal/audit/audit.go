@@ -8,10 +8,13 @@ import (
 
 	"hudi-sentinel/internal/catalog"
 	"hudi-sentinel/internal/config"
+	"hudi-sentinel/internal/hudi/archive"
 	"hudi-sentinel/internal/hudi/filecache"
 	"hudi-sentinel/internal/loss"
+	"hudi-sentinel/internal/memory"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/storage"
+	"hudi-sentinel/internal/storage/inventory"
 )
 
 // attempts bounds how often an audit starts over because the table moved under it, or a reply was bad.
@@ -30,9 +33,14 @@ type Request struct {
 	// Previous is the table's last report. It supplies the table's identity and
 	// the signs of life that only a full audit sees.
 	Previous *report.Report
+	// LastFull is the report of the last full audit, if that finished and both reports are whole.
+	// It lets a timeline audit list only the end of a long timeline.
+	LastFull *report.Report
 	// Losses is the table's account of losses, and Memo what its last full audit left.
 	Losses []loss.Loss
 	Memo   Memo
+	// Archive summarises archive files that earlier audits read. The audit adds to it.
+	Archive archive.Summaries
 	// Suspects are data files that were found corrupt, for a caller with no Previous. They are read first.
 	Suspects []string
 	// Seen are losses that the caller has found by other means. A full audit counts them with its own.
@@ -41,7 +49,7 @@ type Request struct {
 	Catalog catalog.Reader
 	// Cache may be shared between tables.
 	Cache *filecache.Cache
-	// MaxMemoryBytes bounds a full audit's listing. The metadata table may take half as much again, and the timeline is not counted.
+	// MaxMemoryBytes bounds a full audit's listing. All else counts against the budget of package memory.
 	MaxMemoryBytes int64
 	// Progress is told how many objects a full audit has listed.
 	Progress func(objects int64)
@@ -49,6 +57,8 @@ type Request struct {
 	OnFile func(File)
 	// Verify, if set, makes a full audit read all the live files' contents, and not only some.
 	Verify *Verify
+
+	window int // in place of alwaysRead
 }
 
 // File is one object of the table, outside .hoodie.
@@ -65,6 +75,8 @@ type Outcome struct {
 	Review loss.Review
 	// Memo is for the next full audit. It is nil unless a full audit finished.
 	Memo *Memo
+	// Archive is for it too, the oldest file first. It is set even if the audit failed later on.
+	Archive []archive.Summary
 }
 
 // Run is Examine for a caller that stores nothing.
@@ -78,13 +90,40 @@ func Examine(ctx context.Context, request Request) Outcome {
 	if request.Cache == nil {
 		request.Cache = filecache.New(8 << 20) // for the second reading of the timeline
 	}
+	if request.Archive == nil {
+		request.Archive = archive.Summaries{}
+	}
 	table := request.Settings.EndpointURL + " " + request.Settings.Location.String()
 	request.Cache = request.Cache.For(table)
+	var outcome Outcome
+	memory.Within(ctx, func(ctx context.Context) bool {
+		outcome = examine(ctx, request, started)
+		return outcome.Report.Failure != nil
+	})
+	return outcome
+}
+
+func examine(ctx context.Context, request Request, started time.Time) Outcome {
 	for attempt := 1; ; attempt++ {
 		r := newReader(request, started)
 		err := r.confirm(ctx, r.read(ctx))
-		if !errors.Is(err, errMoved) && !errors.Is(err, storage.ErrGarbled) || attempt == attempts {
-			return r.outcome(err)
+		if cause := context.Cause(ctx); err != nil && errors.Is(cause, memory.ErrExceeded) && !errors.Is(err, inventory.ErrMemoryLimit) {
+			err = cause
+		}
+		outcome := r.outcome(err)
+		switch again := errors.Is(err, errMoved) || errors.Is(err, storage.ErrGarbled); {
+		case r.shortcutFailed(outcome.Report, err) && (ctx.Err() == nil || err == nil || errors.Is(err, errUnvouched)):
+			request.LastFull, request.Memo.Old, attempt = nil, nil, 0
+		case !again || attempt == attempts:
+			return outcome
 		}
 	}
+}
+
+// shortcutFailed reports whether an attempt left out a part of the timeline that turned out to matter.
+func (r *reader) shortcutFailed(out report.Report, err error) bool {
+	if r.skimmed {
+		return !r.skimHolds(out)
+	}
+	return r.vouched && (errors.Is(err, errUnvouched) || r.judged && r.needsOldCommits(out))
 }

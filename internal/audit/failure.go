@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"hudi-sentinel/internal/hudi/timeline"
+	"hudi-sentinel/internal/memory"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/storage/inventory"
@@ -39,6 +40,8 @@ func FailureOf(err error) *report.Failure {
 		failure.Kind, failure.Remedy = report.FailureRestoring, "Wait for the restore to finish, then audit again."
 	case errors.Is(err, storage.ErrGarbled):
 		failure.Remedy = "Audit again. If this repeats, look for a proxy between the audit and the storage."
+	case errors.Is(err, storage.ErrStalled):
+		failure.Remedy = "Check the server, and any proxy or firewall between the audit and it. Then audit again."
 	case errors.Is(err, storage.ErrArchived):
 		failure.Remedy = "Restore the object, and keep the table out of lifecycle rules and Intelligent-Tiering's archive tiers. Hudi cannot read it either."
 	case errors.Is(err, storage.ErrAccessDenied):
@@ -47,7 +50,7 @@ func FailureOf(err error) *report.Failure {
 		failure.Kind, failure.Remedy = report.FailureTimeLimit, "Give the function more memory, which adds CPU, or raise `max_requests_per_second`; or run this table's full audits with `hudi-sentinel run`, which has no time limit."
 	case errors.Is(err, timeline.ErrHugePlan):
 		failure.Kind, failure.Remedy = report.FailureMemoryLimit, "More memory does not help. The table can be audited again once that instant has completed, or Hudi has archived it."
-	case errors.Is(err, inventory.ErrMemoryLimit) || errors.Is(err, storage.ErrTooLarge):
+	case errors.Is(err, memory.ErrExceeded) || errors.Is(err, inventory.ErrMemoryLimit) || errors.Is(err, storage.ErrTooLarge):
 		failure.Kind, failure.Remedy = report.FailureMemoryLimit, "Give the audit more memory, or run this table's full audits with `hudi-sentinel run` on a larger machine."
 	case errors.Is(err, context.Canceled):
 		failure.Remedy = "Audit again."

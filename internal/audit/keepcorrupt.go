@@ -26,7 +26,7 @@ type corruptFile struct {
 // knownCorrupt goes by the last report too, since the memo may be lost.
 func (r *reader) knownCorrupt() map[string]corruptFile {
 	known := map[string]corruptFile{}
-	for _, key := range slices.Concat(r.Suspects, r.earlier(report.CodeCorruptFile).Paths) {
+	for _, key := range slices.Concat(r.Suspects, findingOf(r.Previous, report.CodeCorruptFile).Paths) {
 		known[key] = corruptFile{Why: "an earlier audit found it so"}
 	}
 	maps.Copy(known, r.Memo.Contents.Corrupt)

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"hudi-sentinel/internal/check"
 	"hudi-sentinel/internal/config"
@@ -25,13 +26,15 @@ type repeated struct {
 	Print uint64 `json:"print"`
 	// Unexcused says that it was found before any insert, so that a later one, such as the cure of another partition, explains nothing.
 	Unexcused bool `json:"unexcused,omitempty"`
+	// Looked is when its keys were last compared.
+	Looked time.Time `json:"looked,omitzero"`
 }
 
 // knownRepeated returns the duplicates that earlier audits found, as far as they count under today's setting.
 func (r *reader) knownRepeated() map[string]repeated {
 	entries := r.Memo.Contents.Repeated
 	r.contents.HistoryKnown = r.Memo.Contents.HistoryKnown
-	earlier := r.earlier(report.CodeDuplicateKeys)
+	earlier := findingOf(r.Previous, report.CodeDuplicateKeys)
 	for _, partition := range earlier.Partitions {
 		if !slices.ContainsFunc(entries, func(entry repeated) bool { return entry.Partition == partition }) { // the memo is lost, or behind
 			found := probe.Duplicates{Partition: partition, Surplus: earlier.Rows / int64(len(earlier.Partitions))}

@@ -87,14 +87,29 @@ func TestDuplicatesStayReportedUntilTheyAreGone(t *testing.T) {
 	k.settings.VerifyMB = 0.0001 // the partition no longer fits
 	k.write("UPSERT", "lima/b", "1", "2", "3")
 	r, _ := k.scheduled(nil)
+	equal(t, "surplus rows on the same day", k.expect(r, report.StatusDamaged, duplicated).Findings[0].Count, 1)
+	r, _ = k.wait(day).scheduled(nil)
 	equal(t, "surplus rows", k.expect(r, report.StatusDamaged, duplicated).Findings[0].Count, 2)
 	k.memo = audit.Memo{}
 	r, _ = k.scheduled(nil)
 	equal(t, "surplus rows without the memo", k.expect(r, report.StatusDamaged, duplicated).Findings[0].Count, 2)
 
 	k.write("DELETE", "lima/b", "3")
-	r, _ = k.scheduled(nil)
+	r, _ = k.wait(day).scheduled(nil)
 	k.expect(r, report.StatusHealthy)
+}
+
+func TestACureOfDuplicatesIsSeenAtOnceAlthoughOtherFilesWouldTakeTheBudget(t *testing.T) {
+	k := newKeyed(t)
+	k.write("UPSERT", "oslo/a", "1", "2")
+	k.write("UPSERT", "oslo/b", "2", "3")
+	k.scheduled(nil)
+	k.write("DELETE", "oslo/b", "3")
+	k.groups(6)
+	k.allow(4)
+	k.settings.UniqueKeys = config.UniqueAuto
+	r, _ := k.scheduled(nil)
+	equal(t, "files read beside the keys", k.expect(r, report.StatusHealthy).Verified.Files, 2)
 }
 
 func TestDuplicatesOutlastTheCureOfAnotherPartition(t *testing.T) {
@@ -128,7 +143,7 @@ func TestKnownDuplicatesFollowAChangeOfUniqueKeys(t *testing.T) {
 		surplus int
 	}{{config.UniquePartition, 1}, {config.UniqueGlobal, 2}} {
 		k.settings.UniqueKeys = c.setting
-		r, _ := k.scheduled(nil)
+		r, _ := k.wait(day).scheduled(nil)
 		equal(t, "surplus rows", k.expect(r, report.StatusDamaged, duplicated).Findings[0].Count, c.surplus)
 		k.settings.VerifyMB = 0.0001
 	}

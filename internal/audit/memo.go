@@ -21,11 +21,13 @@ type Memo struct {
 	Start string `json:"start"`
 	// Settled is a time before which every committed file had been looked at.
 	Settled time.Time `json:"settled"`
-	// Consult holds the archived commits that were needed to tell whose some files are.
+	// Consult holds the old commits that were needed to tell whose some files are.
 	Consult []string `json:"consult,omitempty"`
 	// Writes is the table's recent history, and Counted the commit as of which its rows were last counted.
 	Writes  habit.Log `json:"writes,omitempty"`
 	Counted string    `json:"counted,omitempty"`
+	// Old stands in for the old commits of a long timeline.
+	Old *voucher `json:"old,omitempty"`
 	// Contents is how far the data files have been read, and what was wrong with them.
 	Contents contentsMemo `json:"contents,omitzero"`
 }

@@ -58,6 +58,12 @@ type reader struct {
 	// older and partitions are from the last census too.
 	older      olderFiles
 	partitions map[string]partitionAge
+	// pager is set if a long timeline may be listed only in part, and skimmed once it has been.
+	pager   storage.Pager
+	part    timeline.Part
+	skimmed bool
+	// vouched says that the memo's voucher stands in for the old commits.
+	vouched, metDoubtfulLog bool
 	// judged is true once the facts suffice for the timeline's checks.
 	judged bool
 }
@@ -70,6 +76,7 @@ func newReader(request Request, now time.Time) *reader {
 
 func (r *reader) read(ctx context.Context) error {
 	f := &r.facts
+	r.chooseSkim()
 	if err := r.readProperties(ctx); err != nil || f.PropertiesErr != nil {
 		return err
 	}
@@ -98,6 +105,11 @@ func (r *reader) read(ctx context.Context) error {
 	}
 	if err := r.readAgain(ctx); err != nil {
 		return cmp.Or(filesErr, err)
+	}
+	if filesErr == nil {
+		if err := r.checkVoucher(); err != nil {
+			return err
+		}
 	}
 	f.Identity = r.identity()
 	f.Pending = check.JudgePending(f)
@@ -156,10 +168,11 @@ func (r *reader) readAgain(ctx context.Context) error {
 			return err
 		}
 	}
-	second, err := timeline.Load(ctx, r.Store, f.Properties.TimelineDir(), r.Cache)
+	listing, err := r.listDir(ctx, f.Properties.TimelineDir())
 	if err != nil {
-		return err
+		return fmt.Errorf("list the timeline: %w", err)
 	}
+	second := r.timelineOf(listing)
 	if err := checkContinuity(f.Ledger, second); err != nil {
 		return err
 	}

@@ -80,10 +80,10 @@ func (r *reader) watchLiveFiles() func(storage.Object) {
 	}
 }
 
-func (r *reader) earlier(code string) report.Finding {
-	for i := 0; r.Previous != nil && i < len(r.Previous.Findings); i++ {
-		if r.Previous.Findings[i].Code == code {
-			return r.Previous.Findings[i]
+func findingOf(r *report.Report, code string) report.Finding {
+	for i := 0; r != nil && i < len(r.Findings); i++ {
+		if r.Findings[i].Code == code {
+			return r.Findings[i]
 		}
 	}
 	return report.Finding{}
@@ -117,8 +117,9 @@ func (r *reader) readContents(ctx context.Context, input census.Input) error {
 	}
 	left := budgetOf(r.Settings.VerifyMB)
 	formsErr := r.compareKeyForms(own, &left)
+	recheck := r.chooseRechecks(input, &left)
 	read, filesErr := r.readSome(own, &left)
-	keysErr := r.compareSomeKeys(own, input, read, &left)
+	keysErr := r.compareSomeKeys(own, input, recheck, read, &left)
 	if err := cmp.Or(filesErr, formsErr, keysErr); ctx.Err() != nil {
 		return ctx.Err()
 	} else if errors.Is(err, storage.ErrAccessDenied) {
@@ -180,18 +181,20 @@ func (r *reader) readSome(ctx context.Context, left *budget) (finished []probe.F
 	return finished, cmp.Or(r.flinkErr, err)
 }
 
-// choose spends the budget. A corrupt file that has changed is read first, and one that has not is read last.
+// choose spends the budget. A corrupt file that has changed is read first. One that has not is read last, once
+// in a round, or in each audit of a folder, where a mended file can keep its size and time.
 func (r *reader) choose(ctx context.Context, left *budget) (asked []probe.File) {
 	if r.Settings.VerifyMB == 0 {
 		return nil
 	}
 	var queue, unchanged []storage.Object
+	again := r.live.chosen.Began.Equal(r.facts.Now) || r.Settings.Location.IsLocal()
 	for _, object := range r.live.suspects {
 		switch known := r.corrupt[object.Key]; {
 		case known.Print != printOf(object):
 			queue = append(queue, object)
 		// Without the commit that it disagrees with, it would read well.
-		case object.Tier == storage.TierStandard && (known.Commit == "" || r.facts.Ledger.Written.Of(object.Key).Instant != ""):
+		case again && object.Tier == storage.TierStandard && (known.Commit == "" || r.facts.Ledger.Written.Of(object.Key).Instant != ""):
 			unchanged = append(unchanged, object)
 		}
 	}

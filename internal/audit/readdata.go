@@ -35,6 +35,7 @@ func (r *reader) asWritten(ctx context.Context, object storage.Object, written l
 // readData checks files. A damaged log that none of the audit's commits names is held against the archive's.
 func (r *reader) readData(ctx context.Context, files []probe.File) (probe.Result, error) {
 	result, err := r.prober(false).Read(ctx, files)
+	r.metDoubtfulLog = r.metDoubtfulLog || len(result.Doubtful) > 0
 	if len(result.Doubtful) == 0 || r.history == nil {
 		return result, err
 	}

@@ -17,8 +17,9 @@ import (
 	"hudi-sentinel/internal/storage/inventory"
 )
 
-// maxArchiveBytes bounds how much of the archive, newest first, one audit reads.
-const maxArchiveBytes = 128 << 20
+// maxArchiveBytes bounds, by layout, how much of the archive one audit reads, the newest first.
+// The first keeps each commit whole in the files that name it, so little of them stays in memory.
+var maxArchiveBytes = map[int]int64{1: 512 << 20, 2: 128 << 20}
 
 // listFiles reads all that only a full audit needs. It runs beside readTimeline, and touches nothing of that one's.
 func (r *reader) listFiles(ctx context.Context) error {
@@ -72,7 +73,8 @@ func (r *reader) addFilesToLedger() {
 }
 
 func (r *reader) archiveOptions() archive.Options {
-	return archive.Options{MaxBytes: maxArchiveBytes, TableType: r.facts.Properties.Type, Cache: r.Cache}
+	props := r.facts.Properties
+	return archive.Options{MaxBytes: maxArchiveBytes[props.Layout()], TableType: props.Type, Cache: r.Cache, Summaries: r.Archive}
 }
 
 func (r *reader) readArchive(ctx context.Context) error {

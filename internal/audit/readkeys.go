@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"hudi-sentinel/internal/check"
 	"hudi-sentinel/internal/config"
@@ -16,6 +17,9 @@ import (
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/storage"
 )
+
+// dearRecheck is how often known duplicates are looked at again where the budget does not allow it.
+const dearRecheck = 24 * time.Hour
 
 // keyedScope is the live files among which a key must be unique.
 type keyedScope struct {
@@ -86,9 +90,25 @@ func (r *reader) compareAllKeys(ctx context.Context, input census.Input) error {
 	return r.compareKeys(ctx, scopes, map[string]repeated{})
 }
 
-// compareSomeKeys looks again where duplicates are known and the files have changed. With what is
+// chooseRechecks returns the partitions with known duplicates whose files have changed. They come first in the
+// budget. A cure must be seen whatever that costs, but a busy partition must not cost it in every audit.
+func (r *reader) chooseRechecks(input census.Input, left *budget) map[string]bool {
+	recheck := map[string]bool{}
+	if r.Settings.UniqueKeys == config.UniqueOff || r.Settings.VerifyMB == 0 {
+		return recheck
+	}
+	known := r.knownRepeated()
+	for _, s := range r.scopes(input, slices.Sorted(maps.Keys(known))) {
+		print, bytes := s.printAndSize()
+		entry := known[s.partition]
+		recheck[s.partition] = entry.Print != print && (left.take(len(s.files), bytes) || r.facts.Now.Sub(entry.Looked) >= dearRecheck)
+	}
+	return recheck
+}
+
+// compareSomeKeys looks again at some partitions with known duplicates. With what is
 // left of the budget, it looks at whole partitions in which a file that was just read may have added a key.
-func (r *reader) compareSomeKeys(ctx context.Context, input census.Input, read []probe.File, left *budget) error {
+func (r *reader) compareSomeKeys(ctx context.Context, input census.Input, recheck map[string]bool, read []probe.File, left *budget) error {
 	if r.Settings.UniqueKeys == config.UniqueOff {
 		return nil
 	}
@@ -115,7 +135,7 @@ func (r *reader) compareSomeKeys(ctx context.Context, input census.Input, read [
 		if r.Settings.VerifyMB > 0 || entry.Print == print {
 			open[s.partition] = entry
 		}
-		return r.Settings.VerifyMB == 0 || entry.Print == print
+		return !recheck[s.partition]
 	})
 	return r.compareKeys(ctx, scopes, open)
 }
@@ -147,7 +167,7 @@ func (r *reader) compareKeys(ctx context.Context, scopes []keyedScope, open map[
 		case found.Err != nil:
 			skipped = append(skipped, found.Err)
 		case found.Surplus > 0:
-			open[found.Partition] = repeated{found, print, open[found.Partition].Unexcused}
+			open[found.Partition] = repeated{found, print, open[found.Partition].Unexcused, f.Now.UTC()}
 		default:
 			delete(open, found.Partition)
 		}

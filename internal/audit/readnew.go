@@ -36,7 +36,7 @@ func (r *reader) findNewCommits(active *timeline.Timeline) {
 	for _, earlier := range read {
 		if write, found := active.Write(earlier.Instant); found && write.Done() {
 			f.Continues = true
-		} else if earlier.Instant >= active.Start() {
+		} else if active.Shows(earlier.Instant) {
 			undone = true
 		}
 		if earlier.Modified.After(newest) {

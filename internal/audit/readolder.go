@@ -1,12 +1,14 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
 
 	"hudi-sentinel/internal/hudi/account"
+	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/loss"
 	"hudi-sentinel/internal/render"
 )
@@ -21,12 +23,26 @@ const (
 	LookBack = 1000
 )
 
-// readOlderCommits adds the archived commits that the audit needs to the ledger.
+// readOlderCommits adds the archived and the vouched commits that the audit needs to the ledger.
 func (r *reader) readOlderCommits(ctx context.Context) error {
 	f := &r.facts
-	if r.history == nil {
-		return nil
+	if r.history != nil {
+		if err := r.readNewlyArchived(ctx); err != nil {
+			return err
+		}
 	}
+	if r.vouched {
+		f.AccountFrom = max(f.AccountFrom, r.Memo.Old.Before)
+	}
+	wanted := slices.Clone(r.Memo.Consult)
+	for _, known := range loss.Open(r.Losses) {
+		wanted = append(wanted, known.First)
+	}
+	return r.lookUp(ctx, wanted)
+}
+
+func (r *reader) readNewlyArchived(ctx context.Context) error {
+	f := &r.facts
 	archived := slices.Sorted(maps.Keys(r.history.Committed))
 	recent := archived[max(len(archived)-LookBack, 0):]
 	if r.Memo.Version != 0 {
@@ -47,11 +63,26 @@ func (r *reader) readOlderCommits(ctx context.Context) error {
 	if r.Memo.Version == 0 {
 		f.AccountFrom = slices.Min(append(slices.Collect(maps.Keys(f.Ledger.Commits)), f.Ledger.Timeline.Start()))
 	}
-	wanted := slices.Clone(r.Memo.Consult)
-	for _, known := range loss.Open(r.Losses) {
-		wanted = append(wanted, known.First)
+	return nil
+}
+
+// canLookUp reports whether a commit is archived or vouched for, and has not been asked.
+func (r *reader) canLookUp(instant string) bool {
+	l := r.facts.Ledger
+	write, _ := l.Timeline.Write(instant)
+	_, read := l.Commits[instant]
+	return l.CanAddArchived(instant) || r.vouched && write.Done() && !read && !l.IsDamaged(write)
+}
+
+func (r *reader) lookUp(ctx context.Context, instants []string) error {
+	l := r.facts.Ledger
+	var skipped []timeline.Instant
+	for _, instant := range instants {
+		if write, active := l.Timeline.Write(instant); active && r.canLookUp(instant) {
+			skipped = append(skipped, write)
+		}
 	}
-	return r.addArchived(ctx, maxLookupBytes, wanted)
+	return cmp.Or(moved(l.Add(ctx, skipped...)), r.addArchived(ctx, maxLookupBytes, instants))
 }
 
 func (r *reader) addArchived(ctx context.Context, maxBytes int64, instants []string) error {
@@ -91,8 +122,8 @@ func (r *reader) accountForRows(ctx context.Context) error {
 			wanted = append(wanted, earlier...)
 		}
 	}
-	if slices.ContainsFunc(wanted, f.Ledger.CanAddArchived) {
-		if err := r.addArchived(ctx, maxLookupBytes, wanted); err != nil {
+	if slices.ContainsFunc(wanted, r.canLookUp) {
+		if err := r.lookUp(ctx, wanted); err != nil {
 			return err
 		}
 		result = account.Take(f.Ledger, options)

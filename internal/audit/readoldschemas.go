@@ -60,8 +60,8 @@ func (r *reader) judgeOlderFiles(ctx context.Context) error {
 	for _, files := range r.older {
 		writers = append(writers, files.Instant)
 	}
-	if slices.ContainsFunc(writers, f.Ledger.CanAddArchived) {
-		if err := r.addArchived(ctx, maxLookupBytes, writers); err != nil {
+	if slices.ContainsFunc(writers, r.canLookUp) {
+		if err := r.lookUp(ctx, writers); err != nil {
 			return err
 		}
 	}

@@ -16,7 +16,7 @@ import (
 func (r *reader) readProperties(ctx context.Context) error {
 	f := &r.facts
 	var err error
-	if f.Meta, err = r.Store.ListDir(ctx, hudi.MetaDir); err != nil {
+	if f.Meta, err = r.listDir(ctx, hudi.MetaDir); err != nil {
 		return err
 	}
 	if len(f.Meta.Objects)+len(f.Meta.Dirs) == 0 {

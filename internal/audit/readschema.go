@@ -124,7 +124,7 @@ func (r *reader) statedSchemas(commits []timeline.Instant) (known []stated, unus
 func (r *reader) undone(instant string) bool {
 	active := r.facts.Ledger.Timeline
 	write, found := active.Write(instant)
-	return !write.Done() && (found || instant >= active.Start())
+	return !write.Done() && (found || active.Shows(instant))
 }
 
 // unreadAtAChange returns the unread commits from one schema up to the next that differs.

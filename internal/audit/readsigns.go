@@ -36,7 +36,7 @@ func (r *reader) readSigns(ctx context.Context, listed bool) error {
 	}
 	var err error
 	if listed && len(r.idle()) > 0 {
-		if r.logWriters, err = liveness.ReadData(ctx, r.Store, r.objects, f.Ledger, f.Signs); err != nil {
+		if r.logWriters, err = liveness.ReadData(ctx, r.Store, r.objects, f.Ledger, f.Signs, r.vouchedFor); err != nil {
 			return err
 		}
 	}
@@ -52,7 +52,7 @@ func (r *reader) readMarkers(ctx context.Context) error {
 	for _, instant := range r.idle() {
 		if signs := r.facts.Signs[instant.Time]; instant.Action.WritesData() || instant.Action == timeline.ActionRollback {
 			group.Go(func() (err error) {
-				signs.Markers, err = liveness.ReadMarkers(ctx, r.Store, instant.Time)
+				signs.Markers, err = liveness.ReadMarkers(ctx, r.Store, instant.Time, r.facts.Now.Add(-r.facts.Timeout()))
 				return err
 			})
 		}

@@ -25,7 +25,7 @@ const (
 func (r *reader) readTimeline(ctx context.Context, active *timeline.Timeline) error {
 	f := &r.facts
 	if f.Properties.MayHaveMetadataTable() && r.hasDir(hudi.MetadataTableDir) {
-		meta, err := timeline.Load(ctx, r.Store, f.Properties.MetadataTimelineDir(), r.Cache)
+		meta, err := r.listMetadataTimeline(ctx)
 		if err != nil {
 			return err
 		}
@@ -44,7 +44,7 @@ func (r *reader) readTimeline(ctx context.Context, active *timeline.Timeline) er
 	r.findNewCommits(active)
 	unseen := r.unseenWrites(active)
 	quiet := len(unseen) == 0 && r.nothingIsNew() && !check.MetadataLags(f)
-	wanted := active.Instants
+	wanted := r.unvouched(active)
 	switch {
 	case quiet:
 		wanted = r.recentInstants(active)
@@ -80,7 +80,7 @@ func (r *reader) listTimeline(ctx context.Context) (*timeline.Timeline, error) {
 		return nil, err
 	}
 	misplaced := timeline.New(r.Store, other.Objects, nil)
-	active := timeline.New(r.Store, listing.Objects, r.Cache)
+	active := r.timelineOf(listing)
 	r.timelineDirs = listing.Dirs
 	for _, stray := range slices.Backward(misplaced.Commits()) {
 		if write, found := active.Write(stray.Time); stray.Time > active.Start() && (!found || !write.Done()) {
@@ -98,7 +98,7 @@ func (r *reader) listMeta(ctx context.Context, dir string) (storage.Listing, err
 	if !slices.ContainsFunc(r.facts.Meta.Dirs, func(child string) bool { return strings.HasPrefix(dir, child) }) {
 		return storage.Listing{}, nil
 	}
-	listing, err := r.Store.ListDir(ctx, dir)
+	listing, err := r.listDir(ctx, dir)
 	if err != nil {
 		err = fmt.Errorf("list the timeline: %w", err)
 	}

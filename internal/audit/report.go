@@ -26,6 +26,9 @@ func (r *reader) outcome(err error) Outcome {
 	if r.judged {
 		outcome.Review = check.ReviewLosses(&r.facts)
 	}
+	if r.history != nil {
+		outcome.Archive = r.history.Summaries
+	}
 	if outcome.Review.Full {
 		outcome.Memo = new(r.nextMemo())
 		outcome.Review.Include(r.Seen)
@@ -34,6 +37,9 @@ func (r *reader) outcome(err error) Outcome {
 	loss.Restate(&outcome.Report, loss.Reconcile(r.Losses, outcome.Review))
 	check.BlameClock(&r.facts, outcome.Report.Findings)
 	verdict.Conclude(&outcome.Report)
+	if outcome.Memo != nil {
+		outcome.Memo.Old = r.nextVoucher(outcome.Report)
+	}
 	return outcome
 }
 
@@ -83,6 +89,9 @@ func (r *reader) report(err error) report.Report {
 	if f.Schema != nil && err == nil {
 		out.Schema = new(*f.Schema)
 		out.Schema.Changes = report.WorstChanges(check.RecentChanges(f), report.MaxSchemaChanges)
+	}
+	if r.judged && r.skimmed {
+		r.recallTheRest(&out)
 	}
 	if f.Files != nil {
 		describeStorage(&out, f)

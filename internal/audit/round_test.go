@@ -196,6 +196,17 @@ func TestACorruptFileStaysReportedUntilItReadsWellOrIsNotLive(t *testing.T) {
 	}
 }
 
+func TestACorruptFileThatHasNotChangedIsReadOnceInARound(t *testing.T) {
+	k := newKeyed(t)
+	files := k.groups(2)
+	k.put(files[1], make([]byte, len(k.read(files[1]))))
+	k.allow(5)
+	k.expectOpens(files...)
+	k.expect(k.expectOpens(), report.StatusDamaged, "corrupt-file critical")
+	k.wait(7 * day)
+	k.expect(k.expectOpens(files...), report.StatusDamaged, "corrupt-file critical")
+}
+
 func TestAFileLargerThanTheBudgetIsReadInParts(t *testing.T) {
 	k := newKeyed(t)
 	keys := make([]string, 40_000)

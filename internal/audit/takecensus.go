@@ -99,10 +99,10 @@ func (r *reader) settledCensus(ctx context.Context, input census.Input) (*census
 		return nil, err
 	}
 	r.consulted = files.Cited
-	if r.OnFile == nil && !slices.ContainsFunc(files.Cited, input.Before.CanAddArchived) {
+	if r.OnFile == nil && !slices.ContainsFunc(files.Cited, r.canLookUp) {
 		return files, nil
 	}
-	if err := r.addArchived(ctx, maxLookupBytes, files.Cited); err != nil {
+	if err := r.lookUp(ctx, files.Cited); err != nil {
 		return nil, err
 	}
 	if r.OnFile != nil {

@@ -64,6 +64,9 @@ func findFadingCheckpoints(f *Facts) (findings []report.Finding) {
 		if checkpoint.Writer == report.WriterFlink { // it resumes from its own state
 			continue
 		}
+		if active := f.Ledger.Timeline; active.Skimmed() && checkpoint.Instant >= active.Start() {
+			continue // its place is not known
+		}
 		commits := f.Ledger.Timeline.Commits()
 		earlier, active := slices.BinarySearchFunc(commits, checkpoint.Instant, func(i timeline.Instant, time string) int { return cmp.Compare(i.Time, time) })
 		later, state := len(commits)-earlier, "has been archived"

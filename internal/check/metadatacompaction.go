@@ -30,6 +30,11 @@ const (
 	versionThatRefuses    = 6
 )
 
+// PastEveryLimit reports whether more commits would leave a finding of this code as it is.
+func PastEveryLimit(stalled report.Finding) bool {
+	return stalled.Count > metadataRefusesAfter+metadataCompactsAfter
+}
+
 func findStalledMetadataCompaction(f *Facts) []report.Finding {
 	if f.Metadata == nil {
 		return nil

@@ -78,7 +78,7 @@ func (a *app) listFiles(ctx context.Context, b *session.Batch, tables []config.S
 	lines.SetEscapeHTML(false)
 	var mu sync.Mutex
 	service, job := a.Reader(), b.Job(tables[0])
-	service.MaxMemoryBytes = b.MemoryPerAudit(1)
+	service.MaxMemoryBytes = b.LimitMemory()
 	job.OnFile = func(file audit.File) {
 		mu.Lock()
 		defer mu.Unlock()

@@ -12,11 +12,11 @@ import (
 	"hudi-sentinel/internal/cli/usage"
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/health"
+	"hudi-sentinel/internal/memory"
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/repair"
 	"hudi-sentinel/internal/repair/dispatch"
 	"hudi-sentinel/internal/repair/spark"
-	"hudi-sentinel/internal/sentinel"
 )
 
 type repairOptions struct {
@@ -120,7 +120,7 @@ func (a *app) repair(ctx context.Context, settings config.Settings, o repairOpti
 		return err
 	}
 	state := a.storedState(ctx, settings)
-	table := repair.Table{Store: store, Settings: settings, Losses: state.Losses, Stored: state.Merged.Findings, MaxMemoryBytes: sentinel.LimitMemory(session.DefaultMemoryMB, 1), Now: a.Now}
+	table := repair.Table{Store: store, Settings: settings, Losses: state.Losses, Stored: state.Merged.Findings, MaxMemoryBytes: memory.Limit(session.DefaultMemoryMB), Now: a.Now}
 	switch {
 	case o.apply && o.local.SparkSubmit != "":
 		return a.repairHere(ctx, table, o)

@@ -104,7 +104,7 @@ func (a *app) runTables(cmd *cobra.Command, args []string, opts *runOptions, ser
 	}
 
 	shown := a.StartProgress(len(due.tables))
-	service.MaxMemoryBytes = opts.MemoryPerAudit(len(due.tables))
+	service.MaxMemoryBytes = opts.LimitMemory()
 	if err := a.connectOutlets(ctx, service, due.tables, shown); err != nil {
 		shown.Stop()
 		return err

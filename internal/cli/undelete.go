@@ -12,6 +12,7 @@ import (
 	"hudi-sentinel/internal/cli/usage"
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/health"
+	"hudi-sentinel/internal/memory"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/sentinel"
 	"hudi-sentinel/internal/sweep/place"
@@ -78,7 +79,7 @@ func (a *app) undelete(cmd *cobra.Command, settings config.Settings, apply bool,
 		return fmt.Errorf("read which of the table's losses were accepted: %w", err)
 	}
 	undeleter := &undelete.Undeleter{Table: table, Also: also, Audit: audit.Request{
-		Settings: settings, Now: a.Now, Previous: state.Previous(), Losses: state.Losses, MaxMemoryBytes: sentinel.LimitMemory(session.DefaultMemoryMB, 1),
+		Settings: settings, Now: a.Now, Previous: state.Previous(), Losses: state.Losses, MaxMemoryBytes: memory.Limit(session.DefaultMemoryMB),
 	}}
 	for _, risk := range allow {
 		undeleter.Allow = append(undeleter.Allow, undelete.Rule(risk))
@@ -114,19 +115,19 @@ func (a *app) undelete(cmd *cobra.Command, settings config.Settings, apply bool,
 }
 
 // auditAfterUndelete renews the table's record, if it has one, and sends the alert that this calls for. It starts no repair.
-func (a *app) auditAfterUndelete(cmd *cobra.Command, plan *undelete.Plan, state health.State, memory int64) (*report.Report, error) {
+func (a *app) auditAfterUndelete(cmd *cobra.Command, plan *undelete.Plan, state health.State, listingBytes int64) (*report.Report, error) {
 	ctx := cmd.Context()
 	job := sentinel.Job{Settings: plan.AuditSettings(), Depth: report.DepthFull, RequestID: "cli-" + rand.Text(), Seen: plan.Evidence.Losses, Suspects: plan.Evidence.Corrupt}
 	if !state.Exists() {
 		reader := a.Reader()
-		reader.MaxMemoryBytes = memory
+		reader.MaxMemoryBytes = listingBytes
 		return new(reader.Audit(ctx, job)), nil
 	}
 	service, err := a.runService(cmd, &runOptions{})
 	if err != nil {
 		return nil, err
 	}
-	service.MaxMemoryBytes = memory
+	service.MaxMemoryBytes = listingBytes
 	result, err := service.Run(ctx, job)
 	return &result.Report, err
 }

@@ -38,10 +38,12 @@ type Dependencies struct {
 	Outlets   []alert.Outlet
 	Starter   dispatch.Starter
 	// Send puts messages on the schedule's queue.
-	Send       func(ctx context.Context, bodies []string) error
+	Send func(ctx context.Context, bodies []string) error
+	// SendLater has the queue hold one back for a while.
+	SendLater  func(ctx context.Context, body string, delay time.Duration) error
 	WebhookKey func(context.Context) (string, error)
 
-	// MaxMemoryBytes is what one audit may hold; 0 means no limit.
+	// MaxMemoryBytes is what one listing may take; 0 means no limit.
 	MaxMemoryBytes int64
 	// Output takes log lines and metrics, each in one Write, from several goroutines.
 	Output io.Writer
@@ -73,6 +75,9 @@ func New(deps Dependencies) *Handler {
 			Entries:   deps.Entries,
 			Enqueue: func(ctx context.Context, job sentinel.Job) error {
 				return deps.Send(ctx, []string{trigger.Encode(job.Settings.Location, job.Depth, job.EventTime)})
+			},
+			EnqueueLater: func(ctx context.Context, job sentinel.Job, delay time.Duration) error {
+				return deps.SendLater(ctx, trigger.Encode(job.Settings.Location, job.Depth, job.EventTime), delay)
 			},
 			MaxMemoryBytes: deps.MaxMemoryBytes,
 			Log:            log,

@@ -44,6 +44,11 @@ func (j *job) slots() int64 {
 // running out of it says something about that table. Jobs that slow ones keep
 // from starting early enough go to the schedule's queue.
 func (h *Handler) runAll(ctx context.Context, cfg *config.Config, jobs []*job) {
+	if len(jobs) > 1 {
+		// One of these may have killed the function, and must not take the others along again.
+		h.handOver(ctx, slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return !j.redelivered }))
+		jobs = slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return j.redelivered })
+	}
 	h.awaitEvents(ctx, jobs)
 	window, cancel := context.WithTimeout(ctx, sentinel.Share(ctx, 8, startWindow))
 	defer cancel()
@@ -65,7 +70,7 @@ func (h *Handler) runAll(ctx context.Context, cfg *config.Config, jobs []*job) {
 				return
 			}
 			result, err := h.service.Run(ctx, sentinel.Job{
-				Settings: settings, Depth: j.depth, EventTime: j.notBefore, Redelivered: j.redelivered, RequestID: requestID(ctx), BeforeFirst: j.welcome,
+				Settings: settings, Depth: j.depth, EventTime: j.notBefore, MayWait: true, Redelivered: j.redelivered, RequestID: requestID(ctx), BeforeFirst: j.welcome,
 			})
 			j.err, j.denied = err, result.Audit != nil && sentinel.Denied(*result.Audit)
 			h.emitMetrics(ctx, result)
@@ -87,6 +92,9 @@ func (h *Handler) awaitEvents(ctx context.Context, jobs []*job) {
 }
 
 func (h *Handler) handOver(ctx context.Context, jobs []*job) {
+	if len(jobs) == 0 {
+		return
+	}
 	bodies := make([]string, len(jobs))
 	for i, j := range jobs {
 		bodies[i] = trigger.Encode(j.table, j.depth, j.notBefore)

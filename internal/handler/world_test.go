@@ -50,6 +50,7 @@ type world struct {
 	opened []storage.Location
 	alerts []alert.Message
 	queue  []string
+	later  []heldBack
 	output []string
 }
 
@@ -62,7 +63,7 @@ func inWorld(t *testing.T, test func(w *world)) {
 			Config: func(context.Context) (*config.Config, error) {
 				return config.Load(config.Sources{File: []byte(cmp.Or(w.config, "version: 1")), FileName: "s3://ops/c.yaml"})
 			},
-			Open: w.open, Backend: backend{w.backend, w}, Publisher: w, Send: w.send, Output: w, Now: time.Now,
+			Open: w.open, Backend: backend{w.backend, w}, Publisher: w, Send: w.send, SendLater: w.sendLater, Output: w, Now: time.Now,
 		}
 		test(w)
 	})
@@ -118,6 +119,18 @@ func (w *world) send(_ context.Context, bodies []string) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.queue = append(w.queue, bodies...)
+	return nil
+}
+
+type heldBack struct {
+	body string
+	due  time.Time
+}
+
+func (w *world) sendLater(_ context.Context, body string, delay time.Duration) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.later = append(w.later, heldBack{body, time.Now().Add(delay)})
 	return nil
 }
 

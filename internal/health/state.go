@@ -52,6 +52,9 @@ type State struct {
 	// Deletion is what storage last told of files that Hudi did not delete.
 	Deletion Deletion `json:"deletion,omitzero"`
 
+	// NextAudit is when a stream's queued audit is due. Events before then are left to it.
+	NextAudit time.Time `json:"next_audit,omitzero"`
+
 	// FailingSince is zero unless the newest verdict has a failure.
 	FailingSince time.Time `json:"failing_since,omitzero"`
 

@@ -36,6 +36,9 @@ func inTime(ctx context.Context, job Job) (context.Context, context.CancelFunc) 
 // auditToStore audits with what the store remembers. Without a queue, it checks a
 // write that looks dead by a full audit at once.
 func (p *Pipeline) auditToStore(ctx context.Context, job Job, before health.State) audit.Outcome {
+	if job.Depth == report.DepthFull {
+		defer p.markRunning(ctx, before.Location)()
+	}
 	ctx, cancel := inTime(ctx, job)
 	defer cancel()
 	own := p.read(ctx, job, before)
@@ -58,15 +61,22 @@ func (p *Pipeline) read(ctx context.Context, job Job, before health.State) (outc
 			outcome.Report = failed(job, started, openFailure(err))
 			return
 		}
+		var pages []archivePage
+		if job.Depth == report.DepthFull && before.Location != "" {
+			pages = p.loadArchive(ctx, before.Location)
+			defer func() { p.warnUnstored(ctx, before, p.saveArchive(ctx, before.Location, pages, outcome.Archive)) }()
+		}
 		outcome = audit.Examine(ctx, audit.Request{
 			Store:          store,
 			Settings:       job.Settings,
 			Depth:          job.Depth,
 			Now:            p.now,
 			Previous:       before.Previous(),
+			LastFull:       lastFull(before),
 			Losses:         before.Losses,
 			Memo:           p.loadMemo(ctx, job, before),
 			Catalog:        p.Entries,
+			Archive:        summariesIn(pages),
 			Cache:          p.Cache,
 			MaxMemoryBytes: p.MaxMemoryBytes,
 			Progress:       job.Progress,
@@ -83,6 +93,14 @@ func (p *Pipeline) read(ctx context.Context, job Job, before health.State) (outc
 		outcome.Report.Notes = append(outcome.Report.Notes, lastGoodNote)
 	}
 	return outcome
+}
+
+// lastFull returns nil if the stored reports may lack a pending instant.
+func lastFull(state health.State) *report.Report {
+	if !state.Full.OK() || health.WasCut(*state.Full.Report) || health.WasCut(state.Merged) {
+		return nil
+	}
+	return state.Full.Report
 }
 
 // survive runs part of a job and returns its panic, which costs that table alone.

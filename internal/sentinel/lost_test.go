@@ -5,6 +5,7 @@ import (
 	"errors"
 	"runtime"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"hudi-sentinel/internal/config"
@@ -102,5 +103,65 @@ func TestTimelineAuditsMakeUpForAFullScheduleThatStopped(t *testing.T) {
 	}
 	if fulls != 3 {
 		t.Errorf("%d full audits in a day", fulls)
+	}
+}
+
+func TestTheNextTimelineAuditNoticesAFullAuditThatWasKilled(t *testing.T) {
+	r := newRig(t)
+	table := r.table("orders")
+	s := table.Settings
+	r.run(s, full)
+	table.Damage()
+	r.kill(sentinel.Job{Settings: s, Depth: full})
+	r.now = r.now.Add(5 * time.Minute)
+	if got := r.run(s, timeline); r.gate("orders") == nil || got.Report.Failure == nil || !got.FullQueued {
+		t.Fatalf("the gate is open, or no second try is queued: %+v", got)
+	}
+	r.expect()
+	r.drain()
+	r.expect("[opened] orders is CRITICAL_TABLE_DAMAGED (missing-file)")
+}
+
+func TestAFullAuditThatIsKilledTwicePagesWithoutARedelivery(t *testing.T) {
+	r := newRig(t)
+	s := r.table("orders").Settings
+	r.run(s, full)
+	for range 2 {
+		r.expect()
+		r.kill(sentinel.Job{Settings: s, Depth: full})
+		r.now = r.now.Add(15 * time.Minute)
+		r.run(s, timeline)
+		r.run(s, timeline)
+	}
+	r.expect("[opened] orders is UNKNOWN (memory-limit)")
+}
+
+func TestAFullAuditThatIsSlowOrCalledOffIsNotTakenForKilled(t *testing.T) {
+	for _, calledOff := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			r := newRig(t)
+			r.now, r.Now = time.Now(), time.Now
+			s := r.table("orders").Settings
+			r.run(s, full)
+			time.Sleep(time.Hour)
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			look := func() {
+				if time.Sleep(10 * time.Minute); r.run(s, timeline).Report.Status != report.StatusHealthy {
+					t.Errorf("called off: %t: %v", calledOff, r.gate("orders"))
+				}
+			}
+			slow := r.Pipeline
+			slow.Open = func(ctx context.Context, s config.Settings) (storage.Store, error) {
+				if look(); calledOff {
+					cancel()
+				}
+				return r.Open(ctx, s)
+			}
+			if _, err := slow.Run(ctx, sentinel.Job{Settings: s, Depth: full}); (err != nil) != calledOff {
+				t.Error(err)
+			}
+			look()
+		})
 	}
 }

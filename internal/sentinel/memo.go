@@ -37,6 +37,10 @@ func (p *Pipeline) saveMemo(ctx context.Context, state health.State, memo audit.
 		*stored, w.Expires = memo, now.Add(p.Schedule.WithDefaults().KeepHistory)
 		return nil
 	})
+	p.warnUnstored(ctx, state, err)
+}
+
+func (p *Pipeline) warnUnstored(ctx context.Context, state health.State, err error) {
 	if err != nil && p.Log != nil {
 		p.Log.WarnContext(ctx, "the audit's memo was not stored, so the next full audit reads more", "location", state.Location, "error", err.Error())
 	}

@@ -39,6 +39,8 @@ type Pipeline struct {
 	// Enqueue queues a full audit. Without it, a write that looks dead is checked
 	// by a full audit at once, and any other waits for the next full run.
 	Enqueue func(context.Context, Job) error
+	// EnqueueLater queues a job for after a delay. Without it, each of a stream's events is audited.
+	EnqueueLater func(context.Context, Job, time.Duration) error
 
 	// The commands that an alert prints get Flags, or else name Stack and its Region.
 	Flags         alert.Flags
@@ -64,6 +66,8 @@ type Job struct {
 	// EventTime is the latest that the change behind the job can have happened.
 	// An audit that started after it has seen the change. Zero never skips.
 	EventTime time.Time
+	// MayWait says that nobody waits for the answer, so a stream's next audit can stand in for this one.
+	MayWait bool
 	// Redelivered says that the queue has handed this job out before.
 	Redelivered bool
 	RequestID   string
@@ -134,12 +138,10 @@ func (p *Pipeline) run(ctx context.Context, job Job) (Result, error) {
 		return Result{Report: failed(job, p.now(), storeFailure(err))}, err
 	}
 	var own audit.Outcome
-	result := Result{Skipped: seen(before, job, p.now())}
+	result := Result{Skipped: seen(before, job, p.now()) || resting(before, job, p.now())}
 	if !result.Skipped {
-		if job.Redelivered {
-			if before, result.Alerts, err = p.storeLost(ctx, job, before); err != nil {
-				return Result{Report: failed(job, p.now(), storeFailure(err))}, err
-			}
+		if before, result.Alerts, err = p.storeLost(ctx, job, before); err != nil {
+			return Result{Report: failed(job, p.now(), storeFailure(err))}, err
 		}
 		started := p.now()
 		own = p.auditToStore(ctx, job, before)

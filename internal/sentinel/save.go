@@ -25,8 +25,11 @@ func (p *Pipeline) save(ctx context.Context, job Job, outcome audit.Outcome, bef
 		NameGiven:   settings.TableName != "",
 		InCatalog:   settings.GlueTable != "",
 	}
-	schedule := p.Schedule.WithDefaults()
+	schedule, next := p.Schedule.WithDefaults(), p.queueNext(ctx, job, own)
 	return p.Store.Save(ctx, a, schedule, policy.Now, func(state *health.State) error {
+		if own.Depth == report.DepthTimeline {
+			state.NextAudit = next
+		}
 		f := followUp{state: state, settings: settings, schedule: schedule, now: policy.Now.UTC()}
 		unconfirmed := f.suspect()
 		policy.Unconfirmed = nil

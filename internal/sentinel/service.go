@@ -81,3 +81,12 @@ func Share(ctx context.Context, parts int, most time.Duration) time.Duration {
 	}
 	return most
 }
+
+// cacheBytes leaves nearly all of a small function's memory to the audit.
+func cacheBytes(auditBytes int64) int64 {
+	const most = 64 << 20
+	if auditBytes == 0 {
+		return most
+	}
+	return min(most, auditBytes/16)
+}

@@ -25,6 +25,9 @@ var ErrArchived = errors.New("the object is in an archive storage class and must
 // ErrGarbled means that a reply cannot be trusted to hold the object's bytes.
 var ErrGarbled = errors.New("storage gave a bad reply")
 
+// ErrStalled means that a request was given up because it made no progress.
+var ErrStalled = errors.New("the server stalled")
+
 // Tier says what it takes to read an object.
 type Tier uint8
 

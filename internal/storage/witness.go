@@ -42,12 +42,17 @@ func NewWitness(store Store) *Witness { return &Witness{Store: store, sizes: map
 // ListDir implements Store.
 func (w *Witness) ListDir(ctx context.Context, dir string) (Listing, error) {
 	listing, err := w.Store.ListDir(ctx, dir)
+	w.Expect(listing)
+	return listing, err
+}
+
+// Expect notes the sizes in a listing that was taken by other means.
+func (w *Witness) Expect(listing Listing) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, object := range listing.Objects {
 		w.sizes[object.Key] = object.Size
 	}
-	return listing, err
 }
 
 // Open implements Store.

@@ -70,13 +70,9 @@ func (b *bench) drain(ctx context.Context, aws *services, messages []string, var
 			}
 			defer f.stop()
 			for n := taken.Add(1); n <= int64(len(messages)); n = taken.Add(1) {
-				var result events.SQSEventResponse
-				used, err := f.invoke(events.SQSEvent{Records: []events.SQSMessage{{MessageId: "1", EventSource: "aws:sqs", Body: messages[n-1]}}}, &result)
+				used, err := f.deliver(events.SQSMessage{MessageId: "1", EventSource: "aws:sqs", Body: messages[n-1]})
 				if err != nil {
-					return err
-				}
-				if len(result.BatchItemFailures) > 0 {
-					return fmt.Errorf("the function gave back %s", messages[n-1])
+					return fmt.Errorf("%s: %w", messages[n-1], err)
 				}
 				workers[i] = usage{cpu: cpuTime(f.command.Process.Pid), peak: used.peak}
 			}

@@ -13,7 +13,7 @@ const root = "../.."
 
 // layers may import their own and earlier ones.
 var layers = [][]string{
-	{"report", "parallel", "expect"}, {"verdict", "habit"}, {"storage", "kv", "awsclient", "awstest", "fixture"}, {"config", "render", "lake"}, {"loss", "hudi"}, {"inflow"}, {"catalog"}, {"check"}, {"audit"},
+	{"report", "parallel", "memory", "expect"}, {"verdict", "habit"}, {"storage", "kv", "awsclient", "awstest", "fixture"}, {"config", "render", "lake"}, {"loss", "hudi"}, {"inflow"}, {"catalog"}, {"check"}, {"audit"},
 	{"health", "alert", "repair", "sweep", "undelete", "fleet"}, {"sentinel"}, {"trigger", "stack", "doctor"}, {"handler", "cli"},
 }
 

@@ -14,6 +14,7 @@ import (
 	"hudi-sentinel/internal/cli/screen"
 	"hudi-sentinel/internal/cli/usage"
 	"hudi-sentinel/internal/config"
+	"hudi-sentinel/internal/memory"
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/sentinel"
@@ -63,13 +64,12 @@ func (b *Batch) Check() error {
 	return nil
 }
 
-func (b *Batch) MemoryPerAudit(tables int) int64 {
-	return sentinel.LimitMemory(b.memoryMB, min(b.parallel, tables))
-}
+// LimitMemory applies --max-memory-mb, and returns what one listing may take.
+func (b *Batch) LimitMemory() int64 { return memory.Limit(b.memoryMB) }
 
 // limitRemedies name the flags behind the limits. The audit's own speak of the Lambda.
 var limitRemedies = map[report.FailureKind]string{
-	report.FailureMemoryLimit: "Audit it again with a higher --max-memory-mb, or by itself: tables audited together share that limit.",
+	report.FailureMemoryLimit: "Audit it again with a higher --max-memory-mb.",
 	report.FailureTimeLimit:   "Audit it again at full depth with a longer --timeout, or a higher --max-requests-per-second.",
 }
 
@@ -195,7 +195,7 @@ func (s *Session) printBatchEnd(tables []render.Standing, asList bool, command s
 // a hint if it holds none.
 func (s *Session) AuditAll(ctx context.Context, b *Batch, cfg *config.Config, tables []config.Settings, typed bool) error {
 	service := s.Reader()
-	service.MaxMemoryBytes = b.MemoryPerAudit(len(tables))
+	service.MaxMemoryBytes = b.LimitMemory()
 	shown := s.StartProgress(len(tables))
 	return s.RunBatch(ctx, b, tables, shown, func(i int) Outcome {
 		job := b.Job(tables[i])

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"hudi-sentinel/internal/hudi"
@@ -33,6 +34,8 @@ type Options struct {
 	TableType string
 	// Cache may be nil.
 	Cache *filecache.Cache
+	// Summaries, unless nil, stand in for the files that they describe, and gain those that are read.
+	Summaries Summaries
 }
 
 // History is a digest of the instants archived since Options.Since.
@@ -46,6 +49,9 @@ type History struct {
 	Strays []string
 	// Absent holds the keys that layout 2's version file or manifest names, and that do not exist.
 	Absent []string
+
+	// Summaries are those of Options.Summaries whose files exist, the oldest first.
+	Summaries []Summary
 
 	// Committed holds the action of each completed write.
 	Committed map[string]timeline.Action
@@ -105,12 +111,18 @@ func Read(ctx context.Context, store storage.Store, dir string, layout int, opts
 		h.newestCovered = "~" // after every instant: only a manifest shows that the newest file is not missing
 	}
 	unbroken := true
-	for _, file := range a.files {
+	for i, file := range a.files {
+		if err := a.ahead.fetch(ctx, a.files[i:], a.budget.left, opts.lacks); err != nil {
+			return nil, err
+		}
 		entries, err := a.digest(ctx, file, opts)
 		if isProblem(err) {
 			h.Problems = append(h.Problems, err)
 		} else if err != nil && !errors.Is(err, storage.ErrNotFound) {
 			return nil, err
+		}
+		if summary, found := opts.Summaries.find(file.Object); found {
+			h.Summaries = append(h.Summaries, summary)
 		}
 		unbroken = unbroken && err == nil && !file.beforeGap
 		for _, e := range entries {
@@ -130,6 +142,7 @@ func Read(ctx context.Context, store storage.Store, dir string, layout int, opts
 			delete(h.Retryable, target)
 		}
 	}
+	slices.Reverse(h.Summaries)
 	h.Complete = len(h.Problems) == 0
 	return h, nil
 }

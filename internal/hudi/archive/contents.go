@@ -79,7 +79,14 @@ func Cleans(ctx context.Context, store storage.Store, dir string, layout int, op
 // contents reads, of the files whose digest has a wanted instant, that instant's metadata.
 func (a *archive) contents(ctx context.Context, opts Options, want func(entry) bool, done func() bool, visit func(entry, content)) (complete bool, err error) {
 	complete = len(a.problems) == 0
-	for _, file := range a.files {
+	needed := func(f file) bool {
+		entries, known := opts.known(f)
+		return !known || slices.ContainsFunc(entries, want)
+	}
+	for i, file := range a.files {
+		if err := a.ahead.fetch(ctx, a.files[i:], a.budget.left, needed); err != nil {
+			return false, err
+		}
 		entries, err := a.digest(ctx, file, opts)
 		unread := 0
 		for _, e := range entries {

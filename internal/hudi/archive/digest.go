@@ -6,21 +6,35 @@ import "context"
 type digest struct {
 	since   string
 	entries []entry
-	bytes   int64
 }
 
-func (a *archive) digest(ctx context.Context, f file, opts Options) ([]entry, error) {
-	if cached, ok := opts.Cache.Get(f.Object).(digest); ok && cached.since <= opts.Since {
-		return cached.entries, a.budget.spend(cached.bytes)
+// known returns a file's entries if they need no reading.
+func (opts Options) known(f file) ([]entry, bool) {
+	if summary, found := opts.Summaries.find(f.Object); found {
+		return summary.entries(), true
 	}
-	entries, err := a.format.entries(ctx, f, opts.Since)
-	if err == nil {
+	cached, ok := opts.Cache.Get(f.Object).(digest)
+	return cached.entries, ok && cached.since <= opts.Since
+}
+
+func (opts Options) lacks(f file) bool {
+	_, known := opts.known(f)
+	return !known
+}
+
+func (a *archive) digest(ctx context.Context, f file, opts Options) (entries []entry, err error) {
+	entries, known := opts.known(f)
+	if known {
+		err = a.budget.spend(footprint(entries))
+	} else if entries, err = a.format.entries(ctx, f, opts.Since); err == nil {
 		since := opts.Since
 		if f.first == "" || since <= f.first {
 			since = "" // nothing was left out
 		}
-		d := digest{since, entries, footprint(entries)}
-		opts.Cache.Put(f.Object, d, d.bytes)
+		opts.Cache.Put(f.Object, digest{since, entries}, footprint(entries))
+	}
+	if _, has := opts.Summaries.find(f.Object); err == nil && a.ahead != nil && opts.Summaries != nil && !has {
+		opts.Summaries[f.Key] = summarise(f.Object, entries)
 	}
 	return entries, err
 }

@@ -61,6 +61,7 @@ type archive struct {
 	index
 	format layout
 	budget *budget
+	ahead  *readAhead // nil in layout 2, whose files are few
 }
 
 func open(ctx context.Context, store storage.Store, dir string, version int, opts Options) (*archive, error) {
@@ -70,7 +71,8 @@ func open(ctx context.Context, store storage.Store, dir string, version int, opt
 	a := &archive{budget: &budget{opts.MaxBytes, opts.MaxBytes}}
 	switch version {
 	case 1:
-		a.format = newLogArchive(store, a.budget)
+		a.ahead = &readAhead{Store: store}
+		a.format = newLogArchive(a.ahead, a.budget)
 	case 2:
 		a.format = &parquetArchive{store, a.budget}
 	default:

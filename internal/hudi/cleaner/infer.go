@@ -53,7 +53,7 @@ func Infer(l *ledger.Ledger, objects *inventory.Inventory) (Policy, bool) {
 	switch {
 	case name != policy.Name:
 	case policy.Name == KeepCommits:
-		value = commitsKept(l, clean.EarliestRetained, horizon)
+		value = commitsKept(l, l.Timeline.Commits(), clean.EarliestRetained, horizon)
 	case policy.Name == KeepHours:
 		value = hoursKept(l, clean.EarliestRetained, instant.Time)
 	case objects != nil:
@@ -68,14 +68,20 @@ func Infer(l *ledger.Ledger, objects *inventory.Inventory) (Policy, bool) {
 // firstCappingVersion is the table version that Hudi 1.2 writes, which can limit the commits that one clean takes.
 const firstCappingVersion = 9
 
-// BeforeCap returns the fewest commits that an active clean kept, on a table whose
+// BeforeCap returns the fewest commits that a recent clean kept, on a table whose
 // later cleans may have been capped and so kept more than the retention. Otherwise it is 0.
 func BeforeCap(l *ledger.Ledger) (fewest float64) {
 	if l.Properties.Version < firstCappingVersion {
 		return 0
 	}
-	for instant, clean := range l.Cleans {
-		kept := commitsKept(l, clean.EarliestRetained, cmp.Or(clean.LastCommit, instant))
+	const mostCleans = 200
+	cleans, commits := l.Timeline.Completed(timeline.ActionClean), l.Timeline.Commits()
+	for _, instant := range cleans[max(len(cleans)-mostCleans, 0):] {
+		clean := l.Cleans[instant.Time]
+		if clean == nil {
+			continue
+		}
+		kept := commitsKept(l, commits, clean.EarliestRetained, cmp.Or(clean.LastCommit, instant.Time))
 		if clean.Policy() == KeepCommits && kept > 0 && (fewest == 0 || kept < fewest) {
 			fewest = kept
 		}
@@ -96,12 +102,12 @@ func policyName(l *ledger.Ledger, last *timeline.Clean) string {
 	return ""
 }
 
-func commitsKept(l *ledger.Ledger, earliest, horizon string) float64 {
-	if earliest < l.Timeline.Start() {
+func commitsKept(l *ledger.Ledger, commits []timeline.Instant, earliest, horizon string) float64 {
+	if earliest < l.Timeline.Start() || l.Timeline.Skimmed() && !l.Timeline.Shows(earliest) {
 		return 0
 	}
 	kept := 0.0
-	for _, commit := range l.Timeline.Commits() {
+	for _, commit := range commits {
 		if earliest <= commit.Time && commit.Time <= horizon {
 			kept++
 		}
@@ -116,7 +122,7 @@ func hoursKept(l *ledger.Ledger, earliest, cleanTime string) float64 {
 	}))
 	from, fromOK := timeline.Date(outside.Time, time.UTC)
 	to, toOK := timeline.Date(cleanTime, time.UTC)
-	if !found || !fromOK || !toOK {
+	if !found || l.Timeline.Skimmed() || !fromOK || !toOK {
 		return 0
 	}
 	return math.Floor(to.Sub(from).Hours())

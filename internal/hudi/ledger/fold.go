@@ -118,7 +118,7 @@ func (l *Ledger) foldClean(instant timeline.Instant, clean *timeline.Clean) {
 
 func (l *Ledger) noteBuiltOn(earlier, later string) {
 	write, active := l.Timeline.Write(earlier)
-	if earlier != later && hudi.IsDigits(earlier) && (active && !write.Done() || !active && earlier > l.Timeline.Start()) {
+	if earlier != later && hudi.IsDigits(earlier) && (active && !write.Done() || !active && l.Timeline.Shows(earlier)) {
 		l.BuiltOn[earlier] = max(l.BuiltOn[earlier], later)
 	}
 }

@@ -13,15 +13,16 @@ import (
 	"hudi-sentinel/internal/storage/inventory"
 )
 
-// maxLogsOpened bounds the requests spent on finding out who wrote a log.
-const maxLogsOpened = 200
+// MaxLogsOpened bounds the requests spent on finding out who wrote a log.
+const MaxLogsOpened = 200
 
 // ReadData adds each instant's data files to signs, which is keyed by instant.
 // It returns the writer of each log that it had to open.
 //
 // Before Hudi 1.0 a log's name does not say who wrote it. The newest logs that
 // no commit names are opened; any other counts for every write that could own it.
-func ReadData(ctx context.Context, store storage.Store, objects *inventory.Inventory, l *ledger.Ledger, signs map[string]*Signs) (map[string]string, error) {
+// committed is true of a log whose commit the ledger lacks.
+func ReadData(ctx context.Context, store storage.Store, objects *inventory.Inventory, l *ledger.Ledger, signs map[string]*Signs, committed func(storage.Object) bool) (map[string]string, error) {
 	appenders := l.Timeline.Filter(func(i timeline.Instant) bool {
 		appends := i.Action.CompletesAs() == timeline.ActionDeltaCommit || i.Action == timeline.ActionRollback
 		return appends && !i.Done() && signs[i.Time] != nil && l.Properties.Version < hudi.Version1x
@@ -39,13 +40,13 @@ func ReadData(ctx context.Context, store storage.Store, objects *inventory.Inven
 			written, named := l.Written.Get(object.Key)
 			if of := signs[file.Instant]; of != nil && !named && (!sliceLog || l.Owner(object.Key, file) == ledger.Pending) {
 				of.Data.Add(object)
-			} else if sliceLog && (!named || object.Size > written.Size) && len(begunBy(appenders, object.ModTime)) > 0 {
+			} else if sliceLog && (!named || object.Size > written.Size) && len(begunBy(appenders, object.ModTime)) > 0 && (named || !committed(object)) {
 				unclaimed = append(unclaimed, object)
 			}
 		}
 	}
 	slices.SortFunc(unclaimed, func(a, b storage.Object) int { return b.ModTime.Compare(a.ModTime) })
-	ends, err := probe.Prober{Store: store}.Ends(ctx, unclaimed[:min(len(unclaimed), maxLogsOpened)])
+	ends, err := probe.Prober{Store: store}.Ends(ctx, unclaimed[:min(len(unclaimed), MaxLogsOpened)])
 	if err != nil {
 		return nil, err
 	}

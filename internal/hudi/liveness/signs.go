@@ -4,6 +4,7 @@ package liveness
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"strings"
@@ -67,16 +68,22 @@ func ReadHeartbeats(ctx context.Context, store storage.Store, signs map[string]*
 	return nil
 }
 
-// ReadMarkers returns the trace of an instant's markers, direct or batched.
-func ReadMarkers(ctx context.Context, store storage.Store, instant string) (Trace, error) {
+// ReadMarkers returns the trace of an instant's markers, direct or batched. A large write has
+// many pages of them, so it stops after the first page with one that is newer than cutoff.
+func ReadMarkers(ctx context.Context, store storage.Store, instant string, cutoff time.Time) (Trace, error) {
+	const page = 1000
 	var markers Trace
+	seen, errAlive := 0, errors.New("the write is alive")
 	err := store.List(ctx, hudi.MarkerDir+instant+"/", func(object storage.Object) error {
 		if !strings.HasSuffix(object.Key, ".crc") {
 			markers.Add(object)
 		}
+		if seen++; seen%page == 0 && markers.Newest.ModTime.After(cutoff) {
+			return errAlive
+		}
 		return nil
 	})
-	if err != nil {
+	if err != nil && !errors.Is(err, errAlive) {
 		return Trace{}, fmt.Errorf("list the markers of %s: %w", instant, err)
 	}
 	return markers, nil

@@ -23,6 +23,7 @@ type Timeline struct {
 	cache  *filecache.Cache
 	writes map[string]int // requested time to index, of the instants that write data
 	start  string
+	part   Part
 }
 
 // Load lists the timeline in dir, such as Properties.TimelineDir. cache may be nil.

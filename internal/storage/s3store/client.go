@@ -2,6 +2,7 @@ package s3store
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 	"net/http"
 	"sync"
@@ -14,12 +15,15 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	smithyendpoints "github.com/aws/smithy-go/endpoints"
 	"github.com/aws/smithy-go/middleware"
+
+	"hudi-sentinel/internal/storage"
+	"hudi-sentinel/internal/storage/stall"
 )
 
 const (
-	maxConnections     = 256 // a Lambda function has 1,024 file descriptors
-	readTimeout        = 60 * time.Second
-	maxAttempts        = 6 // over at least 1.5 seconds, which outlasts a burst of errors
+	maxConnections     = 256              // a Lambda function has 1,024 file descriptors
+	readTimeout        = 60 * time.Second // for writes; package stall watches reads
+	maxAttempts        = 6                // over at least 1.5 seconds, which outlasts a burst of errors
 	maxSlowDownRetries = 9
 )
 
@@ -37,9 +41,9 @@ func NewClient(cfg aws.Config, endpoint string) *s3.Client {
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
 		if client, ok := o.HTTPClient.(*awshttp.BuildableClient); ok {
 			// Frozen, or every client that Paced derives would get a connection pool of its own.
-			o.HTTPClient = client.WithReadTimeout(readTimeout).WithTransportOptions(func(t *http.Transport) {
+			o.HTTPClient = stall.Guard(client.WithReadTimeout(readTimeout).WithTransportOptions(func(t *http.Transport) {
 				t.MaxConnsPerHost, t.MaxIdleConnsPerHost, t.MaxIdleConns = maxConnections, maxConnections, maxConnections
-			}).Freeze()
+			}).Freeze().Do)
 		}
 		o.RetryMaxAttempts = 0
 		o.Retryer = retry.NewStandard(func(r *retry.StandardOptions) {
@@ -54,7 +58,7 @@ func NewClient(cfg aws.Config, endpoint string) *s3.Client {
 
 // backoff is patient with a busy server and gives up soon on a broken one.
 func backoff(attempt int, err error) (time.Duration, error) {
-	if attempt >= maxAttempts && !isSlowDown(err) {
+	if attempt >= maxAttempts && !isSlowDown(err) || attempt > 1 && errors.Is(err, storage.ErrStalled) {
 		return 0, err
 	}
 	ceiling := min(50*time.Millisecond<<attempt, 10*time.Second)

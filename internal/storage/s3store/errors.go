@@ -46,6 +46,12 @@ func explainNeeding(actions string, err error) error {
 		return context.Canceled
 	case errors.Is(err, errNotListing):
 		return errNotListing
+	case errors.Is(err, storage.ErrStalled):
+		stalled := err
+		for cause := err; errors.Is(cause, storage.ErrStalled) && errors.Unwrap(cause) != nil; cause = errors.Unwrap(cause) {
+			stalled = cause // without the SDK's words around it
+		}
+		return stalled
 	case errors.As(err, &unsent):
 		return &explained{"cannot reach the server: " + rootCause(unsent).Error(), []error{err}}
 	case !errors.As(err, &answer):

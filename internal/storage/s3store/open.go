@@ -95,7 +95,9 @@ func (d *download) Read(p []byte) (int, error) {
 		return n, err
 	}
 	if d.resumes < maxResumes && d.etag != nil && d.ctx.Err() == nil {
-		d.resumes++
+		if d.resumes++; errors.Is(err, storage.ErrStalled) {
+			d.resumes = maxResumes
+		}
 		_ = d.body.Close()
 		if d.request() == nil {
 			return n, nil
@@ -108,6 +110,9 @@ func (d *download) Read(p []byte) (int, error) {
 // io.ErrUnexpectedEOF for a truncated file and report damage.
 func (d *download) broken(err error) error {
 	if err := d.ctx.Err(); err != nil {
+		return err
+	}
+	if errors.Is(err, storage.ErrStalled) {
 		return err
 	}
 	return fmt.Errorf("%w: the download broke off: %s", storage.ErrGarbled, err.Error())

@@ -4,6 +4,7 @@ package queue
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"time"
@@ -45,9 +46,18 @@ func (q *Queue) Send(ctx context.Context, bodies []string) error {
 	var calls errgroup.Group
 	calls.SetLimit(callsAtOnce)
 	for batch := range slices.Chunk(bodies, messagesPerCall) {
-		calls.Go(func() error { return q.sendBatch(ctx, batch) })
+		calls.Go(func() error { return q.sendBatch(ctx, batch, 0) })
 	}
-	if err := calls.Wait(); err != nil {
+	return explain(calls.Wait())
+}
+
+// SendLater queues a message that is handed out after a delay of at most 15 minutes.
+func (q *Queue) SendLater(ctx context.Context, body string, delay time.Duration) error {
+	return explain(q.sendBatch(ctx, []string{body}, int32(math.Ceil(delay.Seconds()))))
+}
+
+func explain(err error) error {
+	if err != nil {
 		return fmt.Errorf("send to the schedule's queue: %w", err)
 	}
 	return nil
@@ -55,10 +65,10 @@ func (q *Queue) Send(ctx context.Context, bodies []string) error {
 
 // sendBatch repeats the entries that fail within a call that succeeds, which
 // the SDK does not.
-func (q *Queue) sendBatch(ctx context.Context, bodies []string) error {
+func (q *Queue) sendBatch(ctx context.Context, bodies []string, delaySeconds int32) error {
 	entries := make([]types.SendMessageBatchRequestEntry, len(bodies))
 	for i := range bodies {
-		entries[i] = types.SendMessageBatchRequestEntry{Id: new(strconv.Itoa(i)), MessageBody: &bodies[i]}
+		entries[i] = types.SendMessageBatchRequestEntry{Id: new(strconv.Itoa(i)), MessageBody: &bodies[i], DelaySeconds: delaySeconds}
 	}
 	for attempt := 1; ; attempt++ {
 		result, err := q.client.SendMessageBatch(ctx, &sqs.SendMessageBatchInput{QueueUrl: &q.url, Entries: entries})

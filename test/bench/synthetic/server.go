@@ -19,8 +19,8 @@ const Bucket = "bench"
 type Server struct {
 	// Each answer is held back until its latency has passed.
 	ListLatency, GetLatency time.Duration
-	// Lists and Gets count the requests so far.
-	Lists, Gets atomic.Int64
+	// Lists and Gets count the requests so far, and Bytes the sizes of the objects that were asked for.
+	Lists, Gets, Bytes atomic.Int64
 
 	mu     sync.RWMutex
 	mounts []mount // by prefix
@@ -61,6 +61,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			refuse(w, http.StatusNotFound, "NoSuchKey")
 			return
 		}
+		s.Bytes.Add(int64(len(file.Data)))
 		w.Header().Set("ETag", `"0"`)
 		w.Header().Set("Content-Type", "application/octet-stream")
 		http.ServeContent(w, r, "", file.ModTime, bytes.NewReader(file.Data))

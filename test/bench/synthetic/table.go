@@ -31,6 +31,45 @@ type File struct {
 	ModTime time.Time
 }
 
+// Pattern is a file whose content is made when it is asked for. Without Make it has none.
+type Pattern struct {
+	Size    int64
+	ModTime time.Time
+	Make    func() []byte
+}
+
+// Patterns is a Table of those.
+type Patterns struct {
+	keys  []string
+	files map[string]Pattern
+}
+
+// After implements Table.
+func (p *Patterns) After(key string) iter.Seq[Entry] {
+	return entriesAfter(p.keys, key, func(key string) (int64, time.Time) { return p.files[key].Size, p.files[key].ModTime })
+}
+
+// Get implements Table.
+func (p *Patterns) Get(key string) (File, bool) {
+	file := p.files[key]
+	if file.Make == nil {
+		return File{}, false
+	}
+	return File{file.Make(), file.ModTime}, true
+}
+
+func entriesAfter(keys []string, after string, stat func(key string) (int64, time.Time)) iter.Seq[Entry] {
+	return func(yield func(Entry) bool) {
+		var buffer []byte
+		for _, key := range keys[sort.Search(len(keys), func(i int) bool { return keys[i] > after }):] {
+			size, modified := stat(key)
+			if buffer = append(buffer[:0], key...); !yield(Entry{buffer, size, modified}) {
+				return
+			}
+		}
+	}
+}
+
 // Stored is a Table that is held in memory.
 type Stored struct {
 	keys  []string
@@ -44,15 +83,7 @@ func NewStored(files map[string]File) *Stored {
 
 // After implements Table.
 func (s *Stored) After(key string) iter.Seq[Entry] {
-	return func(yield func(Entry) bool) {
-		var buffer []byte
-		for _, key := range s.keys[sort.Search(len(s.keys), func(i int) bool { return s.keys[i] > key }):] {
-			file := s.files[key]
-			if buffer = append(buffer[:0], key...); !yield(Entry{buffer, int64(len(file.Data)), file.ModTime}) {
-				return
-			}
-		}
-	}
+	return entriesAfter(s.keys, key, func(key string) (int64, time.Time) { return int64(len(s.files[key].Data)), s.files[key].ModTime })
 }
 
 // Get implements Table.

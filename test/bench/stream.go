@@ -1,0 +1,88 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/aws/aws-lambda-go/events"
+
+	"hudi-sentinel/internal/report"
+	"hudi-sentinel/test/bench/synthetic"
+)
+
+// A stream's month: a commit and a clean each minute, and an audit every 170 seconds.
+// Each commit's events and each of the schedule's jobs is an invocation that audits nothing.
+const (
+	streamCommits = 30 * 24 * 60
+	streamAudits  = streamCommits * 60 / 170
+	streamSkips   = streamCommits + 30*96
+)
+
+// streams prices a month of a stream from one warm invocation of each kind.
+func (b *bench) streams(ctx context.Context) error {
+	heading("A stream's monthly cost", "", "S3", "Lambda", "DynamoDB", "SQS and logs", "Total")
+	var details []string
+	for _, c := range []struct {
+		name   string
+		active int
+	}{{"Archived as usual", 25}, {"Stuck at 100,000 instants", 50_000}} {
+		// Between two full audits there are 240 commits, and between two others 3.
+		w := synthetic.Workload{Version: 9, Commits: max(c.active, 500), Files: 4, Every: time.Minute, Metadata: true}
+		w.Start = time.Now().Add(-time.Duration(w.Commits+243) * time.Minute)
+		costs, err := b.streamCosts(ctx, w, c.active == 25)
+		if err != nil {
+			return err
+		}
+		cells, month := []any{c.name}, [4]float64{}
+		for i := range month {
+			month[i] = fullAudits*costs[0].dollars()[i] + streamAudits*costs[1].dollars()[i] + streamSkips*costs[2].dollars()[i]
+			cells = append(cells, fmt.Sprintf("$%.2f", month[i]))
+		}
+		row(append(cells, fmt.Sprintf("$%.2f", sum(month)))...)
+		for i, kind := range []string{"full audit", "timeline audit", "event that waits"} {
+			details = append(details, fmt.Sprintf("%s, one %s: %s requests, %s, %d read and %d write units, %d bytes of log.",
+				c.name, kind, costs[i].requests(), millis(costs[i].wall), costs[i].readUnits, costs[i].writeUnits, costs[i].logBytes))
+		}
+	}
+	for _, line := range details {
+		fmt.Printf("\n%s", line)
+	}
+	fmt.Println()
+	return nil
+}
+
+// streamCosts returns those of a full audit, a timeline audit and an event that is left to the next one.
+func (b *bench) streamCosts(ctx context.Context, w synthetic.Workload, archives bool) ([]auditCost, error) {
+	aws := startServices()
+	defer aws.server.Close()
+	f, err := b.startFunction(ctx, aws, defaultMemoryMB)
+	if err != nil {
+		return nil, err
+	}
+	defer f.stop()
+	request := func(depth report.Depth) events.SQSMessage {
+		return events.SQSMessage{MessageId: "1", EventSource: "aws:sqs", Body: fmt.Sprintf(`{"location":"s3://%s/stream","depth":%q}`, synthetic.Bucket, depth)}
+	}
+	var costs []auditCost
+	for i, commits := range []int{0, 240, 3, 0} {
+		if w.Commits += commits; archives {
+			w.Archived = w.Commits - 25
+		}
+		b.s3.Mount("stream", w.Table("stream"))
+		message := request([]report.Depth{report.DepthFull, report.DepthFull, report.DepthTimeline, ""}[i])
+		if i == 3 {
+			time.Sleep(3 * time.Second) // so that the last audit has not seen the event
+			message = commitEvent("stream")
+		}
+		aws.take()
+		used, err := f.deliver(message)
+		if err != nil {
+			return nil, err
+		}
+		time.Sleep(20 * time.Millisecond) // for the log to come through its pipe
+		billed, _ := aws.take()
+		costs = append(costs, auditCost{used, billed})
+	}
+	return costs[1:], nil
+}
