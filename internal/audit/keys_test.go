@@ -109,7 +109,7 @@ func TestACureOfDuplicatesIsSeenAtOnceAlthoughOtherFilesWouldTakeTheBudget(t *te
 	k.allow(4)
 	k.settings.UniqueKeys = config.UniqueAuto
 	r, _ := k.scheduled(nil)
-	equal(t, "files read beside the keys", k.expect(r, report.StatusHealthy).Verified.Files, 2)
+	equal(t, "the budget ran out", k.expect(r, report.StatusHealthy).Verified.UnreadFiles > 0, true)
 }
 
 func TestDuplicatesOutlastTheCureOfAnotherPartition(t *testing.T) {
