@@ -3,6 +3,7 @@ package dynamo
 import (
 	"errors"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
@@ -12,9 +13,9 @@ import (
 
 // An emulator has no overlapping transactions, so these reasons are staged.
 func TestOnlyContentionIsALostRace(t *testing.T) {
-	for code, want := range map[string]bool{"ConditionalCheckFailed": true, "TransactionConflict": true, "ThrottlingError": true, "ValidationError": false} {
+	for code, want := range map[string]time.Duration{"ConditionalCheckFailed": maxPause, "TransactionConflict": maxPause, "ThrottlingError": time.Second, "ValidationError": 0} {
 		err := &types.TransactionCanceledException{CancellationReasons: []types.CancellationReason{{Code: aws.String("None")}, {Code: &code}}}
-		if got := lostRace(err); got != want {
+		if got := pauseAfter(err); got != want {
 			t.Errorf("%s: %v", code, got)
 		}
 	}

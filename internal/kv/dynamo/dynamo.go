@@ -21,6 +21,8 @@ const (
 	indexName = "by_kind"
 	// maxPause parts writers that would otherwise collide again.
 	maxPause = 80 * time.Millisecond
+	// maxThrottledPause lets a partition's capacity, which is counted by the second, fill again.
+	maxThrottledPause = time.Second
 )
 
 // Backend is a kv.Backend in DynamoDB. It needs the actions GetItem, PutItem
@@ -62,11 +64,12 @@ func (b *Backend) Commit(ctx context.Context, _ time.Time, items ...kv.Item) err
 		writes[i].Put = put
 	}
 	_, err := b.client.TransactWriteItems(ctx, &dynamodb.TransactWriteItemsInput{TransactItems: writes})
-	if !lostRace(err) {
+	pause := pauseAfter(err)
+	if pause == 0 {
 		return b.failed(err)
 	}
 	select {
-	case <-time.After(rand.N(maxPause)): //nolint:gosec // Jitter needs no secrecy.
+	case <-time.After(rand.N(pause)): //nolint:gosec // Jitter needs no secrecy.
 		return kv.ErrConflict
 	case <-ctx.Done():
 		return ctx.Err()
@@ -90,19 +93,25 @@ func (b *Backend) put(item kv.Item) (*types.Put, error) {
 	return put, nil
 }
 
-// lostRace includes throttling inside a transaction, which the SDK does not retry.
-func lostRace(err error) bool {
+// pauseAfter is the longest wait before another attempt, or 0 if there is to be none. That is
+// for a lost race, and for throttling inside a transaction, which the SDK does not retry.
+func pauseAfter(err error) (pause time.Duration) {
 	var cancelled *types.TransactionCanceledException
 	if !errors.As(err, &cancelled) {
-		return false
+		return 0
+	}
+	if strings.Contains(cancelled.ErrorMessage(), "ConditionalCheckFailed") {
+		pause = maxPause
 	}
 	for _, reason := range cancelled.CancellationReasons {
 		switch aws.ToString(reason.Code) {
-		case "ConditionalCheckFailed", "TransactionConflict", "ThrottlingError", "ProvisionedThroughputExceeded":
-			return true
+		case "ConditionalCheckFailed", "TransactionConflict":
+			pause = maxPause
+		case "ThrottlingError", "ProvisionedThroughputExceeded":
+			return maxThrottledPause
 		}
 	}
-	return strings.Contains(cancelled.ErrorMessage(), "ConditionalCheckFailed")
+	return pause
 }
 
 // Query implements kv.Backend.
