@@ -28,16 +28,21 @@ func (c *Catalog) HudiTables(ctx context.Context, catalogID, database string) ([
 		input.CatalogId = &catalogID
 	}
 	var tables []fleet.CatalogTable
+	empty := true
 	for pages := glue.NewGetTablesPaginator(c.client, input); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return tables, fmt.Errorf("list its tables: %w", err)
 		}
+		empty = empty && len(page.TableList) == 0
 		for _, table := range page.TableList {
 			if isHudi(table) {
 				tables = append(tables, fleet.CatalogTable{Name: aws.ToString(table.Name), Location: location(table)})
 			}
 		}
+	}
+	if empty { // Lake Formation leaves out what it has not granted, and gives no error
+		return nil, fmt.Errorf("%w, or Lake Formation grants DESCRIBE on none of its tables", fleet.ErrEmpty)
 	}
 	return tables, nil
 }

@@ -23,6 +23,9 @@ func TestOnlyHudiTablesAreTakenFromTheCatalog(t *testing.T) {
 	if _, err := client.CreateDatabase(t.Context(), &glue.CreateDatabaseInput{DatabaseInput: &types.DatabaseInput{Name: &database}}); err != nil {
 		t.Fatal(err)
 	}
+	if _, err := New(cfg).HudiTables(t.Context(), "", database); !errors.Is(err, fleet.ErrEmpty) {
+		t.Errorf("a database that shows no table gave %v", err)
+	}
 	const parquet = "org.apache.hadoop.hive.ql.io.parquet.MapredParquetInputFormat"
 	bySpark := stored("s3://lake/db/b-__PLACEHOLDER__", parquet)
 	bySpark.SerdeInfo = &types.SerDeInfo{Parameters: map[string]string{"path": "s3://lake/b"}}
