@@ -57,7 +57,7 @@ func wire(ctx context.Context) (*handler.Handler, error) {
 	// Pages leave from the outbox, in order. Through the topic, a resolve could overtake its trigger.
 	if secret := os.Getenv("HUDI_SENTINEL_PAGERDUTY_SECRET_ARN"); secret != "" {
 		client := webhook.New(awsclient.SecretReader(aws, secret), slog.New(slog.NewJSONHandler(os.Stdout, nil)))
-		outlets = append(outlets, alert.Outlet{Name: alert.Pager, Publisher: pagerduty.Publisher{Client: client, Stack: d.StackName, Identity: d.TopicARN}})
+		outlets = append(outlets, alert.Outlet{Name: alert.Pager, Publisher: pagerduty.Publisher{Client: client, Stack: d.StackName, Identity: d.HealthTable}})
 	}
 	return handler.New(handler.Dependencies{
 		Deployment:     d,

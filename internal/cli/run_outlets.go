@@ -46,7 +46,7 @@ func (a *app) ownOutlets(ctx context.Context) (outlets []alert.Outlet) {
 		return client
 	}
 	if client := connect(session.PagerDutyKey, pagerduty.Service); client != nil {
-		outlets = append(outlets, alert.Outlet{Name: alert.Pager, Publisher: pagerduty.Publisher{Client: client, URL: a.Variable(session.PagerDutyURL)}})
+		outlets = append(outlets, alert.Outlet{Name: alert.Pager, Publisher: pagerduty.Publisher{Client: client, URL: a.Variable(session.PagerDutyURL), Identity: a.Target.HealthTable}})
 	}
 	if client := connect(session.SlackWebhook, slack.Service); client != nil {
 		outlets = append(outlets, alert.Outlet{Name: alert.Slack, Publisher: slack.Publisher{Client: client}, Turns: &sync.Mutex{}})

@@ -37,7 +37,7 @@ type Publisher struct {
 	URL string
 	// Stack, if set, is named in each incident.
 	Stack string
-	// Identity, if set, is something that no other stack has, in any account or region.
+	// Identity, if set, names the store that knows which incidents are open. A stack's name would not do: other accounts have it too.
 	Identity string
 }
 
