@@ -2,18 +2,21 @@ AWSTemplateFormatVersion: "2010-09-09"
 Transform: AWS::Serverless-2016-10-31
 Description: hudi-sentinel audits Apache Hudi tables from S3, alerts, and starts repairs.
 
+Metadata:
+  cfn-lint: {config: {ignore_checks: [W1033]}} # a rule refuses an empty VpcSecurityGroupIds
+
 Parameters:
   # What to watch
 
   Scope:
     Type: String
     Description: >-
-      Up to six entries of bucket or bucket/prefix, separated by commas. The stack can read
+      Up to twelve entries of bucket or bucket/prefix, separated by commas. The stack can read
       nothing else. With no other source of tables, every table below them is audited.
-    AllowedPattern: '^(?!.*,$)([a-z0-9][a-z0-9.-]{1,61}[a-z0-9](/[A-Za-z0-9_.=@+-]+){0,5}(,|$)){1,6}$'
+    AllowedPattern: '^(?!.*,$)([a-z0-9][a-z0-9.-]{1,61}[a-z0-9](/[A-Za-z0-9_.=@+-]+){0,5}(,|$)){1,12}$'
     MaxLength: 600
     ConstraintDescription: >-
-      must be up to six of bucket or bucket/prefix, separated by commas, without s3://, spaces or
+      must be up to twelve of bucket or bucket/prefix, separated by commas, without s3://, spaces or
       a trailing slash. A prefix has at most five folders, made of letters, digits and _.=@+-
       (for any other, name a folder above it)
   Tables:
@@ -42,7 +45,7 @@ Parameters:
   LakeKmsKeyArns:
     Type: CommaDelimitedList
     Default: ""
-    Description: ARNs of the KMS keys (not aliases) that encrypt the tables, the config file or the repair script.
+    Description: ARNs of the KMS keys (not aliases) that encrypt the tables, the config file, the repair script, the Glue catalog or the writers' lock table.
     AllowedPattern: '^(arn:[^:]+:kms:[^:]+:[^:]+:key/.+)?$'
     ConstraintDescription: must be ARNs of keys, not aliases
   TableRoleArns:
@@ -61,6 +64,42 @@ Parameters:
     Description: State machines that the config file names as rollback_state_machine_arn.
     AllowedPattern: '^(arn:[^:]+:states:[^:]+:[^:]+:stateMachine:[^:]+)?$'
     ConstraintDescription: must be ARNs of state machines, without a version or alias
+
+  # The account's rules
+
+  PermissionsBoundaryArn:
+    Type: String
+    Default: ""
+    Description: A policy to set as the permissions boundary of every role.
+    AllowedPattern: '^(arn:[^:]+:iam::[^:]+:policy/.+)?$'
+    ConstraintDescription: must be empty or a policy's ARN
+  VpcSubnetIds:
+    Type: String
+    Default: ""
+    Description: Private subnets for every function, separated by commas. They must reach AWS's services.
+    AllowedPattern: '^(subnet-[0-9a-f]+(,subnet-[0-9a-f]+)*)?$'
+    ConstraintDescription: must be ids of subnets, separated by commas
+  VpcSecurityGroupIds:
+    Type: String
+    Default: ""
+    Description: The functions' security groups in those subnets, separated by commas.
+    AllowedPattern: '^(sg-[0-9a-f]+(,sg-[0-9a-f]+)*)?$'
+    ConstraintDescription: must be ids of security groups, separated by commas
+
+  # The health table
+
+  ExistingHealthTable:
+    Type: String
+    Default: ""
+    Description: The name of a health table to carry on from, which an earlier stack left or a backup restored. Empty makes one.
+    AllowedPattern: '^([A-Za-z0-9_.-]{3,255})?$'
+    ConstraintDescription: must be empty or a table's name, not its ARN
+  GatePrincipalArns:
+    Type: CommaDelimitedList
+    Default: ""
+    Description: Roles in other accounts whose gates may read the health table that the stack makes.
+    AllowedPattern: '^(arn:[^:]+:iam::[0-9]{12}:[^*]+)?$'
+    ConstraintDescription: must be ARNs of roles or accounts, without wildcards
 
   # Alerts and the webhook
 
@@ -261,8 +300,8 @@ Parameters:
     Description: How long S3 events gather, so that a burst costs one audit.
   MaxConcurrentAudits:
     Type: Number
-    Default: 50
-    AllowedValues: [2, 10, 50, 200, 1000]
+    Default: 4 # a new account may run only ten functions at once
+    AllowedValues: [2, 4, 10, 50, 200, 1000]
     Description: Invocations that each of the two queues may have at once.
   MemoryMb:
     Type: Number
@@ -302,10 +341,15 @@ Rules:
     Assertions:
       - Assert: !Not [!Equals [!Ref EmrApplicationId, ""]]
         AssertDescription: RepairEngine emr-serverless needs EmrApplicationId.
+  SubnetsNeedSecurityGroups:
+    RuleCondition: !Not [!Equals [!Ref VpcSubnetIds, ""]]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref VpcSecurityGroupIds, ""]]
+        AssertDescription: VpcSubnetIds needs VpcSecurityGroupIds.
 
 # A Ref gives a string, which MiniStack cannot take as a concurrency.
 Mappings:
-  Numbers: {"2": {Value: 2}, "10": {Value: 10}, "50": {Value: 50}, "200": {Value: 200}, "1000": {Value: 1000}}
+  Numbers: {"2": {Value: 2}, "4": {Value: 4}, "10": {Value: 10}, "50": {Value: 50}, "200": {Value: 200}, "1000": {Value: 1000}}
 
 Conditions:
   HasConfig: !Not [!Equals [!Ref ConfigUri, ""]]
@@ -320,6 +364,10 @@ Conditions:
   HasCredentialsSecrets: !Not [!Equals [!Select [0, !Ref CredentialsSecretArns], ""]]
   HasOwnStateMachine: !Not [!Equals [!Ref RollbackStateMachineArn, ""]]
   HasTableStateMachines: !Not [!Equals [!Select [0, !Ref TableStateMachineArns], ""]]
+  HasBoundary: !Not [!Equals [!Ref PermissionsBoundaryArn, ""]]
+  InVpc: !Not [!Equals [!Ref VpcSubnetIds, ""]]
+  MakesHealthTable: !Equals [!Ref ExistingHealthTable, ""]
+  HasGatePrincipals: !Not [!Equals [!Select [0, !Ref GatePrincipalArns], ""]]
   HasEmail: !Not [!Equals [!Ref AlertEmail, ""]]
   HasSlack: !Not [!Equals [!Ref SlackSecretArn, ""]]
   HasPagerDuty: !Not [!Equals [!Ref PagerDutySecretArn, ""]]
@@ -342,6 +390,11 @@ Globals:
     Architectures: [!Ref Architecture]
     MemorySize: !Ref MemoryMb
     Timeout: 900
+    VpcConfig: !If
+      - InVpc
+      - SubnetIds: !Split [",", !Ref VpcSubnetIds]
+        SecurityGroupIds: !Split [",", !Ref VpcSecurityGroupIds]
+      - !Ref AWS::NoValue
     Environment:
       Variables:
         HUDI_SENTINEL_STACK_NAME: !Ref AWS::StackName
@@ -367,81 +420,153 @@ Resources:
             Resource: !Split [",", !Join ["", ["arn:*:s3:::", !Join [",arn:*:s3:::", !Split [",", !Ref Scope]]]]]
           # A bucket and its prefix must stay together, so that lake/orders lists
           # neither lake/orders_v2 nor other/orders. Fn::ForEach would say this once,
-          # but it crashes a default `sam build`. So six statements follow that differ
+          # but it crashes a default `sam build`. So twelve statements follow that differ
           # only in which entry they select; an unused one gets the impossible bucket _.
           # Each joins its entry's five folders, padded with slashes, and cuts at "//".
           # BEGIN generated listing
           - Effect: Allow
             Action: s3:ListBucket
-            Resource: !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [0, !Split [",", !Sub "${Scope},_,_,_,_,_"]]]]]]
+            Resource: !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [0, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
             Condition:
               StringLike:
                 s3:prefix: !Join ["", [!Select [0, !Split [//, !Join [/, [
-                  !Select [1, !Split [/, !Join ["", [!Select [0, !Split [",", !Sub "${Scope},,,,,"]], /////]]]],
-                  !Select [2, !Split [/, !Join ["", [!Select [0, !Split [",", !Sub "${Scope},,,,,"]], /////]]]],
-                  !Select [3, !Split [/, !Join ["", [!Select [0, !Split [",", !Sub "${Scope},,,,,"]], /////]]]],
-                  !Select [4, !Split [/, !Join ["", [!Select [0, !Split [",", !Sub "${Scope},,,,,"]], /////]]]],
-                  !Select [5, !Split [/, !Join ["", [!Select [0, !Split [",", !Sub "${Scope},,,,,"]], /////]]]],
+                  !Select [1, !Split [/, !Join ["", [!Select [0, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [2, !Split [/, !Join ["", [!Select [0, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [3, !Split [/, !Join ["", [!Select [0, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [4, !Split [/, !Join ["", [!Select [0, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [5, !Split [/, !Join ["", [!Select [0, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
                   /]]]], /*]]
           - Effect: Allow
             Action: s3:ListBucket
-            Resource: !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [1, !Split [",", !Sub "${Scope},_,_,_,_,_"]]]]]]
+            Resource: !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [1, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
             Condition:
               StringLike:
                 s3:prefix: !Join ["", [!Select [0, !Split [//, !Join [/, [
-                  !Select [1, !Split [/, !Join ["", [!Select [1, !Split [",", !Sub "${Scope},,,,,"]], /////]]]],
-                  !Select [2, !Split [/, !Join ["", [!Select [1, !Split [",", !Sub "${Scope},,,,,"]], /////]]]],
-                  !Select [3, !Split [/, !Join ["", [!Select [1, !Split [",", !Sub "${Scope},,,,,"]], /////]]]],
-                  !Select [4, !Split [/, !Join ["", [!Select [1, !Split [",", !Sub "${Scope},,,,,"]], /////]]]],
-                  !Select [5, !Split [/, !Join ["", [!Select [1, !Split [",", !Sub "${Scope},,,,,"]], /////]]]],
+                  !Select [1, !Split [/, !Join ["", [!Select [1, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [2, !Split [/, !Join ["", [!Select [1, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [3, !Split [/, !Join ["", [!Select [1, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [4, !Split [/, !Join ["", [!Select [1, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [5, !Split [/, !Join ["", [!Select [1, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
                   /]]]], /*]]
           - Effect: Allow
             Action: s3:ListBucket
-            Resource: !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [2, !Split [",", !Sub "${Scope},_,_,_,_,_"]]]]]]
+            Resource: !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [2, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
             Condition:
               StringLike:
                 s3:prefix: !Join ["", [!Select [0, !Split [//, !Join [/, [
-                  !Select [1, !Split [/, !Join ["", [!Select [2, !Split [",", !Sub "${Scope},,,,,"]], /////]]]],
-                  !Select [2, !Split [/, !Join ["", [!Select [2, !Split [",", !Sub "${Scope},,,,,"]], /////]]]],
-                  !Select [3, !Split [/, !Join ["", [!Select [2, !Split [",", !Sub "${Scope},,,,,"]], /////]]]],
-                  !Select [4, !Split [/, !Join ["", [!Select [2, !Split [",", !Sub "${Scope},,,,,"]], /////]]]],
-                  !Select [5, !Split [/, !Join ["", [!Select [2, !Split [",", !Sub "${Scope},,,,,"]], /////]]]],
+                  !Select [1, !Split [/, !Join ["", [!Select [2, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [2, !Split [/, !Join ["", [!Select [2, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [3, !Split [/, !Join ["", [!Select [2, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [4, !Split [/, !Join ["", [!Select [2, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [5, !Split [/, !Join ["", [!Select [2, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
                   /]]]], /*]]
           - Effect: Allow
             Action: s3:ListBucket
-            Resource: !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [3, !Split [",", !Sub "${Scope},_,_,_,_,_"]]]]]]
+            Resource: !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [3, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
             Condition:
               StringLike:
                 s3:prefix: !Join ["", [!Select [0, !Split [//, !Join [/, [
-                  !Select [1, !Split [/, !Join ["", [!Select [3, !Split [",", !Sub "${Scope},,,,,"]], /////]]]],
-                  !Select [2, !Split [/, !Join ["", [!Select [3, !Split [",", !Sub "${Scope},,,,,"]], /////]]]],
-                  !Select [3, !Split [/, !Join ["", [!Select [3, !Split [",", !Sub "${Scope},,,,,"]], /////]]]],
-                  !Select [4, !Split [/, !Join ["", [!Select [3, !Split [",", !Sub "${Scope},,,,,"]], /////]]]],
-                  !Select [5, !Split [/, !Join ["", [!Select [3, !Split [",", !Sub "${Scope},,,,,"]], /////]]]],
+                  !Select [1, !Split [/, !Join ["", [!Select [3, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [2, !Split [/, !Join ["", [!Select [3, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [3, !Split [/, !Join ["", [!Select [3, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [4, !Split [/, !Join ["", [!Select [3, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [5, !Split [/, !Join ["", [!Select [3, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
                   /]]]], /*]]
           - Effect: Allow
             Action: s3:ListBucket
-            Resource: !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [4, !Split [",", !Sub "${Scope},_,_,_,_,_"]]]]]]
+            Resource: !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [4, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
             Condition:
               StringLike:
                 s3:prefix: !Join ["", [!Select [0, !Split [//, !Join [/, [
-                  !Select [1, !Split [/, !Join ["", [!Select [4, !Split [",", !Sub "${Scope},,,,,"]], /////]]]],
-                  !Select [2, !Split [/, !Join ["", [!Select [4, !Split [",", !Sub "${Scope},,,,,"]], /////]]]],
-                  !Select [3, !Split [/, !Join ["", [!Select [4, !Split [",", !Sub "${Scope},,,,,"]], /////]]]],
-                  !Select [4, !Split [/, !Join ["", [!Select [4, !Split [",", !Sub "${Scope},,,,,"]], /////]]]],
-                  !Select [5, !Split [/, !Join ["", [!Select [4, !Split [",", !Sub "${Scope},,,,,"]], /////]]]],
+                  !Select [1, !Split [/, !Join ["", [!Select [4, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [2, !Split [/, !Join ["", [!Select [4, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [3, !Split [/, !Join ["", [!Select [4, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [4, !Split [/, !Join ["", [!Select [4, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [5, !Split [/, !Join ["", [!Select [4, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
                   /]]]], /*]]
           - Effect: Allow
             Action: s3:ListBucket
-            Resource: !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [5, !Split [",", !Sub "${Scope},_,_,_,_,_"]]]]]]
+            Resource: !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [5, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
             Condition:
               StringLike:
                 s3:prefix: !Join ["", [!Select [0, !Split [//, !Join [/, [
-                  !Select [1, !Split [/, !Join ["", [!Select [5, !Split [",", !Sub "${Scope},,,,,"]], /////]]]],
-                  !Select [2, !Split [/, !Join ["", [!Select [5, !Split [",", !Sub "${Scope},,,,,"]], /////]]]],
-                  !Select [3, !Split [/, !Join ["", [!Select [5, !Split [",", !Sub "${Scope},,,,,"]], /////]]]],
-                  !Select [4, !Split [/, !Join ["", [!Select [5, !Split [",", !Sub "${Scope},,,,,"]], /////]]]],
-                  !Select [5, !Split [/, !Join ["", [!Select [5, !Split [",", !Sub "${Scope},,,,,"]], /////]]]],
+                  !Select [1, !Split [/, !Join ["", [!Select [5, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [2, !Split [/, !Join ["", [!Select [5, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [3, !Split [/, !Join ["", [!Select [5, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [4, !Split [/, !Join ["", [!Select [5, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [5, !Split [/, !Join ["", [!Select [5, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  /]]]], /*]]
+          - Effect: Allow
+            Action: s3:ListBucket
+            Resource: !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [6, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
+            Condition:
+              StringLike:
+                s3:prefix: !Join ["", [!Select [0, !Split [//, !Join [/, [
+                  !Select [1, !Split [/, !Join ["", [!Select [6, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [2, !Split [/, !Join ["", [!Select [6, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [3, !Split [/, !Join ["", [!Select [6, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [4, !Split [/, !Join ["", [!Select [6, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [5, !Split [/, !Join ["", [!Select [6, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  /]]]], /*]]
+          - Effect: Allow
+            Action: s3:ListBucket
+            Resource: !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [7, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
+            Condition:
+              StringLike:
+                s3:prefix: !Join ["", [!Select [0, !Split [//, !Join [/, [
+                  !Select [1, !Split [/, !Join ["", [!Select [7, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [2, !Split [/, !Join ["", [!Select [7, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [3, !Split [/, !Join ["", [!Select [7, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [4, !Split [/, !Join ["", [!Select [7, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [5, !Split [/, !Join ["", [!Select [7, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  /]]]], /*]]
+          - Effect: Allow
+            Action: s3:ListBucket
+            Resource: !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [8, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
+            Condition:
+              StringLike:
+                s3:prefix: !Join ["", [!Select [0, !Split [//, !Join [/, [
+                  !Select [1, !Split [/, !Join ["", [!Select [8, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [2, !Split [/, !Join ["", [!Select [8, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [3, !Split [/, !Join ["", [!Select [8, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [4, !Split [/, !Join ["", [!Select [8, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [5, !Split [/, !Join ["", [!Select [8, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  /]]]], /*]]
+          - Effect: Allow
+            Action: s3:ListBucket
+            Resource: !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [9, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
+            Condition:
+              StringLike:
+                s3:prefix: !Join ["", [!Select [0, !Split [//, !Join [/, [
+                  !Select [1, !Split [/, !Join ["", [!Select [9, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [2, !Split [/, !Join ["", [!Select [9, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [3, !Split [/, !Join ["", [!Select [9, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [4, !Split [/, !Join ["", [!Select [9, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [5, !Split [/, !Join ["", [!Select [9, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  /]]]], /*]]
+          - Effect: Allow
+            Action: s3:ListBucket
+            Resource: !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [10, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
+            Condition:
+              StringLike:
+                s3:prefix: !Join ["", [!Select [0, !Split [//, !Join [/, [
+                  !Select [1, !Split [/, !Join ["", [!Select [10, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [2, !Split [/, !Join ["", [!Select [10, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [3, !Split [/, !Join ["", [!Select [10, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [4, !Split [/, !Join ["", [!Select [10, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [5, !Split [/, !Join ["", [!Select [10, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  /]]]], /*]]
+          - Effect: Allow
+            Action: s3:ListBucket
+            Resource: !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [11, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
+            Condition:
+              StringLike:
+                s3:prefix: !Join ["", [!Select [0, !Split [//, !Join [/, [
+                  !Select [1, !Split [/, !Join ["", [!Select [11, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [2, !Split [/, !Join ["", [!Select [11, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [3, !Split [/, !Join ["", [!Select [11, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [4, !Split [/, !Join ["", [!Select [11, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
+                  !Select [5, !Split [/, !Join ["", [!Select [11, !Split [",", !Sub "${Scope},,,,,,,,,,,"]], /////]]]],
                   /]]]], /*]]
           # END generated
 
@@ -476,7 +601,7 @@ Resources:
               Resource: !Ref LakeKmsKeyArns
               Condition:
                 StringLike:
-                  kms:ViaService: s3.*.amazonaws.com
+                  kms:ViaService: [s3.*.amazonaws.com, glue.*.amazonaws.com]
             - !Ref AWS::NoValue
           - !If
             - HasTableRoles
@@ -562,26 +687,27 @@ Resources:
             Arn: !GetAtt DeadLetterQueue.Arn
 
   # The queues use SQS's own keys, which EventBridge, S3 and SNS can write to.
-  # Visibility is six timeouts of the function plus the longest batching window.
+  # Visibility is two timeouts of the function, plus the longest batching window. AWS advises
+  # six, but a throttled message would then hide for longer than a record lasts.
   EventQueue:
     Type: AWS::SQS::Queue
     Properties:
       SqsManagedSseEnabled: true
-      VisibilityTimeout: 5700
+      VisibilityTimeout: 2100
       MessageRetentionPeriod: 86400
       RedrivePolicy:
         deadLetterTargetArn: !GetAtt DeadLetterQueue.Arn
-        maxReceiveCount: 5
+        maxReceiveCount: 10
 
   ScheduleQueue:
     Type: AWS::SQS::Queue
     Properties:
       SqsManagedSseEnabled: true
-      VisibilityTimeout: 5400
+      VisibilityTimeout: 1800
       MessageRetentionPeriod: 86400
       RedrivePolicy:
         deadLetterTargetArn: !GetAtt DeadLetterQueue.Arn
-        maxReceiveCount: 3
+        maxReceiveCount: 5
 
   DeadLetterQueue:
     Type: AWS::SQS::Queue
@@ -681,7 +807,6 @@ Resources:
           HUDI_SENTINEL_SCOPE: !Ref Scope
           HUDI_SENTINEL_TABLES: !Ref Tables
           HUDI_SENTINEL_CONFIG_URI: !Ref ConfigUri
-          HUDI_SENTINEL_HEALTH_TABLE: !Ref HealthTable
           HUDI_SENTINEL_TOPIC_ARN: !Ref AlertTopic
           HUDI_SENTINEL_SCHEDULE_QUEUE_URL: !Ref ScheduleQueue
           HUDI_SENTINEL_MAX_REPAIR_ATTEMPTS: !Ref MaxRepairAttempts
@@ -702,6 +827,7 @@ Resources:
           HUDI_SENTINEL_TRIGGER_CLEAN_FLOW: !Ref TriggerCleanFlow
           HUDI_SENTINEL_TRIGGER_SERVICE_FLOW: !Ref TriggerServiceFlow
           HUDI_SENTINEL_ROLLBACK_APPROVAL: !Ref RollbackApproval
+          HUDI_SENTINEL_HEALTH_TABLE: !If [MakesHealthTable, !Ref HealthTable, !Ref ExistingHealthTable]
           # END generated
           HUDI_SENTINEL_DISCOVER: !If
             - DiscoversScope
@@ -767,13 +893,17 @@ Resources:
   AuditRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
           - Effect: Allow
             Principal: {Service: lambda.amazonaws.com}
             Action: sts:AssumeRole
-      ManagedPolicyArns: [!Ref ScopePolicy, !Ref SharedPolicy]
+      ManagedPolicyArns:
+        - !Ref ScopePolicy
+        - !Ref SharedPolicy
+        - !If [InVpc, !Sub "arn:${AWS::Partition}:iam::aws:policy/service-role/AWSLambdaVPCAccessExecutionRole", !Ref AWS::NoValue]
       Policies:
         - PolicyName: audit
           PolicyDocument:
@@ -792,16 +922,28 @@ Resources:
                 Action: s3:GetLifecycleConfiguration
                 Resource:
                   # BEGIN generated buckets
-                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [0, !Split [",", !Sub "${Scope},_,_,_,_,_"]]]]]]
-                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [1, !Split [",", !Sub "${Scope},_,_,_,_,_"]]]]]]
-                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [2, !Split [",", !Sub "${Scope},_,_,_,_,_"]]]]]]
-                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [3, !Split [",", !Sub "${Scope},_,_,_,_,_"]]]]]]
-                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [4, !Split [",", !Sub "${Scope},_,_,_,_,_"]]]]]]
-                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [5, !Split [",", !Sub "${Scope},_,_,_,_,_"]]]]]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [0, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [1, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [2, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [3, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [4, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [5, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [6, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [7, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [8, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [9, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [10, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [11, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
                   # END generated
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:Query]
-                Resource: [!GetAtt HealthTable.Arn, !Sub "${HealthTable.Arn}/index/by_kind"]
+                Resource:
+                  - !Sub
+                    - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Name}
+                    - Name: !If [MakesHealthTable, !Ref HealthTable, !Ref ExistingHealthTable]
+                  - !Sub
+                    - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Name}/index/by_kind
+                    - Name: !If [MakesHealthTable, !Ref HealthTable, !Ref ExistingHealthTable]
               - Effect: Allow
                 Action: [states:StartExecution, states:DescribeExecution]
                 Resource:
@@ -870,8 +1012,12 @@ Resources:
                       kms:EncryptionContext:SecretARN: !Ref PagerDutySecretArn
                 - !Ref AWS::NoValue
 
+  # It outlives the stack, because it holds what people decided: snoozes, accepted losses and rejections.
   HealthTable:
     Type: AWS::DynamoDB::Table
+    Condition: MakesHealthTable
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
     Properties:
       BillingMode: PAY_PER_REQUEST
       AttributeDefinitions:
@@ -887,8 +1033,21 @@ Resources:
             - {AttributeName: sort, KeyType: RANGE}
           Projection: {ProjectionType: ALL}
       TimeToLiveSpecification: {AttributeName: expires_at, Enabled: true}
-      # DynamoDB's managed key, so that a pipeline's role needs no KMS permission.
-      SSESpecification: {SSEEnabled: true}
+      PointInTimeRecoverySpecification: {PointInTimeRecoveryEnabled: true}
+      # This encrypts with DynamoDB's own key. No other account could read under the one that true picks.
+      SSESpecification: {SSEEnabled: false}
+      ResourcePolicy: !If
+        - HasGatePrincipals
+        - PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Principal: {AWS: !Ref GatePrincipalArns}
+                Action: dynamodb:GetItem
+                Resource: "*" # this table, which cannot name itself
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["hudi_health_*", "table#*"]}
+        - !Ref AWS::NoValue
 
   # Alerts
 
@@ -1004,12 +1163,15 @@ Resources:
     Type: AWS::IAM::Role
     Condition: HasMailTo
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
           - Effect: Allow
             Principal: {Service: lambda.amazonaws.com}
             Action: sts:AssumeRole
+      ManagedPolicyArns:
+        - !If [InVpc, !Sub "arn:${AWS::Partition}:iam::aws:policy/service-role/AWSLambdaVPCAccessExecutionRole", !Ref AWS::NoValue]
       Policies:
         - PolicyName: mail
           PolicyDocument:
@@ -1071,12 +1233,15 @@ Resources:
     Type: AWS::IAM::Role
     Condition: HasSlack
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
           - Effect: Allow
             Principal: {Service: lambda.amazonaws.com}
             Action: sts:AssumeRole
+      ManagedPolicyArns:
+        - !If [InVpc, !Sub "arn:${AWS::Partition}:iam::aws:policy/service-role/AWSLambdaVPCAccessExecutionRole", !Ref AWS::NoValue]
       Policies:
         - PolicyName: slack
           PolicyDocument:
@@ -1143,12 +1308,15 @@ Resources:
     Type: AWS::IAM::Role
     Condition: HasPagerDuty
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
           - Effect: Allow
             Principal: {Service: lambda.amazonaws.com}
             Action: sts:AssumeRole
+      ManagedPolicyArns:
+        - !If [InVpc, !Sub "arn:${AWS::Partition}:iam::aws:policy/service-role/AWSLambdaVPCAccessExecutionRole", !Ref AWS::NoValue]
       Policies:
         - PolicyName: pagerduty
           PolicyDocument:
@@ -1182,13 +1350,17 @@ Resources:
         Partition: !Ref AWS::Partition
         RepairFunctionArn: !GetAtt RepairFunction.Arn
         EmrApplicationId: !If [UsesEmr, !Ref EmrApplicationId, none]
-        EmrJobRoleArn: !If [UsesEmr, !If [HasOwnJobRole, !Ref RepairJobRoleArn, !GetAtt RepairJobRole.Arn], none]
+        EmrJobRoleArn: !If
+          - UsesEmr
+          - !If [HasOwnJobRole, !Ref RepairJobRoleArn, !GetAtt RepairJobRole.Arn]
+          - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/none # never used, but it must look like a role
         GlueJobName: !If [UsesGlue, !Ref GlueJob, none]
       Role: !GetAtt WorkflowRole.Arn
 
   WorkflowRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -1248,7 +1420,6 @@ Resources:
           HUDI_SENTINEL_SCOPE: !Ref Scope
           HUDI_SENTINEL_TABLES: !Ref Tables
           HUDI_SENTINEL_CONFIG_URI: !Ref ConfigUri
-          HUDI_SENTINEL_HEALTH_TABLE: !Ref HealthTable
           HUDI_SENTINEL_TOPIC_ARN: !Ref AlertTopic
           HUDI_SENTINEL_SCHEDULE_QUEUE_URL: !Ref ScheduleQueue
           HUDI_SENTINEL_MAX_REPAIR_ATTEMPTS: !Ref MaxRepairAttempts
@@ -1269,6 +1440,7 @@ Resources:
           HUDI_SENTINEL_TRIGGER_CLEAN_FLOW: !Ref TriggerCleanFlow
           HUDI_SENTINEL_TRIGGER_SERVICE_FLOW: !Ref TriggerServiceFlow
           HUDI_SENTINEL_ROLLBACK_APPROVAL: !Ref RollbackApproval
+          HUDI_SENTINEL_HEALTH_TABLE: !If [MakesHealthTable, !Ref HealthTable, !Ref ExistingHealthTable]
           # END generated
           HUDI_SENTINEL_REPAIR_ENGINE: !Ref RepairEngine
           HUDI_SENTINEL_REPAIR_SCRIPT_URI: !Ref RepairScriptUri
@@ -1285,13 +1457,17 @@ Resources:
   RepairRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
           - Effect: Allow
             Principal: {Service: lambda.amazonaws.com}
             Action: sts:AssumeRole
-      ManagedPolicyArns: [!Ref ScopePolicy, !Ref SharedPolicy]
+      ManagedPolicyArns:
+        - !Ref ScopePolicy
+        - !Ref SharedPolicy
+        - !If [InVpc, !Sub "arn:${AWS::Partition}:iam::aws:policy/service-role/AWSLambdaVPCAccessExecutionRole", !Ref AWS::NoValue]
       Policies:
         - PolicyName: repair
           PolicyDocument:
@@ -1302,12 +1478,16 @@ Resources:
                 Resource: !GetAtt RepairLogs.Arn
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:PutItem]
-                Resource: !GetAtt HealthTable.Arn
+                Resource: !Sub
+                  - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Name}
+                  - Name: !If [MakesHealthTable, !Ref HealthTable, !Ref ExistingHealthTable]
                 Condition:
                   ForAllValues:StringLike: {dynamodb:LeadingKeys: ["repair#*"]}
               - Effect: Allow # which losses are open and which accepted, and the last good config
                 Action: dynamodb:GetItem
-                Resource: !GetAtt HealthTable.Arn
+                Resource: !Sub
+                  - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Name}
+                  - Name: !If [MakesHealthTable, !Ref HealthTable, !Ref ExistingHealthTable]
                 Condition:
                   ForAllValues:StringLike: {dynamodb:LeadingKeys: ["table#*", "config#stack"]}
 
@@ -1339,6 +1519,7 @@ Resources:
     Metadata:
       cfn-lint: {config: {ignore_checks: [W1031]}} # a rule refuses an empty RepairScriptUri
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -1367,16 +1548,40 @@ Resources:
               - Effect: Allow
                 Action: [s3:GetObject, s3:PutObject, s3:DeleteObject]
                 Resource: !Split [",", !Join ["", ["arn:*:s3:::", !Join ["_$folder$,arn:*:s3:::", !Split [",", !Ref Scope]], "_$folder$"]]]
+              # To make a folder, they look for the marker of each one above it.
+              - Effect: Allow
+                Action: s3:GetObject
+                Resource:
+                  # BEGIN generated markers
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [0, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]], "/*_$folder$"]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [1, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]], "/*_$folder$"]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [2, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]], "/*_$folder$"]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [3, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]], "/*_$folder$"]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [4, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]], "/*_$folder$"]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [5, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]], "/*_$folder$"]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [6, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]], "/*_$folder$"]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [7, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]], "/*_$folder$"]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [8, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]], "/*_$folder$"]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [9, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]], "/*_$folder$"]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [10, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]], "/*_$folder$"]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [11, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]], "/*_$folder$"]]
+                  # END generated
               - Effect: Allow
                 Action: [s3:ListBucket, s3:GetBucketLocation]
                 Resource:
                   # BEGIN generated buckets
-                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [0, !Split [",", !Sub "${Scope},_,_,_,_,_"]]]]]]
-                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [1, !Split [",", !Sub "${Scope},_,_,_,_,_"]]]]]]
-                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [2, !Split [",", !Sub "${Scope},_,_,_,_,_"]]]]]]
-                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [3, !Split [",", !Sub "${Scope},_,_,_,_,_"]]]]]]
-                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [4, !Split [",", !Sub "${Scope},_,_,_,_,_"]]]]]]
-                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [5, !Split [",", !Sub "${Scope},_,_,_,_,_"]]]]]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [0, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [1, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [2, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [3, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [4, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [5, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [6, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [7, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [8, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [9, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [10, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
+                  - !Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", !Select [11, !Split [",", !Sub "${Scope},_,_,_,_,_,_,_,_,_,_,_"]]]]]]
                   # END generated
               - !If
                 - UsesGlue
@@ -1406,7 +1611,7 @@ Resources:
                   Resource: !Ref LakeKmsKeyArns
                   Condition:
                     StringLike:
-                      kms:ViaService: s3.*.amazonaws.com
+                      kms:ViaService: [s3.*.amazonaws.com, dynamodb.*.amazonaws.com]
                 - !Ref AWS::NoValue
               - !If
                 - HasLockTables
@@ -1427,7 +1632,6 @@ Resources:
   # one figure covers the schedule, discovery, the function, the table and the topic.
   StoppedAlarm:
     Type: AWS::CloudWatch::Alarm
-    DependsOn: AuditFailures # last, so that the first audits have a head start
     Properties:
       AlarmName: !Sub ${AWS::StackName} has stopped auditing
       AlarmDescription: !Sub >-
@@ -1443,6 +1647,7 @@ Resources:
       ComparisonOperator: LessThanThreshold
       Threshold: 1
       TreatMissingData: breaching
+      WarmUpConfiguration: {WarmUpPeriodDurationInMinutes: 60} # a new stack has yet to audit
       AlarmActions: [!Ref AlertTopic]
       OKActions: [!Ref AlertTopic]
 
@@ -1526,6 +1731,9 @@ Resources:
         ]}
 
 Outputs:
+  Version:
+    Description: The release of hudi-sentinel, which doctor compares with the command line's.
+    Value: 0.2.0
   FirstAuditCommand:
     Description: Audits every table now.
     Value: !Sub >-
@@ -1543,7 +1751,12 @@ Outputs:
     Value: !Ref Dashboard
   HealthTableName:
     Description: The DynamoDB table that pipelines read.
-    Value: !Ref HealthTable
+    Value: !If [MakesHealthTable, !Ref HealthTable, !Ref ExistingHealthTable]
+  HealthTableArn:
+    Description: The same, for gates in other accounts.
+    Value: !Sub
+      - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Name}
+      - Name: !If [MakesHealthTable, !Ref HealthTable, !Ref ExistingHealthTable]
   TopicArn:
     Description: Subscribe programs here.
     Value: !Ref AlertTopic

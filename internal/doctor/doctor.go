@@ -28,6 +28,14 @@ type Check struct {
 	Result  Result `json:"result"`
 	Detail  string `json:"detail"`
 	Remedy  string `json:"remedy"`
+
+	awaitsAudits bool
+}
+
+// untilAudited marks an answer that is to be expected before a stack's first audits.
+func (c Check) untilAudited() Check {
+	c.awaitsAudits = true
+	return c
 }
 
 func (c Check) pass(format string, args ...any) Check { return c.is(Pass, "", format, args...) }

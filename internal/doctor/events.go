@@ -3,6 +3,7 @@ package doctor
 import (
 	"cmp"
 	"context"
+	"path"
 	"slices"
 	"strings"
 
@@ -17,7 +18,10 @@ import (
 	"hudi-sentinel/internal/stack"
 )
 
-const switchOnEvents = "Switch on Amazon EventBridge under the bucket's properties. docs/deploying.md has a command that keeps the bucket's other notifications."
+// switchOnEvents names the script that keeps a bucket's other notifications.
+func (d Deployment) switchOnEvents(bucket string) string {
+	return "Run `AWS_DEFAULT_REGION=" + d.AWS.Region + " examples/enable-events.sh " + bucket + " direct " + render.ShellQuote(d.Stack.Name) + "`."
+}
 
 func (d Deployment) eventRule(ctx context.Context) Check {
 	name := d.Stack.Outputs[stack.EventRule]
@@ -66,15 +70,55 @@ func (d Deployment) eventDelivery(ctx context.Context, client *s3.Client, access
 		return check.unchecked("s3:GetBucketNotification", err)
 	case sends.EventBridgeConfiguration != nil:
 		return check.pass("The bucket sends its events to EventBridge.")
+	case d.hearsAll(bucket, sends.QueueConfigurations):
+		return check.pass("The bucket notifies the stack directly.")
 	case d.isNotified(sends):
 		return check.is(Warn, "Make sure that the notification's filter lets through what is created under every table's .hoodie/, and what is removed or expires anywhere in the table.",
-			"The bucket notifies the stack directly, not through EventBridge.")
+			"The bucket notifies the stack directly, but perhaps not of every commit and deletion in its Scope.")
 	case len(sends.TopicConfigurations) > 0:
-		return check.is(Unchecked, "Unless that topic feeds the stack: "+switchOnEvents,
+		return check.is(Unchecked, "Unless that topic feeds the stack: "+d.switchOnEvents(bucket),
 			"The bucket notifies an SNS topic and not EventBridge; where the topic leads was not followed.")
 	default:
-		return check.is(Fail, switchOnEvents, "The bucket sends the stack no events, so only the schedule notices a commit.")
+		return check.is(Fail, d.switchOnEvents(bucket), "The bucket sends the stack no events, so only the schedule notices a commit.")
 	}
+}
+
+// samples are events of which the stack must hear, with the end of a key for each.
+var samples = map[types.Event][]string{
+	"s3:ObjectCreated:*":       {"1.commit", "1.deltacommit", "1.replacecommit", "1.clean", "1.rollback", ".hoodie/hoodie.properties"},
+	"s3:ObjectRemoved:*":       {"1.parquet", "1.commit"},
+	"s3:LifecycleExpiration:*": {"1.parquet", "1.commit"},
+}
+
+// hearsAll reports whether the notifications to the stack's queue cover all of the bucket that is in scope.
+func (d Deployment) hearsAll(bucket string, notifications []types.QueueConfiguration) bool {
+	heard := func(event types.Event, key string) bool {
+		return slices.ContainsFunc(notifications, func(q types.QueueConfiguration) bool {
+			return aws.ToString(q.QueueArn) == d.Stack.Outputs[stack.EventQueue] && slices.Contains(q.Events, event) && passes(q.Filter, key)
+		})
+	}
+	inScope := false
+	for _, place := range d.Settings.Scope {
+		if place.Bucket != bucket {
+			continue
+		}
+		inScope = true
+		for event, ends := range samples {
+			if slices.ContainsFunc(ends, func(end string) bool { return !heard(event, path.Join(place.Path, "*", end)) }) {
+				return false
+			}
+		}
+	}
+	return inScope
+}
+
+func passes(filter *types.NotificationConfigurationFilter, key string) bool {
+	return filter == nil || filter.Key == nil || !slices.ContainsFunc(filter.Key.FilterRules, func(rule types.FilterRule) bool {
+		if strings.EqualFold(string(rule.Name), "prefix") { // S3 answers with a capital
+			return !strings.HasPrefix(key, aws.ToString(rule.Value))
+		}
+		return !strings.HasSuffix(key, aws.ToString(rule.Value))
+	})
 }
 
 func (d Deployment) isNotified(sends *s3.GetBucketNotificationConfigurationOutput) bool {

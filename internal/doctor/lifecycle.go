@@ -33,7 +33,7 @@ func judgeRules(check Check, rules []storage.Rule, tables []storage.Location) []
 		switch hit := tablesThat(rule.Covers, tables); {
 		case rule.Harm == "":
 		case len(tables) == 0:
-			return []Check{check.is(Unchecked, "Run doctor again once its tables have been audited, or name them.",
+			return []Check{check.untilAudited().is(Unchecked, "Run doctor again once its tables have been audited, or name them.",
 				"Rules expire or archive objects, and no table in the bucket is known yet.")}
 		case len(hit) == 0:
 		case rule.Tagged:

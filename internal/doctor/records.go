@@ -39,15 +39,20 @@ func (d Deployment) coverage(check Check, records []health.Record) Check {
 	}
 	switch {
 	case len(records) == 0:
-		return check.is(Fail, firstAudit, "No table has been audited, so every gate is shut.")
+		return check.untilAudited().is(Fail, firstAudit, "No table has been audited, so every gate is shut.")
 	case len(expired) > 0:
 		return check.is(Fail, "Read the audit function's log. If audits queue up, raise MaxConcurrentAudits.",
 			"Audits are not renewing these records, so their gates are shut: %s.", some(expired))
 	case len(missing) > 0:
-		return check.is(Fail, "See that they are inside the stack's Scope. "+firstAudit, "These tables are configured and have no record: %s.", some(missing))
+		return check.untilAudited().is(Fail, "See that they are inside the stack's Scope. "+firstAudit, "These tables are configured and have no record: %s.", some(missing))
 	default:
 		return check.pass("Audits keep up with %s.", render.Count(len(records), "table"))
 	}
+}
+
+// auditFailed leaves out a record that only keeps a name for a table until its first audit.
+func auditFailed(r health.Record) bool {
+	return r.Failure != nil && r.Failure.Kind != report.FailureNameConflict
 }
 
 func (d Deployment) roleAccess(check Check, records []health.Record) Check {
@@ -74,9 +79,10 @@ func (d Deployment) roleAccess(check Check, records []health.Record) Check {
 	case len(denied) > 0:
 		return check.is(Fail, "Let the stack's AuditRoleArn through the bucket's policy and the KMS key's.", "It is denied access to %s: %s", some(denied), cause)
 	case len(unread) > 0:
+		check.awaitsAudits = !slices.ContainsFunc(records, auditFailed)
 		return check.is(Unchecked, "`hudi-sentinel status --stack "+render.ShellQuote(d.Stack.Name)+"` says why.", "No current full audit shows that it can read %s.", some(unread))
 	case len(unproven) > 0 || len(read) == 0:
-		return check.is(Unchecked, firstAudit, "No audit shows that it can read below %s.", some(unproven))
+		return check.untilAudited().is(Unchecked, firstAudit, "No audit shows that it can read below %s.", some(unproven))
 	default:
 		return check.pass("The latest audits read %s.", render.Count(len(read), "table"))
 	}

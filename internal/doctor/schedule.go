@@ -14,6 +14,11 @@ import (
 // metricDelay allows for CloudWatch's ingestion and the width of a period.
 const metricDelay = 5 * time.Minute
 
+// schedulePatience lets the schedule miss one run.
+func (d Deployment) schedulePatience() time.Duration {
+	return 2*d.Settings.TimelineInterval + metricDelay
+}
+
 // schedule finds the last run in the metric that each run emits. The records
 // cannot tell, because events renew them too.
 func (d Deployment) schedule(ctx context.Context) Check {
@@ -21,13 +26,13 @@ func (d Deployment) schedule(ctx context.Context) Check {
 	interval := d.Settings.TimelineInterval
 	window := max(24*time.Hour, 4*interval)
 	last, err := d.lastScheduleRun(ctx, window)
-	const remedy = "See that the stack's two schedule rules are enabled, and read the audit function's log. A new stack first runs after one interval."
+	const remedy = "See that the stack's two schedule rules are enabled, and read the audit function's log."
 	switch {
 	case err != nil:
 		return check.unchecked("cloudwatch:GetMetricStatistics", err)
 	case last.IsZero():
-		return check.is(Fail, remedy, "The schedule has not run in the last %s. It is due every %s.", render.Duration(window), render.Duration(interval))
-	case d.Now.Sub(last) > 2*interval+metricDelay:
+		return check.untilAudited().is(Fail, remedy, "The schedule has not run in the last %s. It is due every %s.", render.Duration(window), render.Duration(interval))
+	case d.Now.Sub(last) > d.schedulePatience():
 		return check.is(Fail, remedy, "The schedule last ran %s. It is due every %s.", render.Ago(last, d.Now), render.Duration(interval))
 	default:
 		return check.pass("The schedule last ran %s.", render.Ago(last, d.Now))

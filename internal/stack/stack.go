@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
@@ -16,8 +17,12 @@ import (
 // ErrNotFound means that no stack has the name.
 var ErrNotFound = errors.New("no such stack")
 
+// Version is that of the template which this program was built beside. Raise both for each release.
+const Version = "0.2.0"
+
 // Names of the template's outputs.
 const (
+	VersionOutput   = "Version"
 	HealthTable     = "HealthTableName"
 	Topic           = "TopicArn"
 	MailTopic       = "MailTopicArn"
@@ -33,6 +38,7 @@ const (
 type Stack struct {
 	Name    string
 	Status  string // CloudFormation's, such as CREATE_COMPLETE
+	Created time.Time
 	Outputs map[string]string
 	// Parameters are those that the stack was deployed with.
 	Parameters map[string]string
@@ -51,7 +57,10 @@ func Describe(ctx context.Context, cfg aws.Config, name string) (*Stack, error) 
 		return nil, fmt.Errorf("describe the stack %s: %w", name, err)
 	}
 	found := out.Stacks[0]
-	s := &Stack{Name: aws.ToString(found.StackName), Status: string(found.StackStatus), Outputs: map[string]string{}, Parameters: map[string]string{}, aws: cfg}
+	s := &Stack{
+		Name: aws.ToString(found.StackName), Status: string(found.StackStatus), Created: aws.ToTime(found.CreationTime),
+		Outputs: map[string]string{}, Parameters: map[string]string{}, aws: cfg,
+	}
 	for _, parameter := range found.Parameters {
 		s.Parameters[aws.ToString(parameter.ParameterKey)] = aws.ToString(parameter.ParameterValue)
 	}

@@ -53,16 +53,20 @@ func TestDoctorFindsEachFaultOfADeployment(t *testing.T) {
 				got[check.Name] = check.Result
 			}
 		}
-		if diff := cmp.Diff(unwell, got); diff != "" || strings.Count(result.Stdout, "\n") != 11 {
+		if diff := cmp.Diff(unwell, got); diff != "" || strings.Count(result.Stdout, "\n") != 13 {
 			t.Errorf("%s\n%s", diff, result.Stdout)
 		}
 	}
 
-	expect(3, map[string]doctor.Result{"schedule": doctor.Fail, "records": doctor.Fail, "permissions": doctor.Unchecked, "event-delivery": doctor.Fail, "versions": doctor.Warn})
+	later := "--as-of=" + time.Now().Add(2*time.Hour).Format(time.RFC3339)
+	expect(3, map[string]doctor.Result{"schedule": doctor.Fail, "records": doctor.Fail, "permissions": doctor.Unchecked, "event-delivery": doctor.Fail, "versions": doctor.Warn}, later)
 
+	// A sound stack that has yet to audit.
 	s.EnableEvents()
 	s.EnableVersioning()
 	expireUnder("lake/orders_v2/")
+	expect(0, map[string]doctor.Result{"schedule": doctor.Warn, "records": doctor.Warn, "permissions": doctor.Warn, "lifecycle": doctor.Warn})
+
 	s.RunSchedule(report.DepthFull)
 	s.ExtractMetrics()
 	expect(0, map[string]doctor.Result{})
@@ -74,5 +78,5 @@ func TestDoctorFindsEachFaultOfADeployment(t *testing.T) {
 	expect(1, faults)
 
 	faults["schedule"], faults["records"], faults["permissions"] = doctor.Fail, doctor.Fail, doctor.Unchecked
-	expect(3, faults, "--as-of="+time.Now().Add(2*time.Hour).Format(time.RFC3339))
+	expect(3, faults, later)
 }

@@ -109,6 +109,42 @@ func TestABucketMayNotifyTheQueueOfATableAtItsRoot(t *testing.T) {
 	s.Drain() // S3's test event too
 }
 
+func TestDirectNotificationsComeAndGoBesideTheBucketsOthers(t *testing.T) {
+	t.Parallel()
+	needProgram(t, "aws")
+	s := harness.New(t)
+	s.UploadFixture("sound", "raw/dt=1/orders", time.Minute)
+	other := s.NewBucket()
+	s.Deploy(harness.Parameters{"Scope": fmt.Sprintf("%[1]s/lake/a,%[1]s/raw/dt=1,%[1]s/lake,%s/other", s.Bucket, other)})
+	_, queue := s.NewQueue("s3.amazonaws.com")
+	s.Notify(types.NotificationConfiguration{EventBridgeConfiguration: &types.EventBridgeConfiguration{}, QueueConfigurations: []types.QueueConfiguration{{
+		Id: aws.String("ingest"), QueueArn: &queue, Events: []types.Event{"s3:ObjectTagging:*"},
+	}}})
+	set := func(how string, queues int, eventBridge bool) {
+		t.Helper()
+		expectExit(t, s.Run(exec.Command(examplePath("enable-events.sh"), s.Bucket, how, s.Name)), 0)
+		got, err := s.S3.GetBucketNotificationConfiguration(t.Context(), &s3.GetBucketNotificationConfigurationInput{Bucket: &s.Bucket})
+		if err != nil || len(got.QueueConfigurations) != queues || *got.QueueConfigurations[0].Id != "ingest" || (got.EventBridgeConfiguration != nil) != eventBridge {
+			t.Fatalf("after %s the notifications are %+v (%v)", how, got, err)
+		}
+	}
+	// S3 refuses prefixes that overlap, so lake stands for lake/a too.
+	set("direct", 1+2*8, true)
+	set("direct", 1+2*8, true)
+	set("no-eventbridge", 1+2*8, false)
+	expectExit(t, s.CLI("doctor", "--stack", s.Name), 1, "The bucket notifies the stack directly.", "enable-events.sh "+other+" direct "+s.Name)
+
+	s.Rewrite(lastCommit(s, "raw/dt=1/orders"))
+	s.AwaitStatus(soundName, report.StatusHealthy)
+	s.Drain()
+	s.Delete("raw/dt=1/orders/.hoodie/hoodie.properties")
+	s.AwaitStatus(soundName, report.StatusDamaged)
+	set("no-direct", 1, false)
+
+	expectExit(t, s.Run(exec.Command(examplePath("enable-events.sh"), s.NewBucket(), "direct", s.Name)), 1, "is not in the Scope")
+	expectExit(t, s.Run(exec.Command(examplePath("enable-events.sh"), s.Bucket, "off")), 2, "no-direct")
+}
+
 func TestEnablingEventsKeepsTheBucketsOtherNotifications(t *testing.T) {
 	t.Parallel()
 	needProgram(t, "aws")

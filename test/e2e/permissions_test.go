@@ -21,7 +21,7 @@ func TestScopeBoundsWhatTheRolesCanDo(t *testing.T) {
 	s := harness.New(t)
 	lake, second, whole, foreign := s.Bucket, s.NewBucket(), s.NewBucket(), s.NewBucket()
 	s.Deploy(harness.Parameters{
-		"Scope":           strings.Join([]string{lake + "/orders", lake + "/a/b/c/d/e", second + "/raw/dt=1", whole, lake + "/x/y/z", second + "/last"}, ","),
+		"Scope":           strings.Join([]string{lake + "/orders", lake + "/a/b/c/d/e", second + "/raw/dt=1", whole, strings.Repeat(lake+"/filler,", 6) + lake + "/x/y/z", second + "/last"}, ","),
 		"RepairEngine":    "glue",
 		"RepairScriptUri": "s3://" + foreign + "/job/hudi_repair.py",
 	})
@@ -76,7 +76,12 @@ func TestScopeBoundsWhatTheRolesCanDo(t *testing.T) {
 		}
 	}
 
-	_, err := clientAs(s, "AuditRole").ListObjectsV2(t.Context(), &s3.ListObjectsV2Input{Bucket: &lake, Prefix: aws.String("orders")})
+	s.Put("a/b_$folder$", nil)
+	marker, err := clientAs(s, "RepairJobRole").GetObject(t.Context(), &s3.GetObjectInput{Bucket: &lake, Key: aws.String("a/b_$folder$")})
+	must(t, err) // the marker of a folder above the scope
+	marker.Body.Close()
+
+	_, err = clientAs(s, "AuditRole").ListObjectsV2(t.Context(), &s3.ListObjectsV2Input{Bucket: &lake, Prefix: aws.String("orders")})
 	if allowed(t, err) {
 		t.Error(`the prefix "orders" without its slash lists orders_v2 too, and was allowed`)
 	}
@@ -94,7 +99,9 @@ func TestTemplateRefusesParametersThatCannotWork(t *testing.T) {
 		"an empty entry":      {harness.Parameters{"Scope": "lake/orders,"}, "Scope"},
 		"too deep a prefix":   {harness.Parameters{"Scope": "lake/1/2/3/4/5/6"}, "at most five"},
 		"a trailing slash":    {harness.Parameters{"Scope": "lake/orders/"}, "trailing slash"},
-		"a seventh entry":     {harness.Parameters{"Scope": strings.Repeat("lake/a,", 6) + "lake/b"}, "up to six"},
+		"a thirteenth entry":  {harness.Parameters{"Scope": strings.Repeat("lake/a,", 12) + "lake/b"}, "up to twelve"},
+		"subnets alone":       {harness.Parameters{"VpcSubnetIds": "subnet-0a"}, "VpcSecurityGroupIds"},
+		"a gate for anyone":   {harness.Parameters{"GatePrincipalArns": "*"}, "without wildcards"},
 		"a config pattern":    {harness.Parameters{"ConfigUri": "s3://lake/*"}, "s3://bucket/key"},
 		"a key's alias":       {harness.Parameters{"LakeKmsKeyArns": "arn:aws:kms:us-east-1:000000000000:alias/lake"}, "not aliases"},
 		"a secret's name":     {harness.Parameters{"SlackSecretArn": "slack-webhook"}, "full ARN"},

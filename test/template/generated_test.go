@@ -15,7 +15,7 @@ var update = flag.Bool("update", false, "rewrite the generated blocks of templat
 
 // The limits of the parameter Scope.
 const (
-	scopeEntries = 6
+	scopeEntries = 12
 	scopeFolders = 5
 )
 
@@ -23,12 +23,15 @@ const (
 // stands between "# BEGIN generated NAME" and "# END generated".
 var blocks = map[string]func() []string{
 	"listing": func() []string { return forEachEntry(listStatement) },
-	"buckets": func() []string { return forEachEntry(func(entry int) string { return "- " + bucketARN(entry) }) },
+	"buckets": func() []string { return forEachEntry(func(entry int) string { return "- " + bucketARN(entry, "") }) },
+	"markers": func() []string {
+		return forEachEntry(func(entry int) string { return "- " + bucketARN(entry, `, "/*_$folder$"`) })
+	},
 	"settings": func() (lines []string) {
 		for _, variable := range sharedVariables {
 			lines = append(lines, "HUDI_SENTINEL_"+variable[0]+": !Ref "+variable[1])
 		}
-		return lines
+		return append(lines, "HUDI_SENTINEL_HEALTH_TABLE: !If [MakesHealthTable, !Ref HealthTable, !Ref ExistingHealthTable]")
 	},
 }
 
@@ -38,7 +41,6 @@ var sharedVariables = [][2]string{
 	{"SCOPE", "Scope"},
 	{"TABLES", "Tables"},
 	{"CONFIG_URI", "ConfigUri"},
-	{"HEALTH_TABLE", "HealthTable"},
 	{"TOPIC_ARN", "AlertTopic"},
 	{"SCHEDULE_QUEUE_URL", "ScheduleQueue"},
 	{"MAX_REPAIR_ATTEMPTS", "MaxRepairAttempts"},
@@ -73,8 +75,8 @@ func selectEntry(entry int, filler string) string {
 	return fmt.Sprintf(`!Select [%d, !Split [",", !Sub "${Scope}%s"]]`, entry, strings.Repeat(","+filler, scopeEntries-1))
 }
 
-func bucketARN(entry int) string {
-	return fmt.Sprintf(`!Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", %s]]]]`, selectEntry(entry, "_"))
+func bucketARN(entry int, rest string) string {
+	return fmt.Sprintf(`!Join ["", ["arn:*:s3:::", !Select [0, !Split ["/", %s]]%s]]`, selectEntry(entry, "_"), rest)
 }
 
 func listStatement(entry int) string {
@@ -88,7 +90,7 @@ func listStatement(entry int) string {
   Condition:
     StringLike:
       s3:prefix: !Join ["", [!Select [0, !Split [//, !Join [/, [
-%s        /]]]], /*]]`, bucketARN(entry), folders)
+%s        /]]]], /*]]`, bucketARN(entry, ""), folders)
 }
 
 var generated = regexp.MustCompile(`(?ms)^( *)# BEGIN generated (\w+)\n.*?^ *# END generated\n`)

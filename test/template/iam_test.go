@@ -3,12 +3,14 @@ package template
 import (
 	"context"
 	"errors"
+	"os"
 	"path"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"go.yaml.in/yaml/v3"
 
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/kv"
@@ -124,7 +126,11 @@ func grants(t *testing.T, template node, name string) []node {
 	}
 	documents := []node{role.at("Policies")}
 	managed := resources(template, "AWS::IAM::ManagedPolicy")
-	for _, policy := range role.at("ManagedPolicyArns").words() {
+	for _, attached := range role.at("ManagedPolicyArns").Content {
+		policy := attached.Value
+		if joinsVPC(node{attached}) {
+			continue
+		}
 		if _, found := managed[policy]; !found {
 			t.Fatalf("%s has the policy %s from outside the template", name, policy)
 		}
@@ -146,6 +152,58 @@ func grants(t *testing.T, template node, name string) []node {
 		})
 	}
 	return statements
+}
+
+// joinsVPC recognises the one policy of AWS's own, which covers network interfaces and logs.
+func joinsVPC(policy node) bool {
+	return slices.Equal(policy.words(), []string{"InVpc", "arn:${AWS::Partition}:iam::aws:policy/service-role/AWSLambdaVPCAccessExecutionRole", "AWS::NoValue"})
+}
+
+// An account that demands either refuses the whole stack for one role or function without it.
+func TestEveryRoleTakesTheBoundaryAndEveryFunctionCanJoinTheVPC(t *testing.T) {
+	template := load(t)
+	roles := resources(template, "AWS::IAM::Role")
+	for name, role := range roles {
+		if !slices.Contains(role.at("PermissionsBoundary").words(), "PermissionsBoundaryArn") {
+			t.Errorf("%s has no boundary", name)
+		}
+	}
+	for name, function := range resources(template, "AWS::Serverless::Function") {
+		if !slices.ContainsFunc(roles[function.at("Role").target()].at("ManagedPolicyArns").Content, func(n *yaml.Node) bool { return joinsVPC(node{n}) }) {
+			t.Errorf("%s may make no network interface", name)
+		}
+	}
+}
+
+func TestTheLakesKeysServeWhereTheyAreUsed(t *testing.T) {
+	template := load(t)
+	for role, want := range map[string]string{"AuditRole": "s3.* glue.*", "RepairJobRole": "s3.* dynamodb.*"} {
+		var services []string
+		for _, statement := range grants(t, template, role) {
+			if statement.at("Resource").Value == "LakeKmsKeyArns" {
+				services = append(services, statement.at("Condition", "StringLike", "kms:ViaService").words()...)
+			}
+		}
+		if got := strings.ReplaceAll(strings.Join(services, " "), ".amazonaws.com", ""); got != want {
+			t.Errorf("%s may use them through %q, want %q", role, got, want)
+		}
+	}
+}
+
+func TestAnotherAccountsGateGetsWhatTheExamplePolicyGrants(t *testing.T) {
+	text, err := os.ReadFile("../../examples/reader-policy.json")
+	var example yaml.Node
+	if err := errors.Join(err, yaml.Unmarshal(text, &example)); err != nil {
+		t.Fatal(err)
+	}
+	granted := func(policy node) (words []string) {
+		policy.walk(func(n node) { words = slices.Concat(words, n.at("Action").words(), n.at("Condition").words()) })
+		return words
+	}
+	table := load(t).at("Resources", "HealthTable", "Properties")
+	if diff := cmp.Diff(granted(node{&example}), granted(table.at("ResourcePolicy"))); diff != "" || table.at("SSESpecification", "SSEEnabled").Value == "true" {
+		t.Errorf("the table is under a key that cannot be shared, or its policy differs:\n%s", diff)
+	}
 }
 
 // Under a key of the user's own, GetSecretValue alone is denied. Emulators do not ask.

@@ -4,11 +4,14 @@ import (
 	"slices"
 	"strconv"
 	"testing"
+
+	"hudi-sentinel/internal/doctor"
+	"hudi-sentinel/internal/stack"
 )
 
 // AWS enforces or advises what follows, and emulators forgive it.
 
-func TestMessagesStayHiddenThroughSixTimeouts(t *testing.T) {
+func TestAMessageHidesThroughItsAuditAndReturnsBeforeARecordExpires(t *testing.T) {
 	template := load(t)
 	timeout := number(t, template.at("Globals", "Function", "Timeout"))
 	queues := resources(template, "AWS::SQS::Queue")
@@ -19,12 +22,30 @@ func TestMessagesStayHiddenThroughSixTimeouts(t *testing.T) {
 			window = number(t, template.at("Parameters", parameter, "MaxValue"))
 		}
 		hidden := number(t, queue.at("VisibilityTimeout"))
-		if hidden < 6*timeout+window {
+		if valid := 3 * 60 * number(t, template.at("Parameters", "TimelineIntervalMinutes", "Default")); hidden < 2*timeout+window || hidden >= valid {
 			t.Errorf("%s: a message reappears after %d s", name, hidden)
 		}
 		if number(t, queue.at("MessageRetentionPeriod")) <= hidden*number(t, queue.at("RedrivePolicy", "maxReceiveCount")) {
 			t.Errorf("%s: a failing message expires before it reaches the dead-letter queue", name)
 		}
+	}
+}
+
+func TestTheDefaultsFitANewAccountsTenExecutions(t *testing.T) {
+	if audits := number(t, load(t).at("Parameters", "MaxConcurrentAudits", "Default")); doctor.Executions(audits) > 10 {
+		t.Errorf("%d audits for each queue are too many", audits)
+	}
+}
+
+func TestTheHealthTableCanBeRestored(t *testing.T) {
+	if load(t).at("Resources", "HealthTable", "Properties", "PointInTimeRecoverySpecification", "PointInTimeRecoveryEnabled").Value != "true" {
+		t.Error("it has no point-in-time recovery")
+	}
+}
+
+func TestTheStackSaysItsVersion(t *testing.T) {
+	if got := load(t).at("Outputs", stack.VersionOutput, "Value").Value; got != stack.Version {
+		t.Errorf("the template is version %q, and the command line %q", got, stack.Version)
 	}
 }
 

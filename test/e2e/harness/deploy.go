@@ -38,40 +38,87 @@ func (s *Stack) Deploy(parameters Parameters) *Stack {
 // TryDeploy is Deploy for parameters that the template may refuse.
 func (s *Stack) TryDeploy(parameters Parameters) error {
 	s.t.Helper()
+	return s.create(s.templateURL(), parameters)
+}
+
+// DeployFrom is Deploy for the template and state machine in another folder. The functions are today's.
+func (s *Stack) DeployFrom(dir string, parameters Parameters) *Stack {
+	s.t.Helper()
+	s.check(s.create(s.upload(dir), parameters))
+	return s
+}
+
+// Update moves the stack to today's template. As with sam deploy, the other parameters keep their values.
+func (s *Stack) Update(changes Parameters) {
+	s.t.Helper()
+	input := &cloudformation.UpdateStackInput{StackName: &s.Name, TemplateURL: aws.String(s.templateURL()), Capabilities: capabilities, Parameters: changes.list()}
+	for _, parameter := range s.describe().Parameters {
+		if _, changed := changes[*parameter.ParameterKey]; !changed {
+			input.Parameters = append(input.Parameters, types.Parameter{ParameterKey: parameter.ParameterKey, UsePreviousValue: aws.Bool(true)})
+		}
+	}
+	_, err := cloudformation.NewFromConfig(s.Config).UpdateStack(s.t.Context(), input)
+	s.check(err)
+	s.check(s.await(types.StackStatusUpdateComplete))
+}
+
+// Adopt takes over the stack of this name that another tool has made.
+func (s *Stack) Adopt() {
+	s.t.Helper()
+	s.check(s.await(types.StackStatusCreateComplete))
+	s.subscribe("TopicArn")
+}
+
+var capabilities = []types.Capability{types.CapabilityCapabilityIam, types.CapabilityCapabilityAutoExpand}
+
+func (p Parameters) list() (list []types.Parameter) {
+	for key, value := range p {
+		list = append(list, types.Parameter{ParameterKey: &key, ParameterValue: &value})
+	}
+	return list
+}
+
+func (s *Stack) create(templateURL string, parameters Parameters) error {
+	s.t.Helper()
 	values := Parameters{"Scope": s.Bucket + "/lake", "EventBatchSeconds": "1"}
 	if runtime.GOARCH == "amd64" {
 		values["Architecture"] = "x86_64"
 	}
 	maps.Copy(values, parameters)
-	input := &cloudformation.CreateStackInput{
-		StackName:    &s.Name,
-		TemplateURL:  aws.String(s.templateURL()),
-		Capabilities: []types.Capability{types.CapabilityCapabilityIam, types.CapabilityCapabilityAutoExpand},
-	}
-	for key, value := range values {
-		input.Parameters = append(input.Parameters, types.Parameter{ParameterKey: &key, ParameterValue: &value})
-	}
-	client := cloudformation.NewFromConfig(s.Config)
-	if _, err := client.CreateStack(s.t.Context(), input); err != nil {
+	input := &cloudformation.CreateStackInput{StackName: &s.Name, TemplateURL: &templateURL, Capabilities: capabilities, Parameters: values.list()}
+	if _, err := cloudformation.NewFromConfig(s.Config).CreateStack(s.t.Context(), input); err != nil {
 		return err
 	}
 	s.t.Cleanup(s.tearDown)
+	if err := s.await(types.StackStatusCreateComplete); err != nil {
+		return err
+	}
+	s.subscribe("TopicArn")
+	return nil
+}
 
+func (s *Stack) describe() types.Stack {
+	s.t.Helper()
+	described, err := cloudformation.NewFromConfig(s.Config).DescribeStacks(s.t.Context(), &cloudformation.DescribeStacksInput{StackName: &s.Name})
+	s.check(err)
+	return described.Stacks[0]
+}
+
+// await waits until the stack is at rest, and reads its outputs.
+func (s *Stack) await(want types.StackStatus) error {
+	s.t.Helper()
 	var stack types.Stack
 	Eventually(s.t, "the stack", func() bool {
-		described, err := client.DescribeStacks(s.t.Context(), &cloudformation.DescribeStacksInput{StackName: &s.Name})
-		s.check(err)
-		stack = described.Stacks[0]
+		stack = s.describe()
 		return !strings.HasSuffix(string(stack.StackStatus), "IN_PROGRESS")
 	})
-	if stack.StackStatus != types.StackStatusCreateComplete {
+	if stack.StackStatus != want {
 		return fmt.Errorf("the stack is %s: %s", stack.StackStatus, s.failures())
 	}
 	s.Outputs = map[string]string{}
 	for _, output := range stack.Outputs {
 		s.Outputs[*output.OutputKey] = aws.ToString(output.OutputValue)
 	}
-	s.subscribe("TopicArn")
 	return nil
 }
 
@@ -84,16 +131,22 @@ func (s *Stack) Resource(logicalID string) string {
 	return *described.StackResourceDetail.PhysicalResourceId
 }
 
-// templateURL uploads the template and its files once. Only their paths change.
+// templateURL uploads today's template once.
 func (s *Stack) templateURL() string {
 	s.t.Helper()
 	packaged.Lock()
 	defer packaged.Unlock()
-	if url := packaged.urls[s.account]; url != "" {
-		return url
+	if packaged.urls[s.account] == "" {
+		packaged.urls[s.account] = s.upload(Root())
 	}
+	return packaged.urls[s.account]
+}
+
+// upload returns the URL of a folder's template, in which only the paths of its files have changed.
+func (s *Stack) upload(dir string) string {
+	s.t.Helper()
 	bucket := s.NewBucket()
-	template, err := os.ReadFile(filepath.Join(Root(), "template.yaml"))
+	template, err := os.ReadFile(filepath.Join(dir, "template.yaml"))
 	s.check(err)
 	template = localPath.ReplaceAllFunc(template, func(line []byte) []byte {
 		match := localPath.FindStringSubmatch(string(line))
@@ -102,15 +155,14 @@ func (s *Stack) templateURL() string {
 		if property == "CodeUri" {
 			content, err = functionZip(s.Binary(path.Base(file)))
 		} else {
-			content, err = os.ReadFile(filepath.Join(Root(), file))
+			content, err = os.ReadFile(filepath.Join(dir, file))
 		}
 		s.check(err)
 		s.In(bucket).Put(file, content)
 		return []byte(lead + s.In(bucket).Location(file))
 	})
 	s.In(bucket).Put("template.yaml", template)
-	packaged.urls[s.account] = s.Endpoint + "/" + bucket + "/template.yaml"
-	return packaged.urls[s.account]
+	return s.Endpoint + "/" + bucket + "/template.yaml"
 }
 
 func (s *Stack) failures() string {

@@ -16,6 +16,11 @@ func (s *Stack) tearDown() {
 			}
 		}
 	}
+	s.DeleteStack()
+}
+
+// DeleteStack starts the stack's deletion.
+func (s *Stack) DeleteStack() {
 	_, err := cloudformation.NewFromConfig(s.Config).DeleteStack(context.Background(),
 		&cloudformation.DeleteStackInput{StackName: &s.Name})
 	s.check(err)
