@@ -50,6 +50,12 @@ func (r *reader) countRows(ctx context.Context, input census.Input) error {
 	orphans := f.Files.Orphans
 	r.rows.Doubtful = f.Ledger.External || f.Restoring() || len(f.Ledger.Damage)+len(f.Files.Lost)+f.Files.Unmarked.Files > 0 ||
 		orphans.Visible.Files+orphans.Exposed.Files+orphans.Revived.Files > 0
+	if r.vouched {
+		// Only the old commits can tell how much a new removal has left.
+		if r.followWrites(); f.Writes.Removal != nil && f.Writes.Removal.At.After(r.Memo.Settled) && f.Writes.RowCount == nil {
+			return errUnvouched
+		}
+	}
 	wanted := r.rows.Wanted()
 	if len(wanted) == 0 {
 		return nil

@@ -395,3 +395,24 @@ func TestACheckpointThatOtherWritersPushOut(t *testing.T) {
 		f.sees("", "")
 	})
 }
+
+func TestALongTimelineHidesNoEmptiedTable(t *testing.T) {
+	f := newFeed(load(t, "long-cow-v9"))
+	f.insert("a", 950)
+	f.insert("b", 38)
+	for range 12 {
+		f.insert("c", 1)
+	}
+	full := func() report.Report {
+		outcome := audit.Examine(t.Context(), f.request(report.DepthFull).Reading(3))
+		f.previous, f.memo = &outcome.Report, *outcome.Memo
+		return outcome.Report
+	}
+	f.wait(2 * day)
+	full()
+	equal(t, "the old commits are vouched for", f.memo.Old != nil, true)
+	f.commit("DELETE_PARTITION", nil, nil, "a")
+	r := full()
+	equal(t, "what is found", found(r), "volume-anomaly warning")
+	equal(t, "the rows", shown(r.Writes.RowCount), "50")
+}
