@@ -162,7 +162,8 @@ func TestSeededRhythms(t *testing.T) {
 		seenWithin time.Duration
 	}{
 		{"stream", stream, 0.99, 2 * time.Hour},
-		{"stream of random commits", atRandom(10 * time.Minute), 0.99, 5 * time.Hour},
+		// A rare long gap is a lapse, and a stop just after one is in doubt for a day.
+		{"stream of random commits", atRandom(10 * time.Minute), 0.99, 31 * time.Hour},
 		{"hourly", hourly, 0.99, 3 * time.Hour},
 		{"hourly in three commits", inSteps(hourly, 4*time.Minute), 0.99, 3 * time.Hour},
 		{"hourly on weekdays", weekdays(hourly), 0.99, 0},
