@@ -15,8 +15,9 @@ tasks:
       include: [gate.sh]
     env:
       HEALTH_TABLE: "{{ vars.health_table }}"
+      WRITTEN_AFTER: "{{ (trigger.date ?? execution.startDate) | timestamp }}"
     commands:
-      - sh gate.sh "$HEALTH_TABLE" orders
+      - sh gate.sh "$HEALTH_TABLE" orders "$WRITTEN_AFTER"
     retry:
       type: constant
       interval: PT5M
@@ -24,4 +25,9 @@ tasks:
 
   - id: build_report
     type: io.kestra.plugin.core.log.Log
-    message: The table is sound.
+    message: The table is sound, and its data has landed.
+
+triggers:
+  - id: daily
+    type: io.kestra.plugin.core.trigger.Schedule
+    cron: "0 0 * * *"

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/feature/dynamodb/attributevalue"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	dynamotypes "github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 	"github.com/aws/aws-sdk-go-v2/service/sfn"
@@ -27,6 +28,8 @@ type gates struct {
 	*harness.Stack
 	table  string
 	reader []string
+	// written is when rows last landed in orders.
+	written time.Time
 }
 
 // opens says for each name whether a gate must be open.
@@ -44,13 +47,23 @@ func TestTheExampleGates(t *testing.T) {
 		for name, open := range opens {
 			g.expect(t, name, open, exec.Command(examplePath("gate.sh"), g.table, name))
 		}
+		for after, open := range g.moments() {
+			g.expect(t, "orders", open, exec.Command(examplePath("gate.sh"), g.table, "orders", fmt.Sprint(after.Unix())))
+		}
 		expectExit(t, g.asReader(exec.Command(examplePath("gate.sh"), "another-table", "orders")), 3, "AccessDenied")
 	})
 	t.Run("boto3", func(t *testing.T) {
 		for name, open := range opens {
 			g.expect(t, name, open, exec.Command("python", examplePath("hudi_gate.py"), g.table, name))
 		}
+		for after, open := range g.moments() {
+			g.expect(t, "orders", open, exec.Command("python", examplePath("hudi_gate.py"), g.table, "orders", after.Format(time.RFC3339)))
+		}
+		for partition, open := range map[string]bool{"lima": true, "paris": false} {
+			g.expect(t, "orders", open, exec.Command("python", examplePath("hudi_gate.py"), g.table, "orders", "2020-01-31", partition))
+		}
 	})
+	t.Run("the record's attributes", g.testAttributes)
 	t.Run("Airflow", g.testAirflow)
 	t.Run("Step Functions", g.testStepFunctions)
 	t.Run("dbt", g.testDbt)
@@ -89,7 +102,27 @@ func deployGates(t *testing.T) gates {
 	return gates{s, table, []string{
 		"AWS_ACCESS_KEY_ID=" + reader.AccessKeyID, "AWS_SECRET_ACCESS_KEY=" + reader.SecretAccessKey,
 		"AWS_SESSION_TOKEN=" + reader.SessionToken,
-	}}
+	}, s.AwaitStatus("orders", report.StatusHealthy).LastWrite.Truncate(time.Second)}
+}
+
+// moments says whether orders was written after each of two times.
+func (g gates) moments() map[time.Time]bool {
+	return map[time.Time]bool{g.written.Add(-time.Second): true, g.written: false}
+}
+
+func (g gates) testAttributes(t *testing.T) {
+	got, err := dynamodb.NewFromConfig(g.Config).GetItem(t.Context(), &dynamodb.GetItemInput{
+		TableName: &g.table, ConsistentRead: aws.Bool(true),
+		Key: map[string]dynamotypes.AttributeValue{"pk": &dynamotypes.AttributeValueMemberS{Value: "hudi_health_orders"}},
+	})
+	must(t, err)
+	var item map[string]any
+	must(t, attributevalue.UnmarshalMap(got.Item, &item))
+	writes, written := item["writes"].(map[string]any), float64(g.written.Unix())
+	if writes["written_at"] != written || writes["partitions"].(map[string]any)["lima"] != written || writes["row_count"] != 8.0 ||
+		writes["event_time"] != nil || item["full_audited_at"] == nil {
+		t.Errorf("after a write at %.0f the record has %v", written, writes)
+	}
 }
 
 // asReader runs a command with nothing but examples/reader-policy.json.
@@ -113,19 +146,26 @@ func (g gates) expect(t *testing.T, name string, open bool, command *exec.Cmd) h
 // Real Airflow loads the DAG, and its sensor is poked without a scheduler.
 func (g gates) testAirflow(t *testing.T) {
 	const poke = `
-import sys
+import sys, pendulum
 from airflow_dag import dag
 sensor = dag.get_task("build_report").upstream_list[0]
-for name in sys.argv[1:]:
-    sensor.op_args = [name]
-    print(f"{name}={bool(sensor.poke({}))}".lower())
+for case in sys.argv[1:]:
+    name, end = case.split("@")
+    sensor.op_args, sensor.op_kwargs = [name], {}  # a sensor remembers its first context
+    print(f"{case}={bool(sensor.poke({'data_interval_end': pendulum.from_timestamp(int(end))}))}".lower())
 `
 	command := exec.Command("python", "-c", poke)
 	command.Env = []string{"PYTHONPATH=" + examplePath(""), "AIRFLOW_HOME=" + t.TempDir(), "HUDI_SENTINEL_HEALTH_TABLE=" + g.table}
 	var want []string
+	add := func(name string, end int64, open bool) {
+		command.Args = append(command.Args, fmt.Sprintf("%s@%d", name, end))
+		want = append(want, fmt.Sprintf("%s@%d=%t", name, end, open))
+	}
 	for name, open := range opens {
-		command.Args = append(command.Args, name)
-		want = append(want, fmt.Sprintf("%s=%t", name, open))
+		add(name, 0, open)
+	}
+	for end, open := range g.moments() {
+		add("orders", end.Unix(), open)
 	}
 	expectExit(t, g.asReader(command), 0, want...)
 }
@@ -133,8 +173,14 @@ for name in sys.argv[1:]:
 func (g gates) testStepFunctions(t *testing.T) {
 	client := sfn.NewFromConfig(g.Config)
 	machine := g.NewStateMachine(readExample(t, "step-functions.asl.json"))
+	inputs := map[string]bool{}
 	for name, open := range opens {
-		input := fmt.Sprintf(`{"health_table":%q,"table_name":%q}`, g.table, name)
+		inputs[fmt.Sprintf(`{"health_table":%q,"table_name":%q}`, g.table, name)] = open
+	}
+	for after, open := range g.moments() {
+		inputs[fmt.Sprintf(`{"health_table":%q,"table_name":"orders","written_after":%d}`, g.table, after.Unix())] = open
+	}
+	for input, open := range inputs {
 		started, err := client.StartExecution(t.Context(), &sfn.StartExecutionInput{StateMachineArn: &machine, Input: &input})
 		must(t, err)
 		var ended *sfn.DescribeExecutionOutput
@@ -145,7 +191,7 @@ func (g gates) testStepFunctions(t *testing.T) {
 			return ended.Status != sfntypes.ExecutionStatusRunning
 		})
 		if failure := aws.ToString(ended.Error); open && ended.Status != sfntypes.ExecutionStatusSucceeded || !open && failure != "GateShut" {
-			t.Errorf("%s: %s %s %s", name, ended.Status, failure, aws.ToString(ended.Cause))
+			t.Errorf("%s: %s %s %s", input, ended.Status, failure, aws.ToString(ended.Cause))
 		}
 	}
 }
@@ -165,6 +211,11 @@ func (g gates) testDbt(t *testing.T) {
 			t.Errorf("%s: dbt ran: %t", name, built)
 		}
 	}
+	for after, open := range g.moments() {
+		command := exec.Command("sh", "-c", `PATH=$PWD:$PATH exec "$@"`, "sh", examplePath("dbt.sh"), g.table, "lake", "orders", "--written-after", fmt.Sprint(after.Unix()))
+		command.Dir = dir
+		g.expect(t, "orders", open, command)
+	}
 }
 
 // Kestra needs Docker, so this runs the gate task's command as its shell would.
@@ -175,7 +226,7 @@ func (g gates) testKestra(t *testing.T) {
 	}
 	for _, name := range []string{"orders", "expired", "missing"} {
 		command := exec.Command("sh", "-c", strings.ReplaceAll(flow.Tasks[0].Commands[0], "orders", name))
-		command.Dir, command.Env = examplePath(""), []string{"HEALTH_TABLE=" + g.table}
+		command.Dir, command.Env = examplePath(""), []string{"HEALTH_TABLE=" + g.table, "WRITTEN_AFTER=0"}
 		g.expect(t, name, opens[name], command)
 	}
 }
