@@ -20,6 +20,7 @@ LAB_SLICE := --releases 0.15.0 1.2.0 \
 	--only 'job/1.2.0/(not-a-failed-write|clean-only-cleans|lock-held)' \
 	--only 'services/0.15.0/quick' \
 	--only 'losses/1.2.0/faults-mor' \
+	--only 'gates/1.2.0/cow' \
 	--only 'undeletes/1.2.0/young-table' \
 	--only 'metadata/1.2.0/(sound|file-deleted)-cow-metadata'
 
