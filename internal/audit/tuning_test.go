@@ -202,7 +202,7 @@ func TestAdviceOnSmallFilesSuitsTheTable(t *testing.T) {
 }
 
 func TestFlinkIsNotToldToPlanAClusteringThatItNeverRuns(t *testing.T) {
-	for version, phrase := range map[int]string{5: "Flink cannot cluster", 6: "clustering.schedule.enabled=true"} {
+	for version, phrase := range map[int]string{5: "Flink cannot cluster", 6: "`write.insert.cluster=false`"} {
 		s := newSketch(t, hudi.MergeOnRead, version)
 		s.operation, s.settings.Writer = "INSERT", config.WriterFlink
 		s.fill(40, 10, mib, randomID)

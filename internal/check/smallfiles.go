@@ -96,7 +96,7 @@ func (f *Facts) clusteringAdvice(first ...string) string {
 	pairs := append(first, "hoodie.clustering.inline=true", "hoodie.clustering.schedule.inline=false")
 	strategy, limit, job, readers := "hoodie.clustering.plan.strategy.", census.SmallFileBytes, "writer", ""
 	if byFlink {
-		pairs = []string{"clustering.schedule.enabled=true", "clustering.async.enabled=true"}
+		pairs = []string{"clustering.schedule.enabled=true", "clustering.async.enabled=true", "write.insert.cluster=false"}
 		strategy, limit, job = "clustering.plan.strategy.", limit>>20, "Flink job"
 		readers = " Streaming readers first need `read.streaming.skip_clustering=true` (Hudi 0.13 or later), or they get the rows again."
 	}

@@ -53,9 +53,9 @@ def _settings(remedy: str) -> Options:
     return settings
 
 
-def _copy(lab: Session, table: Table, settings: Options) -> Table:
+def _copy(lab: Session, table: Table, settings: Options, operation: str = "upsert") -> Table:
     copy = Table.new(f"{table.name}-copy", {**table.options, **settings})
-    _write(copy, _read(lab, table))
+    _write(copy, _read(lab, table), operation)
     return copy
 
 
@@ -76,7 +76,10 @@ def _gone(code: str, figure: str, before: sentinel.Report, after: sentinel.Repor
 def _clusters(lab: Session, name: str, options: Options) -> None:
     city = "concat('city', id % 11)"
     table = Table.new(lab.name(name), options)
-    _write(table, _rows(lab, range(50_000), city, tasks=20), "bulk_insert")
+    loader = table.using(
+        {"hoodie.bulkinsert.sort.mode": "PARTITION_SORT", "hoodie.bulkinsert.shuffle.parallelism": "20"}
+    )
+    _write(loader, _rows(lab, range(50_000), city, tasks=20), "bulk_insert")
     _write(table, _rows(lab, range(3), city, version=2))
     rows, before = _digest(_read(lab, table)), sentinel.audit(table)
     table = table.using(_settings(_advice(before, "small-files")))
@@ -127,10 +130,15 @@ def _compacted(lab: Session, table: Table, before: sentinel.Report, follow: Call
 
 def uncompacted(lab: Session, name: str) -> None:
     """Have the writer compact logs that outweigh their base files."""
-    table = _with_logs(lab, name, 15_000, 3)
+    table = _with_logs(lab, name, 40_000, 1)
     table.age(TWO_DAYS)
-    again = _rows(lab, range(1), TWO_CITIES, 4)
-    _compacted(lab, table, sentinel.audit(table), lambda remedy: _write(table.using(_settings(remedy)), again))
+
+    def follow(remedy: str) -> None:
+        # Hudi tells time by its instants' names, which the lab cannot age. This is only the third commit.
+        settings = _settings(remedy.replace("seconds=43200`", "seconds=1`"))
+        _write(table.using(settings), _rows(lab, range(1), TWO_CITIES, 2))
+
+    _compacted(lab, table, sentinel.audit(table), follow)
 
 
 def passed_over(lab: Session, name: str) -> None:
@@ -138,7 +146,7 @@ def passed_over(lab: Session, name: str) -> None:
     table = _with_logs(lab, name, 40_000, 1)
     table.age(TWO_DAYS)
     eager = {"hoodie.compact.inline": "true", "hoodie.compact.inline.max.delta.commits": "1"}
-    table = table.using({**eager, "hoodie.compaction.target.io": "0"})
+    table = table.using({**eager, "hoodie.compaction.target.io": "1"})
     again = _rows(lab, range(2), TWO_CITIES, 2)
     _write(table, again)
     _compacted(lab, table, sentinel.audit(table), lambda remedy: _write(table.using(_settings(remedy)), again))
@@ -196,7 +204,7 @@ def skew(lab: Session, name: str) -> None:
     _write(table, filled, "bulk_insert")
     before = sentinel.audit(table)
     settings = _settings(_advice(before, "partition-skew").replace("COLUMN", "day"))
-    copy = _copy(lab, table, settings)
+    copy = _copy(lab, table, settings, "bulk_insert")
     _gone("partition-skew", "performance.partition_skew", before, sentinel.audit(copy), by=100)
     expect("rows", _digest(_read(lab, copy)), _digest(_read(lab, table)))
     for large in (table, copy):

@@ -57,6 +57,7 @@ _SPARK_DEFAULTS = {
     # Streams that Hudi leaves open would use up the default of 96 in a long run.
     "spark.hadoop.fs.s3a.connection.maximum": "5000",
     "spark.hadoop.fs.s3a.fast.upload.buffer": "array",
+    "spark.hadoop.fs.s3a.multipart.size": "5M",  # Each open file takes this much of the heap.
 }
 
 _LOGGING = """\
