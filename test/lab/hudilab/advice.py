@@ -149,7 +149,9 @@ def passed_over(lab: Session, name: str) -> None:
     table = table.using({**eager, "hoodie.compaction.target.io": "1"})
     again = _rows(lab, range(2), TWO_CITIES, 2)
     _write(table, again)
-    _compacted(lab, table, sentinel.audit(table), lambda remedy: _write(table.using(_settings(remedy)), again))
+    _compacted(
+        lab, table, sentinel.audit(table), lambda remedy: _write(table.using(_settings(remedy)), again)
+    )
 
 
 def waiting_plan(lab: Session, name: str) -> None:
@@ -193,7 +195,9 @@ def amplified_inserts(lab: Session, name: str) -> None:
     for key in range(60_002, 60_005):
         _write(table, _rows(lab, range(key, key + 1)))
     _gone("write-amplification", "performance.write_amplification", before, sentinel.audit(table), by=50_000)
-    expect("rows", _digest(_read(lab, table)), _digest(_rows(lab, range(60_005)).select("city", "id", "version")))
+    expect(
+        "rows", _digest(_read(lab, table)), _digest(_rows(lab, range(60_005)).select("city", "id", "version"))
+    )
 
 
 def skew(lab: Session, name: str) -> None:
