@@ -16,9 +16,9 @@ var schemaChanged = Check{
 	Code:  report.CodeSchemaChanged,
 	Title: "A column was added, dropped, renamed or given another type",
 	Explanation: "Each commit states the table's schema, and the finding names every column that differs from the commit before, nested ones too. " +
-		"An added column or a wider type is `info`. A dropped or renamed column, or any other change of type, is a warning, since consumers may break. " +
+		"An added column, or a wider type of an outer column, is `info`. A dropped or renamed column, or any other change of type, is a warning, since consumers may break. " +
 		"Both last a day, and `accept` ends the warning sooner.\n\n" +
-		"It is critical while the table has live files from before a change of type that Spark cannot read. " +
+		"It is critical while the table has live files from which Spark cannot read a changed column. " +
 		"Only a full audit raises or clears that, and it cannot be accepted.\n\n" +
 		"Trino and Athena read less than Spark does. They may fail on an older file after any change of type, and return null for a renamed column.",
 	DoNotDelete: "The older files, which hold committed rows, nor `.hoodie/.schema`.",
@@ -35,30 +35,46 @@ type OlderFiles struct {
 
 // GradeChange is a change's severity as long as every live file can be read.
 func GradeChange(c report.SchemaChange) report.Severity {
-	if c.Kind == report.ColumnDropped || c.Kind == report.ColumnRenamed || c.Kind == report.ColumnRetyped && !report.Widens(c.From, c.To) {
+	if c.Kind == report.ColumnDropped || c.Kind == report.ColumnRenamed || altersValues(c) || retypesNested(c) {
 		return report.SeverityWarning
 	}
 	return report.SeverityInfo
 }
 
-// MayBreak reports whether files from just before a change cannot be read with the table's columns as they are now.
+func retypes(c report.SchemaChange) bool { return c.Kind == report.ColumnRetyped }
+
+func altersValues(c report.SchemaChange) bool { return retypes(c) && !report.Widens(c.From, c.To) }
+
+func retypesNested(c report.SchemaChange) bool { return retypes(c) && strings.Contains(c.Column, ".") }
+
+func renames(c report.SchemaChange) bool {
+	return c.Kind == report.ColumnRenamed && !strings.EqualFold(c.Was, c.Column)
+}
+
+// MayBreak reports whether files from just before a change may be unreadable with the table's columns as they are now.
 func MayBreak(f *Facts, c report.SchemaChange) bool {
-	return c.From != "" && f.unreadable(c.From, c.Column)
+	return Breaks(f, nil, c, false) || f.Properties.Type == hudi.MergeOnRead && Breaks(f, nil, c, true)
 }
 
-// Breaks reports whether a column cannot be read from a file that was written with that schema.
-func Breaks(f *Facts, written *schema.Schema, path string) bool {
-	column, found := written.Find(path)
-	return found && f.unreadable(column.Type, path)
-}
-
-func (f *Facts) unreadable(writtenType, path string) bool {
+// Breaks reports whether the column of a change cannot be read from a base file or a log that was written with a schema.
+// Without that schema, the file is taken to have the column as it was just before the change.
+func Breaks(f *Facts, written *schema.Schema, c report.SchemaChange, log bool) bool {
 	// With ids, Hudi allows only the changes that it can read.
-	if f.Columns == nil || f.Columns.ByID {
+	if f.Columns == nil || f.Columns.ByID || c.From+c.To == "" {
 		return false
 	}
-	column, found := f.Columns.Find(path)
-	return found && schema.Unreadable(writtenType, column.Type, f.Properties.Type == hudi.MergeOnRead)
+	now, exists := f.Columns.Find(c.Column)
+	was, hadParent := c.From, true
+	if written != nil {
+		column, _ := written.Find(c.Column)
+		_, hadParent = written.Find(now.Parent())
+		was, hadParent = column.Type, hadParent || now.Parent() == ""
+	}
+	if !exists || was == "" {
+		return exists && log && hadParent && now.Required
+	}
+	nested := now.Parent() != "" || schema.HoldsOthers(was) || schema.HoldsOthers(now.Type)
+	return schema.ReadingOf(f.Properties.Version, f.Properties.Type == hudi.MergeOnRead, log, nested).Fails(was, now.Type)
 }
 
 // NeedsTheFiles reports whether a new change may have made a column unreadable, or readable again.
@@ -80,7 +96,9 @@ func findSchemaChanges(f *Facts) (findings []report.Finding) {
 		return nil
 	}
 	var broken, recent []report.SchemaChange
-	for _, change := range slices.Backward(RecentChanges(f)) {
+	changes := RecentChanges(f)
+	slices.SortStableFunc(changes, func(a, b report.SchemaChange) int { return cmp.Compare(b.Instant, a.Instant) })
+	for _, change := range changes {
 		if change.Severity == report.SeverityCritical {
 			broken = append(broken, change)
 		} else if change.Instant > f.Schema.Accepted && f.Now.Sub(change.Seen) < changeMemory {
@@ -100,7 +118,7 @@ func findSchemaChanges(f *Facts) (findings []report.Finding) {
 func aboutUnreadable(f *Facts, changes []report.SchemaChange) report.Finding {
 	finding := aboutChanges(changes)
 	finding.Hurts, finding.Depth, finding.Threshold = readers, report.DepthFull, "any live file that cannot be read"
-	finding.Summary += " Spark cannot read that from older files."
+	finding.Summary += " Spark cannot read that column from older files."
 	finding.Paths = []string{f.Unreadable.Newest}
 	finding.Evidence = slices.Insert(finding.Evidence, 0, fmt.Sprintf("the table has %s from before the change, the newest from commit %s",
 		render.Count(f.Unreadable.Count, "live file"), f.Unreadable.Instant))
@@ -124,11 +142,10 @@ func aboutRecent(f *Facts, changes []report.SchemaChange) report.Finding {
 		text    string
 	}{
 		{func(c report.SchemaChange) bool { return c.Unverified }, "a full audit will tell whether older files can still be read"},
-		{func(c report.SchemaChange) bool { return c.Kind == report.ColumnRetyped }, "Trino and Athena do not convert an older file's type as Spark does, and may fail on it"},
-		{func(c report.SchemaChange) bool {
-			return c.Kind == report.ColumnRenamed && !strings.EqualFold(c.Was, c.Column)
-		},
-			"Trino, Athena and a reader without hoodie.schema.on.read.enable go by name, and return null for a renamed column in older files"},
+		{altersValues, "an older value that does not fit the new type may come back null or wrong, or fail the query"},
+		{retypesNested, "Spark may need spark.sql.parquet.enableVectorizedReader=false to read a retyped nested column from older files"},
+		{retypes, "Trino and Athena do not convert an older file's type as Spark does, and may fail on it"},
+		{renames, "Trino, Athena and a reader without hoodie.schema.on.read.enable go by name, and return null for a renamed column in older files"},
 	} {
 		if slices.ContainsFunc(changes, remark.applies) {
 			remarks = append(remarks, remark.text)

@@ -177,7 +177,7 @@ func TestANarrowedColumnIsCriticalWhileOlderFilesLive(t *testing.T) {
 	expectShut(t, orders.hasColumns("paid:int"), "not known until a full audit")
 	expect.Equal(t, "full audits asked for", r.drain(), 1)
 
-	critical := "critical: " + clause + " Spark cannot read that from older files."
+	critical := "critical: " + clause + " Spark cannot read that column from older files."
 	expectSchema(t, orders.audit(timeline), critical)
 	expectShut(t, orders.hasColumns("paid"), "cannot be read from older files")
 	expect.Equal(t, "a gate on another column", orders.hasColumns("id"), nil)
@@ -220,7 +220,7 @@ func TestAFullAuditThatIsOvertakenStillHasItsSay(t *testing.T) {
 		return nil
 	})
 	expect.Equal(t, "the status", orders.audit(full).Status, report.StatusDamaged)
-	expectSchema(t, orders.audit(timeline), "critical: Commit "+changed+" retyped paid from bytes to int. Spark cannot read that from older files.")
+	expectSchema(t, orders.audit(timeline), "critical: Commit "+changed+" retyped paid from bytes to int. Spark cannot read that column from older files.")
 	expect.Equal(t, "further full audits", r.drain(), 0)
 }
 

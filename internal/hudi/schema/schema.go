@@ -39,6 +39,9 @@ func (c Column) Parent() string { return c.Path[:max(strings.LastIndexByte(c.Pat
 
 func (c Column) name() string { return c.Path[strings.LastIndexByte(c.Path, '.')+1:] }
 
+// HoldsOthers reports whether a type has columns inside it.
+func HoldsOthers(kind string) bool { return kind == "struct" || kind == "array" || kind == "map" }
+
 // Schema is a table's columns, without Hudi's own.
 type Schema struct {
 	// Columns are the outermost first, and otherwise in their order.
