@@ -19,7 +19,11 @@ import (
 func (s *Stack) NewBucket() string {
 	s.t.Helper()
 	name := awstest.UniqueName("lake")
-	_, err := s.S3.CreateBucket(s.t.Context(), &s3.CreateBucketInput{Bucket: &name})
+	input := &s3.CreateBucketInput{Bucket: &name}
+	if region := s.Config.Region; region != "us-east-1" { // which S3 refuses to be told
+		input.CreateBucketConfiguration = &types.CreateBucketConfiguration{LocationConstraint: types.BucketLocationConstraint(region)}
+	}
+	_, err := s.S3.CreateBucket(s.t.Context(), input)
 	s.check(err)
 	return name
 }
