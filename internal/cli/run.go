@@ -117,7 +117,7 @@ func (a *app) runTables(cmd *cobra.Command, args []string, opts *runOptions, ser
 		return session.Outcome{Standing: render.Standing{Report: result.Report, Owner: job.Settings.Owner, Flags: a.Carried}, Err: err}
 	}
 	verdict := a.RunBatch(ctx, &opts.Batch, due.tables, shown, work, a.StatusCommand)
-	if !session.NamesTables(cmd, args) && a.NoteError(errors.Join(a.connectOutlets(ctx, service, nil, a.Stderr), 
+	if !session.NamesTables(cmd, args) && a.NoteError(errors.Join(a.connectOutlets(ctx, service, nil, a.Stderr),
 		service.FinishRound(ctx, round), service.SendDigests(ctx, round, due.tables))) {
 		due.complete = false
 	}

@@ -8,6 +8,9 @@ import (
 	"hudi-sentinel/internal/verdict"
 )
 
+// Unfinished gives a subject to a failure's message, which is an error's own words.
+const Unfinished = "The audit could not finish: "
+
 // Headline says in one sentence why a report has its status.
 func Headline(r report.Report) string {
 	lead, found := leadingCause(r)
@@ -15,7 +18,7 @@ func Headline(r report.Report) string {
 	case found:
 		return lead.Summary
 	case r.Failure != nil:
-		return r.Failure.Message
+		return Unfinished + r.Failure.Message
 	case r.Status != report.StatusHealthy:
 		return "The report gives no cause."
 	case r.Storage == nil && r.Depth == report.DepthTimeline:

@@ -83,7 +83,7 @@ func TestAFailedAuditOutranksAllButCriticalFindings(t *testing.T) {
 		t.Errorf("the failure is not shown:\n%s", out)
 	}
 	r.Findings = r.Findings[1:]
-	if got := Headline(r) + NextStep(r); got != "Out of time.Allow more." {
+	if got := Headline(r) + NextStep(r); got != "The audit could not finish: Out of time.Allow more." {
 		t.Errorf("with only a warning it says %q", got)
 	}
 }

@@ -84,7 +84,7 @@ func causeCell(s render.Standing) string {
 	case s.Lapsed():
 		parts = append(parts, "was "+string(s.Report.Status)+"; no audit has renewed the record")
 	case s.Cause() != "":
-		parts = append(parts, s.Cause()+": "+s.Headline())
+		parts = append(parts, s.Cause()+": "+strings.TrimPrefix(s.Headline(), render.Unfinished)) // the cell is narrow
 	}
 	return strings.Join(parts, " ")
 }
