@@ -113,7 +113,8 @@ var csvColumns = strings.Fields(`schema_version table_name qualified_name locati
 	verified.bytes verified.unread_bytes
 	performance.file_sizes.p10 performance.file_sizes.p50 performance.file_sizes.p90 performance.partition_skew
 	performance.log_to_base_ratio performance.uncompacted_hours performance.write_amplification
-	performance.commit_seconds performance.commit_trend performance.growth.bytes_per_day schema.column_count`)
+	performance.commit_seconds performance.commit_trend performance.growth.bytes_per_day schema.column_count
+	writes.row_count writes.next_due writes.rhythm.every_seconds writes.event_lag_seconds`)
 
 func (a *app) printStored(tables []session.StoredTable, all bool) error {
 	now := a.Now()

@@ -175,6 +175,8 @@ func TestFiveHundredTablesSomeWithHostileNames(t *testing.T) {
 
 	b.click(`button[value="access-denied"]`)
 	b.expectText("#shown", "20 of 500 tables")
+	b.expectText(".headline", "The audit could not finish: ListDir .hoodie/: access denied")
+	b.expectText("#size-trend", "SIZE OVER TIME – needs two days of history")
 	b.click("#clear")
 	b.click(`button[value="warning"]`)
 	b.click(`button[value="critical"]`)

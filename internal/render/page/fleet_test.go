@@ -42,7 +42,7 @@ type variety struct {
 	now time.Time
 }
 
-// variedFleet has a month of history. A quarter of its tables have the findings of real audits.
+// variedFleet has a month of history. A quarter of its tables have the findings of real audits, and a third advice.
 func variedFleet(t testing.TB, tables int) page.Fleet {
 	v := variety{rand.New(rand.NewPCG(1, 2)), time.Now().UTC()}
 	var models []report.Report
@@ -126,6 +126,7 @@ func (v variety) table(r report.Report) page.Table {
 	v.storage(&r)
 	v.performance(&r)
 	v.schema(&r)
+	v.advice(&r)
 
 	table := page.Table{Coverage: 3 * render.Day, Reviewed: render.Reviewed{Standing: render.Standing{
 		Report: r, Key: location, Owner: team, Dormant: dormant, FullAuditedAt: new(v.before(4 * time.Hour)), Flags: " --stack hudi-sentinel",
@@ -159,6 +160,10 @@ func (v variety) writes(r *report.Report, dormant bool) {
 		at = v.before(300 * render.Day).Add(-30 * render.Day)
 	}
 	r.LastWrite, r.LatestCleanInstant, r.Timeline = new(at), new(instantAt(at.Add(time.Duration(v.IntN(1e10))))), nil
+	r.Writes = &report.Writes{RowCount: new(v.between(rows, 1e4*rows)), UsualRows: &report.Range{Least: v.between(rows/20, rows/10), Most: new(v.between(5*rows, 9*rows))}}
+	if !dormant {
+		r.Writes.NextDue, r.Writes.Rhythm = new(at.Add(time.Duration(pace))), &report.Rhythm{EverySeconds: pace / 1e9, GraceSeconds: max(5400, pace/4e9)}
+	}
 	r.CleanAgeHours, r.CommitsSinceLastClean = new(v.now.Sub(at).Hours()), new(v.IntN(3))
 	for range report.MaxSample {
 		instant := report.Instant{Instant: instantAt(at), Action: "clean", State: "completed", Modified: at}
@@ -224,4 +229,16 @@ func (v variety) schema(r *report.Report) {
 			Instant: instantAt(at), At: at, Kind: report.ColumnAdded, Column: v.word() + "_" + v.word(), To: "string", Severity: report.SeverityInfo,
 		})
 	}
+}
+
+func (v variety) advice(r *report.Report) {
+	if v.IntN(3) > 0 {
+		return
+	}
+	r.Findings = append(r.Findings, report.Finding{
+		Code: report.CodeSmallFiles, Severity: report.SeverityInfo, Worth: v.between(60, 1e5),
+		Summary:  v.scramble("The table has 14,600 small file groups, crowded into 365 partitions."),
+		Evidence: v.scrambleAll([]string{"the table's file groups: " + render.FileSizes(*r.Performance.FileSizes), "a full read opens 14,235 files more than it needs to"}),
+		Remedy:   "Unless another job clusters this table, set `hoodie.clustering.inline=true` and `hoodie.clustering.plan.strategy.small.file.limit=10485760` in the writer.",
+	})
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -66,6 +67,7 @@ func TestTotalsAndCountsFollowTheFilters(t *testing.T) {
 	b.show(reviewedFleet())
 	b.click("#owners summary")
 	b.screenshot("review")
+	b.expect(cutOffCells, "[]")
 	b.expectText("#size", "SIZE 144.0 TiB $3,686 a month at $0.025 per GiB in 4 of 5 tables without 512.0 GiB outside partitions or not Hudi's")
 	b.expectText("#week", "THIS WEEK +11.0 TiB in 4 of 5 tables 4 got worse, 0 better")
 	b.expectText("#reclaimable", "RECLAIMABLE 3.0 TiB $76.80 a month")
@@ -138,13 +140,17 @@ func TestTheAddressHoldsTheView(t *testing.T) {
 	b.expectText(".expired", "This record has expired. What follows is from the last audit, which found HEALTHY.")
 }
 
-func TestAnOpenTableDrawsItsRowsSchemaAndFileSizes(t *testing.T) {
+func TestAnOpenTableDrawsItsRowsRhythmSchemaAndFileSizes(t *testing.T) {
 	fleet := reviewedFleet()
 	r := &fleet.Tables[2].Report
 	r.Timeline = []report.Instant{
 		{Instant: "1", Action: "commit", State: "completed", Modified: fleet.Now, Rows: &report.Rows{Inserted: 3000, Deleted: 1000}},
 		{Instant: "2", Action: "clean", State: "completed", Modified: fleet.Now},
 		{Instant: "3", Action: "commit", State: "completed", Modified: fleet.Now, Rows: &report.Rows{Updated: 2000}},
+	}
+	r.Writes = &report.Writes{
+		NextDue: new(fleet.Now.Add(time.Hour)), UsualRows: &report.Range{Least: 400, Most: new(int64(15000))},
+		Rhythm: &report.Rhythm{EverySeconds: 3600, GraceSeconds: 5400, QuietHours: strings.Repeat("fc0003", 5) + strings.Repeat("ff", 6)},
 	}
 	r.Schema = &report.Schema{Changes: []report.SchemaChange{
 		{At: fleet.Now.Add(-day), Kind: report.ColumnAdded, Column: "<b>tip</b>", To: "int", Severity: report.SeverityInfo},
@@ -169,7 +175,11 @@ func TestAnOpenTableDrawsItsRowsSchemaAndFileSizes(t *testing.T) {
 	b.expect(all(".rows rect", `e.classList + " " + e.getAttribute("height")`), `"inserted 75%; deleted 25%; updated 50%"`)
 	b.expect(all(".schema th", "e.textContent"), `"dropped fare (long); added <b>tip</b> (int)"`)
 	b.expect(all(".file-sizes rect", "e.textContent"), `"14,600 from 256 KiB to 512 KiB; 900 from 512 KiB to 1 MiB; 2 from 64 MiB to 128 MiB"`)
-	b.expectText(".bounds", "0 B 512 KiB 8 MiB 128 MiB")
+	b.expect(all(".week rect:is(:first-child, :last-child)", "e.textContent"), `"written from Mon 06:00 to Mon 22:00 UTC; written from Fri 06:00 to Fri 22:00 UTC"`)
+	b.expectText("p.rhythm", "Writes come about 1 h apart. The next is due on "+r.Writes.NextDue.UTC().Format("2 Jan 2006 15:04 UTC")+
+		", and may be 1.5 h late. A commit that inserts and updates under 400 or over 15,000 rows is unusual.")
+	b.expect(all(".finding h3", "e.textContent"), `"info small-files; info slow-writes"`)
+	b.expectText(".file-sizes + .bounds", "0 B 512 KiB 8 MiB 128 MiB")
 	b.screen(390, 1900, "dark")
 	b.expect(fitsTheWidth, "true")
 	b.screenshot("panel-phone")
@@ -271,10 +281,29 @@ func TestTenThousandTablesInTheBrowser(t *testing.T) {
 	b.screenshot("ten-thousand-abridged")
 }
 
+// cpuMilliseconds is what the page's thread has used since it was loaded, which a busy machine does not inflate.
+func (b *browser) cpuMilliseconds() float64 {
+	var reply struct {
+		Metrics []struct {
+			Name  string
+			Value float64
+		}
+	}
+	b.call("Performance.getMetrics", nil, &reply)
+	for _, metric := range reply.Metrics {
+		if metric.Name == "TaskDuration" {
+			return 1000 * metric.Value
+		}
+	}
+	b.t.Fatal("Chromium does not say how long its tasks took")
+	return 0
+}
+
 // BenchmarkTenThousandTables times the page in Chromium, layout included.
 func BenchmarkTenThousandTables(bench *testing.B) {
 	b := startBrowser(bench)
 	b.screen(1360, 900, "light")
+	b.call("Performance.enable", param("timeDomain", "threadTicks"), nil)
 	fleet := variedFleet(bench, 10_000)
 	b.show(fleet)
 	bench.Run("write", func(bench *testing.B) {
@@ -289,11 +318,17 @@ func BenchmarkTenThousandTables(bench *testing.B) {
 		bench.ReportMetric(whole, "whole-tables")
 	})
 	bench.Run("load", func(bench *testing.B) {
+		spent := 0.0
 		for bench.Loop() {
 			b.reload()
+			b.settle()
+			spent += b.cpuMilliseconds()
 		}
+		bench.ReportMetric(spent/float64(bench.N), "cpu-ms/op")
 	})
 	bench.Run("filter", func(bench *testing.B) {
+		before := b.cpuMilliseconds()
+		defer func() { bench.ReportMetric((b.cpuMilliseconds()-before)/float64(bench.N), "cpu-ms/op") }()
 		for i := 0; bench.Loop(); i++ {
 			word := vocabulary[i/4%len(vocabulary)]
 			b.eval(fmt.Sprintf(`{ const search = document.getElementById("search"); search.value = %q;

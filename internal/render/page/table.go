@@ -54,6 +54,7 @@ type tableData struct {
 	Notes    []text        `json:"notes"`
 	Facts    [][2]text     `json:"facts"`
 	Timeline *timelineData `json:"timeline"`
+	Rhythm   *rhythmData   `json:"rhythm"`
 	// SchemaChanges holds each one's minutes before now, its severity and what it did, newest first.
 	SchemaChanges [][3]any `json:"schemaChanges"`
 
@@ -102,7 +103,7 @@ func newTableData(table Table, now time.Time, axis axis) tableData {
 		Headline: text(table.Headline()), Next: text(table.NextStep()),
 		Answers: [3]text{text(r.Readable), text(r.Writable), text(r.Fresh)},
 		Audited: secondsBefore(now, r.AuditTimestamp), Snoozes: texts(table.Snoozes), Dormant: table.Dormant,
-		Findings: findings(table.Standing), Notes: texts(r.Notes), Timeline: newTimelineData(r, now),
+		Findings: findings(table.Standing), Notes: texts(r.Notes), Timeline: newTimelineData(r, now), Rhythm: newRhythmData(r.Writes, now),
 		Pending: mapped(r.Pending[:min(len(r.Pending), report.MaxSample)], func(p report.Pending) pendingData {
 			return pendingData{tone(p.Verdict), text(render.PendingLine(p)), text(p.Reason)}
 		}),
@@ -144,10 +145,13 @@ func newTableData(table Table, now time.Time, axis axis) tableData {
 	return d
 }
 
-// findings lists a failure and the incidents, whichever leads the headline first.
+// findings lists a failure and the incidents, whichever leads the headline first. Advice comes by its worth.
 func findings(table render.Standing) []findingData {
-	all := []findingData{}
-	for _, incident := range verdict.Incidents(table.Report.Findings) {
+	all, incidents := []findingData{}, verdict.Incidents(table.Report.Findings)
+	if mild := slices.IndexFunc(incidents, func(i verdict.Incident) bool { return i.Severity() == report.SeverityInfo }); mild >= 0 {
+		slices.SortStableFunc(incidents[mild:], func(a, b verdict.Incident) int { return cmp.Compare(b.Cause.Worth, a.Cause.Worth) })
+	}
+	for _, incident := range incidents {
 		for i, f := range append([]report.Finding{incident.Cause}, incident.Effects...) {
 			all = append(all, findingData{
 				Code: text(f.Code), Severity: text(f.Severity), Effect: i > 0, Worth: f.Worth, Summary: text(f.Summary), Remedy: text(table.Remedy(f.Remedy)),
@@ -160,7 +164,7 @@ func findings(table render.Standing) []findingData {
 		if table.Cause() == string(f.Kind) {
 			at = 0
 		}
-		all = slices.Insert(all, at, findingData{Code: text(f.Kind), Severity: text(report.SeverityUnknown), Summary: text(f.Message), Remedy: text(table.Remedy(f.Remedy))})
+		all = slices.Insert(all, at, findingData{Code: text(f.Kind), Severity: text(report.SeverityUnknown), Summary: text(render.Unfinished + f.Message), Remedy: text(table.Remedy(f.Remedy))})
 	}
 	return all
 }
@@ -175,7 +179,7 @@ func (d *tableData) abridge() {
 	for i := range d.Pending {
 		d.Pending[i].Reason = ""
 	}
-	d.Facts, d.Timeline, d.Heaviest, d.FileSizes = [][2]text{}, nil, nil, nil
+	d.Facts, d.Timeline, d.Rhythm, d.Heaviest, d.FileSizes = [][2]text{}, nil, nil, nil, nil
 }
 
 func secondsBefore(now, t time.Time) int64 { return now.Unix() - t.Unix() }

@@ -44,6 +44,28 @@ func newTimelineData(r report.Report, now time.Time) *timelineData {
 	return d
 }
 
+// rhythmData is what audits have learned of a table's writes.
+type rhythmData struct {
+	// Every and Grace are seconds, and Due is minutes before now. Every is 0 for a table that keeps no rhythm.
+	Every int64 `json:"every,omitempty"`
+	Grace int64 `json:"grace,omitempty"`
+	Due   int64 `json:"due"`
+	// Quiet is report.Rhythm's mask.
+	Quiet text          `json:"quiet,omitempty"`
+	Rows  *report.Range `json:"rows,omitempty"`
+}
+
+func newRhythmData(w *report.Writes, now time.Time) *rhythmData {
+	if w == nil {
+		return nil
+	}
+	d := rhythmData{Rows: w.UsualRows}
+	if r := w.Rhythm; r != nil && w.NextDue != nil {
+		d.Every, d.Grace, d.Quiet, d.Due = r.EverySeconds, r.GraceSeconds, text(r.QuietHours), secondsBefore(now, *w.NextDue)/60
+	}
+	return &d
+}
+
 // withPending adds the pending instants that are older than the report's sample
 // of the timeline: a write that died weeks ago is the one to show.
 func withPending(r report.Report) []report.Instant {

@@ -24,10 +24,10 @@ function strip(t) {
   }));
 }
 
-// prose sets apart the commands between backticks, if those pair up.
+// prose sets apart the commands between backticks, if those pair up, and breaks no line inside a flag.
 function prose(text) {
   const parts = text.split("`");
-  return parts.length % 2 ? parts.map((part, i) => (i % 2 ? html("code", part) : part)) : text;
+  return parts.length % 2 ? parts.map((part, i) => (i % 2 ? html("code", part.split(/(--[a-z-]{1,24})/).map((word, j) => (j % 2 ? html("span.whole", word) : word))) : part)) : text;
 }
 
 const term = (label, values) => values?.[0] && [html("dt", label), values.map((value) => html("dd", value))];
@@ -47,7 +47,7 @@ function findingsOf(t) {
     ? [!t.findings[i - 1].effect && heading("Its effects"),
       html(`details.effect.${f.severity}`, html("summary", html("span.badge", f.severity), " ", html("b", f.code), " ", f.summary), evidenceOf(f))]
     : html(`article.finding.${f.severity}`, html("h3", html("span.badge", f.severity), " ", f.code),
-      html("p", f.severity === "unknown" && "The audit could not finish: ", f.summary), evidenceOf(f, shown)));
+      html("p", f.summary), evidenceOf(f, shown)));
 }
 
 const LANES = { commit: "Writes", deltacommit: "Writes", replacecommit: "Writes", clean: "Cleans", rollback: "Rollbacks", restore: "Rollbacks" };
@@ -77,6 +77,30 @@ function timelineOf({ marks, instants, rows, first, last }) {
     html("div.timeline", rowBars(rows, instants), html("div", lanes.map((lane) => html("div", lane))),
       picture("lanes", "The timeline's instants by kind", { height: 24 * lanes.length }, lanes.map((lane) => svg("line", { x2: "100%", y1: y(lane), y2: y(lane) })), marks.map(dot)),
       ends(moment(60 * first), moment(60 * last))),
+  ];
+}
+
+const WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
+
+// The mask has a bit for each hour of the week, from Monday 00:00 UTC and the highest bit.
+function restsOf(mask) {
+  const bits = [...mask].map((digit) => parseInt(digit, 16).toString(2).padStart(4, "0")).join("");
+  const hour = (n) => `${WEEKDAYS[Math.floor(n / 24) % 7]} ${String(n % 24).padStart(2, "0")}:00`;
+  return [
+    picture("split.week", "The hours of the week in which the table is written",
+      [...bits.matchAll(/0+/g)].map(({ 0: { length }, index }) => band("live", index, length, bits.length, `written from ${hour(index)} to ${hour(index + length)} UTC`))),
+    html("p.bounds", WEEKDAYS.map((day) => html("span", day))),
+  ];
+}
+
+function rhythmOf({ every, grace, due, quiet, rows }) {
+  return [
+    heading("Rhythm", quiet && "it rests in the grey hours, in UTC"),
+    quiet && restsOf(quiet),
+    html(`p.rhythm${every ? "" : ".soft"}`,
+      every ? `Writes come about ${duration(every)} apart. The next ${due > 0 ? "was" : "is"} due on ${moment(60 * due)}, and may be ${duration(grace)} late.`
+        : "None is known: the table is young, or its writes are irregular.",
+      rows?.most && ` A commit that inserts and updates under ${number(rows.least)} or over ${count(rows.most, "row")} is unusual.`),
   ];
 }
 
@@ -126,10 +150,11 @@ function bodyOf(t, copyLink) {
       t.notes.map((note) => html("p.note", "Note: ", note)),
       t.abridged && html("p.note", "To keep this page small, it leaves out this table's evidence, timeline and other details. ", html("code", "hudi-sentinel status"), " with its name shows them."),
       heading("Table", `as of its audit on ${moment(t.audited)}`),
-      html("dl", !t.facts.some(([label]) => label === "Location") && term("Location", [t.key]), t.facts.map(([label, value]) => term(label, [value])), term("Labels", t.labels))),
+      html("dl", !t.facts.some(([label]) => label === "Location") && term("Location", [breakable(t.key)]), t.facts.map(([label, value]) => term(label, [value])), term("Labels", t.labels))),
     html("div",
       t.timeline && timelineOf(t.timeline),
       t.pending.map((p) => html(`p.pending.${p.tone}`, p.line, html("br"), html("span.soft", p.reason))),
+      t.rhythm && rhythmOf(t.rhythm),
       t.schemaChanges?.length && [heading("Schema changes", "newest first"),
         html("table.schema", t.schemaChanges.map(([minutes, severity, what]) => line(`tr.${severity}`, html("bdi", what), moment(60 * minutes))))],
       t.shares ? storageOf(t) : [heading("Storage"), html("p.soft", "Not measured: that takes a finished full audit.")],

@@ -45,8 +45,8 @@ function tilesOf(some) {
       total.worse + total.better && `${number(total.worse)} got worse, ${number(total.better)} better`),
     tile("reclaimable", "Reclaimable", measured(bytes(total.reclaimable)), total.measured && `${cost(total.reclaimable)} a month`),
     tile("dormant", "Dormant", count(total.dormant, "table"), total.dormant && `${bytes(total.dormantSize)}, ${cost(total.dormantSize)} a month`),
-    sizeTrend(some.filter((t) => t.sizes)),
-    healthTrend(some),
+    ...(axis.steps > 1 ? [sizeTrend(some.filter((t) => t.sizes)), healthTrend(some)]
+      : [["size-trend", "Size over time"], ["health-trend", "Not healthy over time"]].map(([id, label]) => tile(id, label, "–", "needs two days of history"))),
   ];
 }
 
