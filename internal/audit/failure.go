@@ -45,7 +45,7 @@ func FailureOf(err error) *report.Failure {
 	case errors.Is(err, storage.ErrArchived):
 		failure.Remedy = "Restore the object, and keep the table out of lifecycle rules and Intelligent-Tiering's archive tiers. Hudi cannot read it either."
 	case errors.Is(err, storage.ErrAccessDenied):
-		failure.Kind, failure.Remedy = report.FailureAccessDenied, "Grant list and get on the table, and decrypt on its KMS key. `hudi-sentinel doctor` checks them."
+		failure.Kind, failure.Remedy = report.FailureAccessDenied, "Grant list and get on the table, and decrypt on its KMS key. A Requester Pays bucket also needs `requester_pays`. `hudi-sentinel doctor` checks them."
 	case errors.Is(err, context.DeadlineExceeded):
 		failure.Kind, failure.Remedy = report.FailureTimeLimit, "Give the function more memory, which adds CPU, or raise `max_requests_per_second`; or run this table's full audits with `hudi-sentinel run`, which has no time limit."
 	case errors.Is(err, timeline.ErrHugePlan):

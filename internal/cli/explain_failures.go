@@ -13,7 +13,7 @@ var failures = []check.Check{
 		"`hudi-sentinel discover FOLDER` lists the tables below a folder. If the table is gone on purpose, `hudi-sentinel retire NAME --reason TEXT` ends its alerts. If it is not, treat it as deleted data, and stop its writers before they create an empty table."),
 	failure(report.FailureAccessDenied, "The audit may not read the table",
 		"Storage refused a request. An audit needs to list and get the table's objects, and to decrypt with their KMS key. The table itself may be sound. If many tables fail at once, look for a changed bucket policy, key policy or role.",
-		"Grant those permissions to the stack's AuditRoleArn, or to the table's `role_arn`. `hudi-sentinel doctor` says which tables are refused."),
+		"Grant those permissions to the stack's AuditRoleArn, or to the table's `role_arn`. For another account's Requester Pays bucket, set `requester_pays`. `hudi-sentinel doctor` says which tables are refused."),
 	failure(report.FailureUnreadable, "The table could not be read",
 		"Storage did not answer, or sent garbled bytes, or the table changed faster than it could be read, or its timeline is not where its version puts it. The failure's message names the cause.",
 		"Audit it again, since most of these pass. If it repeats, `hudi-sentinel status NAME` gives the cause and its own next step."),

@@ -16,6 +16,7 @@ type Settings struct {
 	CredentialsSecretARN string
 	RoleARN              string
 	ExternalID           string
+	RequesterPays        bool
 	MaxRequestsPerSecond float64 // 0 means no limit
 
 	InflightTimeoutHours  float64

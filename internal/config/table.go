@@ -82,6 +82,8 @@ var settings = []*setting{
 		"a role to assume for reading a lake in another account"},
 	{keyExternalID, GroupAccess, text{func(s *Settings) *string { return &s.ExternalID }, nil}, "",
 		"the external id that role_arn asks for"},
+	{"requester_pays", GroupAccess, boolean{func(s *Settings) *bool { return &s.RequesterPays }}, "",
+		"agree to pay for requests to another account's Requester Pays bucket"},
 	{"max_requests_per_second", GroupAccess, number{func(s *Settings) *float64 { return &s.MaxRequestsPerSecond }, span{max: 1e6, zero: true, word: "off"}}, "",
 		"the limit on one audit's or sweep's requests to S3"},
 

@@ -48,6 +48,9 @@ func Command(op Operation, instants, named []string, s config.Settings) string {
 	add("--endpoint-url", s.EndpointURL)
 	add("--credentials-secret-arn", s.CredentialsSecretARN)
 	add("--role-arn", s.RoleARN)
+	if s.RequesterPays {
+		words = append(words, "--requester-pays")
+	}
 	if s.ExternalID != "" {
 		add("--external-id", Withheld)
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"hudi-sentinel/internal/alert"
-	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/storage"
 )
 
@@ -53,5 +52,5 @@ func flagWith(name, value string) string {
 	if value == "" {
 		return ""
 	}
-	return " --" + name + " " + render.ShellQuote(value)
+	return flagText(name, value)
 }

@@ -15,7 +15,7 @@ import (
 
 // carriedNames are the flags that decide which storage is read and whether a write counts as dead.
 var carriedNames = []string{
-	"config", "aws-region", "endpoint-url", "credentials-secret-arn", "role-arn", "external-id",
+	"config", "aws-region", "endpoint-url", "credentials-secret-arn", "role-arn", "external-id", "requester-pays",
 	"inflight-timeout-hours", "writer", "writer-timezone",
 }
 
@@ -24,10 +24,17 @@ func carriedFlags(cmd *cobra.Command) string {
 	carried := ""
 	for _, name := range carriedNames {
 		if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed {
-			carried += " --" + name + " " + render.ShellQuote(flag.Value.String())
+			carried += flagText(name, flag.Value.String())
 		}
 	}
 	return carried
+}
+
+func flagText(name, value string) string {
+	if name == "requester-pays" { // a switch takes its value only so
+		return " --" + name + "=" + render.ShellQuote(value)
+	}
+	return " --" + name + " " + render.ShellQuote(value)
 }
 
 // LoadConfig reads every source of settings. With --stack the stack's own

@@ -5,9 +5,11 @@ import (
 	"context"
 	"fmt"
 	"net/url"
+	"slices"
 	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"hudi-sentinel/internal/awsclient"
 	"hudi-sentinel/internal/config"
@@ -26,7 +28,10 @@ type Driver struct {
 }
 
 // access is the settings that decide how S3 is reached.
-type access struct{ region, endpoint, secretARN, roleARN, externalID string }
+type access struct {
+	region, endpoint, secretARN, roleARN, externalID string
+	requesterPays                                    bool
+}
 
 // New returns a Driver, which touches AWS only when a store is read.
 func New() *Driver { return &Driver{clients: map[access]*s3.Client{}} }
@@ -56,7 +61,7 @@ func (d *Driver) Endpoint(ctx context.Context, settings config.Settings) (endpoi
 // Client returns a client with the table's endpoint, credentials and a rate
 // limit of its own. Whatever uses that client, s3store.New included, shares the limit.
 func (d *Driver) Client(ctx context.Context, settings config.Settings) (*s3.Client, error) {
-	key := access{settings.AWSRegion, settings.EndpointURL, settings.CredentialsSecretARN, settings.RoleARN, settings.ExternalID}
+	key := access{settings.AWSRegion, settings.EndpointURL, settings.CredentialsSecretARN, settings.RoleARN, settings.ExternalID, settings.RequesterPays}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.clients[key] == nil {
@@ -80,5 +85,8 @@ func newClient(ctx context.Context, how access, profile string) (*s3.Client, err
 		return nil, err
 	}
 	cfg.Credentials = credentialsFor(cfg, how)
+	if how.requesterPays { // after the credentials, whose clients have no use for it
+		cfg.APIOptions = append(slices.Clip(cfg.APIOptions), smithyhttp.SetHeaderValue("X-Amz-Request-Payer", "requester"))
+	}
 	return s3store.NewClient(cfg, how.endpoint), nil
 }

@@ -98,6 +98,23 @@ func TestTheSDKsEndpointUsesPathStyle(t *testing.T) {
 	}
 }
 
+func TestOnlyATableThatAgreesToPayReadsARequesterPaysBucket(t *testing.T) {
+	server := s3test.Start(t, "lake")
+	server.Put("lake", "t/a", []byte("data"), time.Time{})
+	server.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
+		pays := r.Header.Get("X-Amz-Request-Payer") == "requester" && strings.Contains(r.Header.Get("Authorization"), "x-amz-request-payer")
+		return !pays && s3test.Refuse(w, http.StatusForbidden, "AccessDenied", "")
+	})
+	awstest.IsolateAt(t, server.URL)
+	opener := newDrivers()
+	for _, pays := range []bool{true, false} {
+		err := read(t, opener, config.Settings{Location: storage.Location{Scheme: storage.S3, Bucket: "lake", Path: "t"}, RequesterPays: pays})
+		if pays && err != nil || !pays && !errors.Is(err, storage.ErrAccessDenied) {
+			t.Errorf("paying %t: %v", pays, err)
+		}
+	}
+}
+
 func TestEachTableGetsItsOwnCredentialsOnce(t *testing.T) {
 	calls, opener := startAWS(t, `{"access_key_id": "from-secret", "secret_access_key": "s"}`), newDrivers()
 	plain, withSecret, withRole := lakeFor(t, "testing"), lakeFor(t, "from-secret"), lakeFor(t, "from-role")
