@@ -399,6 +399,8 @@ Globals:
       Variables:
         HUDI_SENTINEL_STACK_NAME: !Ref AWS::StackName
 
+# Terraform's YAML parser needs quotes around a colon that stands between braces.
+#
 # `go test ./test/template -update` writes the blocks that are marked as generated,
 # from test/template/generated_test.go.
 Resources:
@@ -727,14 +729,14 @@ Resources:
             Action: sqs:SendMessage
             Resource: !GetAtt EventQueue.Arn
             Condition:
-              ArnEquals: {aws:SourceArn: [!GetAtt EventRule.Arn, !GetAtt DeletionRule.Arn]}
+              ArnEquals: {"aws:SourceArn": [!GetAtt EventRule.Arn, !GetAtt DeletionRule.Arn]}
           # For buckets that notify directly, or through a topic, instead.
           - Effect: Allow
             Principal: {Service: [s3.amazonaws.com, sns.amazonaws.com]}
             Action: sqs:SendMessage
             Resource: !GetAtt EventQueue.Arn
             Condition:
-              StringEquals: {aws:SourceAccount: !Ref AWS::AccountId}
+              StringEquals: {"aws:SourceAccount": !Ref "AWS::AccountId"}
 
   DeadLetterQueuePolicy:
     Type: AWS::SQS::QueuePolicy
@@ -748,7 +750,7 @@ Resources:
             Action: sqs:SendMessage
             Resource: !GetAtt DeadLetterQueue.Arn
             Condition:
-              ArnEquals: {aws:SourceArn: [!GetAtt EventRule.Arn, !GetAtt DeletionRule.Arn]}
+              ArnEquals: {"aws:SourceArn": [!GetAtt EventRule.Arn, !GetAtt DeletionRule.Arn]}
 
   Webhook:
     Type: AWS::Lambda::Url
@@ -1046,7 +1048,7 @@ Resources:
                 Action: dynamodb:GetItem
                 Resource: "*" # this table, which cannot name itself
                 Condition:
-                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["hudi_health_*", "table#*"]}
+                  ForAllValues:StringLike: {"dynamodb:LeadingKeys": ["hudi_health_*", "table#*"]}
         - !Ref AWS::NoValue
 
   # Alerts
@@ -1072,7 +1074,7 @@ Resources:
             Action: [kms:Decrypt, kms:GenerateDataKey*]
             Resource: "*"
             Condition:
-              StringEquals: {aws:SourceAccount: !Ref AWS::AccountId}
+              StringEquals: {"aws:SourceAccount": !Ref "AWS::AccountId"}
 
   AlertTopic:
     Type: AWS::SNS::Topic
@@ -1093,7 +1095,7 @@ Resources:
             Action: sns:Publish
             Resource: !Ref AlertTopic
             Condition:
-              StringEquals: {aws:SourceAccount: !Ref AWS::AccountId}
+              StringEquals: {"aws:SourceAccount": !Ref "AWS::AccountId"}
 
   # Any change here would replace the subscription, and end it until someone confirmed the new one.
   AlertMail:
@@ -1394,7 +1396,7 @@ Resources:
                   Action: iam:PassRole
                   Resource: !If [HasOwnJobRole, !Ref RepairJobRoleArn, !GetAtt RepairJobRole.Arn]
                   Condition:
-                    StringEquals: {iam:PassedToService: emr-serverless.amazonaws.com}
+                    StringEquals: {"iam:PassedToService": emr-serverless.amazonaws.com}
                 - !Ref AWS::NoValue
               - !If
                 - UsesGlue
@@ -1482,14 +1484,14 @@ Resources:
                   - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Name}
                   - Name: !If [MakesHealthTable, !Ref HealthTable, !Ref ExistingHealthTable]
                 Condition:
-                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["repair#*"]}
+                  ForAllValues:StringLike: {"dynamodb:LeadingKeys": ["repair#*"]}
               - Effect: Allow # which losses are open and which accepted, and the last good config
                 Action: dynamodb:GetItem
                 Resource: !Sub
                   - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Name}
                   - Name: !If [MakesHealthTable, !Ref HealthTable, !Ref ExistingHealthTable]
                 Condition:
-                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["table#*", "config#stack"]}
+                  ForAllValues:StringLike: {"dynamodb:LeadingKeys": ["table#*", "config#stack"]}
 
   GlueJob:
     Type: AWS::Glue::Job

@@ -4,7 +4,7 @@ LAMBDA_ARCHITECTURES ?= arm64 x86_64
 
 .PHONY: dist sam-build
 
-dist: ## Build the release archives and Lambda zips into dist/
+dist: ## Build the release archives, the packaged stack and the Lambda zips into dist/
 	VERSION='$(VERSION)' PLATFORMS='$(PLATFORMS)' LAMBDA_ARCHITECTURES='$(LAMBDA_ARCHITECTURES)' PYTHON='$(PYTHON)' mk/dist.sh
 
 # Without cgo, an x86_64 function does not depend on this machine's C library.

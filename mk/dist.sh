@@ -30,6 +30,7 @@ for platform in $PLATFORMS; do
 	fi
 done
 
+mkdir "$stage/zips"
 for architecture in $LAMBDA_ARCHITECTURES; do
 	case $architecture in
 	x86_64) arch=amd64 ;;
@@ -37,9 +38,17 @@ for architecture in $LAMBDA_ARCHITECTURES; do
 	esac
 	for package in functions/*; do
 		build linux "$arch" "$stage/bootstrap" "./$package"
-		zip_from "$stage" bootstrap "$dist/hudi-sentinel_${VERSION}_lambda_${package#*/}_$architecture.zip"
+		zip=${package#*/}_$architecture.zip
+		zip_from "$stage" bootstrap "$stage/zips/$zip"
+		cp "$stage/zips/$zip" "$dist/hudi-sentinel_${VERSION}_lambda_$zip"
 	done
 done
+
+if [ -n "$LAMBDA_ARCHITECTURES" ]; then
+	name=hudi-sentinel_${VERSION}_stack
+	"$PYTHON" mk/stack.py "$stage/zips" "$stage/$name"
+	tar -C "$stage" -czf "$dist/$name.tar.gz" "$name"
+fi
 
 cd "$dist"
 if command -v sha256sum >/dev/null; then sha256sum -- *_*; else shasum -a 256 -- *_*; fi >SHA256SUMS

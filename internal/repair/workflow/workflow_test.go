@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"slices"
@@ -427,6 +428,10 @@ func TestNoJobOutlivesItsLeaseOrRetries(t *testing.T) {
 	}
 	engines := 0
 	for name, s := range definition.States {
+		// A step that gave up on a throttled function would leave a job unverified.
+		if s.Retry != nil && !strings.Contains(fmt.Sprint(s.Retry[0]), "Lambda.TooManyRequestsException") {
+			t.Errorf("%s does not outwait throttling", name)
+		}
 		if strings.HasSuffix(s.Resource, "startJobRun.sync") {
 			engines++
 			if s.Retry != nil || s.TimeoutSeconds != dispatch.JobDeadline.Seconds() || s.Parameters.Timeout+s.Parameters.ExecutionTimeoutMinutes != dispatch.JobTimeout.Minutes() {
