@@ -70,8 +70,8 @@ func Breaks(f *Facts, written *schema.Schema, c report.SchemaChange, log bool) b
 		_, hadParent = written.Find(now.Parent())
 		was, hadParent = column.Type, hadParent || now.Parent() == ""
 	}
-	if !exists || was == "" {
-		return exists && log && hadParent && now.Required
+	if !exists || was == "" && (!hadParent || !now.Required) {
+		return false
 	}
 	nested := now.Parent() != "" || schema.HoldsOthers(was) || schema.HoldsOthers(now.Type)
 	return schema.ReadingOf(f.Properties.Version, f.Properties.Type == hudi.MergeOnRead, log, nested).Fails(was, now.Type)

@@ -1,6 +1,7 @@
 package sentinel_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -49,7 +50,11 @@ func (f *feed) commit(operation, partition, columns string) string {
 	var fields []any
 	for _, column := range strings.Fields(columns) {
 		name, kind, _ := strings.Cut(column, ":")
-		fields = append(fields, map[string]any{"name": name, "type": []string{"null", kind}})
+		var avro any = kind
+		if kind == "decimal" {
+			avro = map[string]any{"type": "fixed", "name": name, "size": 9, "logicalType": kind, "precision": 20}
+		}
+		fields = append(fields, map[string]any{"name": name, "type": []any{"null", avro}})
 	}
 	schema, _ := json.Marshal(map[string]any{"type": "record", "name": "r" + instant, "fields": fields})
 	commit, action := map[string]any{"operationType": operation, "extraMetadata": map[string]string{"schema": string(schema)}}, "commit"
@@ -202,6 +207,24 @@ func TestANarrowedColumnIsCriticalWhileOlderFilesLive(t *testing.T) {
 	orders.commit("INSERT_OVERWRITE", "a", "id:long paid:int")
 	expectSchema(t, orders.audit(full))
 	expect.Equal(t, "the gate", orders.hasColumns("paid:long"), nil)
+}
+
+// Before table version 9, Hudi makes a decimal of a base file's int, and not of a log's.
+func TestOnlyALogWithOlderRowsIsUnreadable(t *testing.T) {
+	for stat, want := range map[string]report.Answer{`"numWrites": 1, "numUpdateWrites": 1`: report.AnswerNo, `"numDeletes": 1`: report.AnswerYes} {
+		r := newRig(t)
+		orders := r.feed()
+		const properties = ".hoodie/hoodie.properties"
+		orders.Put(properties, bytes.Replace(read(t, orders, properties), []byte("COPY_ON_WRITE"), []byte("MERGE_ON_READ"), 1), r.now)
+		base := orders.insert("a", "tax:int")
+		log := fmt.Sprintf("a/.f%s_%s.log.1_0-1-1", base, base)
+		orders.Put(log, make([]byte, 900), r.now)
+		orders.Put(".hoodie/"+strings.TrimSuffix(base, "0")+"1.deltacommit", fmt.Appendf(nil,
+			`{"operationType": "UPSERT", "partitionToWriteStats": {"a": [{"fileId": "f%s", "path": %q, "prevCommit": %[1]q, "fileSizeInBytes": 900, %[3]s}]}}`,
+			base, log, stat), r.now)
+		orders.insert("b", "tax:decimal")
+		expect.Equal(t, "readable after "+stat, orders.audit(full).Readable, want)
+	}
 }
 
 func TestAFullAuditThatIsOvertakenStillHasItsSay(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/report"
 )
 
@@ -23,7 +24,7 @@ const (
 	Rewritten
 )
 
-// rewritesFrom is the table version of Hudi 1.1, which rewrites a log's records and reads more base files in batches.
+// rewritesFrom is the table version of Hudi 1.1, which rewrites a log's records.
 const rewritesFrom = 9
 
 // ReadingOf returns how the releases that write a table version read a column by default.
@@ -33,7 +34,7 @@ func ReadingOf(tableVersion int, mergeOnRead, log, nested bool) Reading {
 		return Rewritten
 	case log:
 		return Resolved
-	case nested || mergeOnRead && tableVersion < rewritesFrom:
+	case nested || mergeOnRead && tableVersion == hudi.Version1x: // Hudi 1.0 reads no batches of such a table
 		return Rows
 	default:
 		return Batches
@@ -41,8 +42,11 @@ func ReadingOf(tableVersion int, mergeOnRead, log, nested bool) Reading {
 }
 
 // Fails reports whether a query fails on a column of the type now, whatever values a file has of the type written.
+// A file that lacks a required column has it of the type "".
 func (r Reading) Fails(written, now string) bool {
 	switch {
+	case written == "":
+		return r != Rows
 	// Before 1.1, Hudi stated a local timestamp as a long.
 	case written == now || written == "long" && now == "timestamp_ntz":
 		return false
