@@ -27,8 +27,8 @@ func reviewed(name string, weekAgo, size, cleanable int64) render.Reviewed {
 	}
 }
 
-func moment(hoursAgo time.Duration, severity report.Severity, cause string) render.Moment {
-	return render.Moment{At: monday.Add(-hoursAgo * time.Hour), Severity: severity, Cause: cause}
+func moment(hoursAgo int, severity report.Severity, cause string) render.Moment {
+	return render.Moment{At: monday.Add(-time.Duration(hoursAgo) * time.Hour), Severity: severity, Cause: cause}
 }
 
 func advice(code string, worth int64) report.Finding {

@@ -111,10 +111,10 @@ func TestAnOldPendingInstantIsStillDrawn(t *testing.T) {
 
 func TestHistoryShowsSilenceAsAGap(t *testing.T) {
 	sound := table("a", report.StatusHealthy, report.SeverityOK)
-	at := func(hoursAgo time.Duration, status string, severity report.Severity) render.Moment {
-		return render.Moment{At: noon.Add(-hoursAgo * time.Hour), Status: status, Severity: severity}
+	at := func(hoursAgo int, status string, severity report.Severity) render.Moment {
+		return render.Moment{At: noon.Add(-time.Duration(hoursAgo) * time.Hour), Status: status, Severity: severity}
 	}
-	for _, hoursAgo := range []time.Duration{104, 100, 8, 4} {
+	for _, hoursAgo := range []int{104, 100, 8, 4} {
 		sound.History = append(sound.History, at(hoursAgo, "HEALTHY", report.SeverityOK))
 	}
 	sound.Coverage = 12 * time.Hour
