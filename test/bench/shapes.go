@@ -89,11 +89,15 @@ func (b *bench) largeCommitsInTheFunction(ctx context.Context, w synthetic.Workl
 	return err
 }
 
-// commitEvent is what EventBridge sends for a commit that completed a moment ago.
 func commitEvent(table string) events.SQSMessage {
-	return events.SQSMessage{MessageId: table, EventSource: "aws:sqs", Body: fmt.Sprintf(
-		`{"source":"aws.s3","detail-type":"Object Created","time":%q,"detail":{"bucket":{"name":%q},"object":{"key":"%s/.hoodie/1.commit"}}}`,
-		time.Now().Add(-2*time.Second).UTC().Format(time.RFC3339), synthetic.Bucket, table)}
+	return objectEvent("Created", table+"/.hoodie/1.commit")
+}
+
+// objectEvent is what EventBridge sends for something that happened a moment ago.
+func objectEvent(what, key string) events.SQSMessage {
+	return events.SQSMessage{MessageId: key, EventSource: "aws:sqs", Body: fmt.Sprintf(
+		`{"source":"aws.s3","detail-type":"Object %s","time":%q,"detail":{"bucket":{"name":%q},"object":{"key":%q}}}`,
+		what, time.Now().Add(-2*time.Second).UTC().Format(time.RFC3339), synthetic.Bucket, key)}
 }
 
 func (f *function) deliver(messages ...events.SQSMessage) (usage, error) {

@@ -21,7 +21,7 @@ const (
 
 // streams prices a month of a stream from one warm invocation of each kind.
 func (b *bench) streams(ctx context.Context) error {
-	heading("A stream's monthly cost", "", "S3", "Lambda", "DynamoDB", "SQS and logs", "Total")
+	heading("A stream's monthly cost", "", "S3", "Lambda", "DynamoDB", "SQS and logs", "Total", "Delete events add")
 	var details []string
 	for _, c := range []struct {
 		name   string
@@ -39,8 +39,8 @@ func (b *bench) streams(ctx context.Context) error {
 			month[i] = fullAudits*costs[0].dollars()[i] + streamAudits*costs[1].dollars()[i] + streamSkips*costs[2].dollars()[i]
 			cells = append(cells, fmt.Sprintf("$%.2f", month[i]))
 		}
-		row(append(cells, fmt.Sprintf("$%.2f", sum(month)))...)
-		for i, kind := range []string{"full audit", "timeline audit", "event that waits"} {
+		row(append(cells, fmt.Sprintf("$%.2f", sum(month)), fmt.Sprintf("$%.2f", streamCommits*sum(costs[3].dollars())))...)
+		for i, kind := range []string{"full audit", "timeline audit", "event that waits", "clean's deletions"} {
 			details = append(details, fmt.Sprintf("%s, one %s: %s requests, %s, %d read and %d write units, %d bytes of log.",
 				c.name, kind, costs[i].requests(), millis(costs[i].wall), costs[i].readUnits, costs[i].writeUnits, costs[i].logBytes))
 		}
@@ -52,7 +52,7 @@ func (b *bench) streams(ctx context.Context) error {
 	return nil
 }
 
-// streamCosts returns those of a full audit, a timeline audit and an event that is left to the next one.
+// streamCosts returns those of a full audit, a timeline audit, an event that is left to the next one, and a clean's deletions.
 func (b *bench) streamCosts(ctx context.Context, w synthetic.Workload, archives bool) ([]auditCost, error) {
 	aws := startServices()
 	defer aws.server.Close()
@@ -65,18 +65,27 @@ func (b *bench) streamCosts(ctx context.Context, w synthetic.Workload, archives 
 		return events.SQSMessage{MessageId: "1", EventSource: "aws:sqs", Body: fmt.Sprintf(`{"location":"s3://%s/stream","depth":%q}`, synthetic.Bucket, depth)}
 	}
 	var costs []auditCost
-	for i, commits := range []int{0, 240, 3, 0} {
+	for i, commits := range []int{0, 240, 3, 0, 1} {
 		if w.Commits += commits; archives {
 			w.Archived = w.Commits - 25
 		}
 		b.s3.Mount("stream", w.Table("stream"))
-		message := request([]report.Depth{report.DepthFull, report.DepthFull, report.DepthTimeline, ""}[i])
-		if i == 3 {
+		var messages []events.SQSMessage
+		switch i {
+		case 0, 1:
+			messages = append(messages, request(report.DepthFull))
+		case 2:
+			messages = append(messages, request(report.DepthTimeline))
+		case 3:
 			time.Sleep(3 * time.Second) // so that the last audit has not seen the event
-			message = commitEvent("stream")
+			messages = append(messages, commitEvent("stream"))
+		default:
+			for _, key := range w.Written(w.LastCleaned()) {
+				messages = append(messages, objectEvent("Deleted", "stream/"+key))
+			}
 		}
 		aws.take()
-		used, err := f.deliver(message)
+		used, err := f.deliver(messages...)
 		if err != nil {
 			return nil, err
 		}

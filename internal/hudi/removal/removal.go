@@ -4,6 +4,7 @@ package removal
 
 import (
 	"context"
+	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -67,11 +68,10 @@ func unexplainedIn(ctx context.Context, store storage.Store, cache *filecache.Ca
 	if len(keys) == 0 {
 		return "", nil
 	}
-	listing, err := store.ListDir(ctx, in.timeline)
-	if err != nil {
+	active, err := listUnlessCleaned(ctx, store, cache, in.timeline, keys)
+	if active == nil {
 		return "", err
 	}
-	active := timeline.New(store, listing.Objects, cache)
 	// A file's name tells it from all others, and unlike its folder is never URL-encoded in an event.
 	open := map[string]string{}
 	var archival []string
@@ -85,18 +85,8 @@ func unexplainedIn(ctx context.Context, store storage.Store, cache *filecache.Ca
 	if key, err := notByArchival(ctx, store, in.archive, archival, since); key != "" || err != nil {
 		return in.root + key, err
 	}
-	cleans := active.Filter(func(i timeline.Instant) bool { return i.Action == timeline.ActionClean })
-	for _, clean := range slices.Backward(cleans[max(len(cleans)-recentCleans, 0):]) {
-		if len(open) == 0 {
-			break
-		}
-		cleaned, err := cleanedBy(ctx, active, clean)
-		if err != nil && !hudi.IsDamage(err) {
-			return "", err
-		}
-		for _, key := range cleaned {
-			delete(open, path.Base(key))
-		}
+	if err := dropCleaned(ctx, active, open); err != nil {
+		return "", err
 	}
 	for _, key := range keys {
 		if open[path.Base(key)] == in.root+key {
@@ -106,6 +96,49 @@ func unexplainedIn(ctx context.Context, store storage.Store, cache *filecache.Ca
 		}
 	}
 	return "", nil
+}
+
+// listUnlessCleaned returns the timeline, or nil if it is long and its end shows that cleans took all of these
+// files. A clean is newer than the files that it takes, and a stream has one every minute.
+func listUnlessCleaned(ctx context.Context, store storage.Store, cache *filecache.Cache, dir string, keys []string) (*timeline.Timeline, error) {
+	var end timeline.Part
+	open := map[string]string{}
+	for _, key := range keys {
+		file, _ := hudi.ParseDataFile(path.Base(key))
+		end.From, open[path.Base(key)] = max(end.From, file.Instant), key
+	}
+	if pager, pages := store.(storage.Pager); pages {
+		listing, skipped, err := timeline.Skim(ctx, pager, dir, end, true)
+		active := timeline.New(store, listing.Objects, cache)
+		if err == nil && !skipped {
+			return active, nil
+		}
+		if err == nil {
+			err = dropCleaned(ctx, active, open)
+		}
+		if len(open) == 0 || err != nil && !errors.Is(err, storage.ErrUnordered) {
+			return nil, err
+		}
+	}
+	return timeline.Load(ctx, store, dir, cache)
+}
+
+// dropCleaned removes from a map the names that the newest cleans have.
+func dropCleaned(ctx context.Context, active *timeline.Timeline, names map[string]string) error {
+	cleans := active.Filter(func(i timeline.Instant) bool { return i.Action == timeline.ActionClean })
+	for _, clean := range slices.Backward(cleans[max(len(cleans)-recentCleans, 0):]) {
+		if len(names) == 0 {
+			break
+		}
+		cleaned, err := cleanedBy(ctx, active, clean)
+		if err != nil && !hudi.IsDamage(err) {
+			return err
+		}
+		for _, key := range cleaned {
+			delete(names, path.Base(key))
+		}
+	}
+	return nil
 }
 
 // wasCommitted is false of what a restore, a rollback or a sweep takes, and of properties that are there again.

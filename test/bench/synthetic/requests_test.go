@@ -9,6 +9,7 @@ import (
 	"hudi-sentinel/internal/awstest"
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/health"
+	"hudi-sentinel/internal/hudi/removal"
 	"hudi-sentinel/internal/kv/kvtest"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/sentinel"
@@ -52,7 +53,11 @@ func (s *stack) audit(w synthetic.Workload, depth report.Depth) (report.Report, 
 	if r := result.Report; err != nil || r.Failure != nil || r.Readable == report.AnswerNo {
 		s.Fatalf("%v, %+v, %+v", err, r.Failure, r.Findings)
 	}
-	return result.Report, requests{s.server.Lists.Swap(0), s.server.Gets.Swap(0), s.server.Bytes.Swap(0)}
+	return result.Report, s.used()
+}
+
+func (s *stack) used() requests {
+	return requests{s.server.Lists.Swap(0), s.server.Gets.Swap(0), s.server.Bytes.Swap(0)}
 }
 
 func (s *stack) atMost(what string, got, most requests) {
@@ -88,6 +93,20 @@ func TestALongTimelineCostsWhatAShortOneDoes(t *testing.T) {
 			_, used = s.audit(w, report.DepthFull)
 			s.atMost("the next full audit", used, requests{32, 1030, 7 << 20})
 		})
+	}
+}
+
+func TestTheCleanersDeletionsAreToldFromOthersAtTheEndOfALongTimeline(t *testing.T) {
+	s, w := newStack(t), synthetic.Workload{Version: 9, Commits: 3000, Files: 2}
+	s.server.Mount("t", w.Table("t"))
+	store, _ := s.pipeline.Open(t.Context(), config.Settings{})
+	cleaned, live := w.Written(w.LastCleaned()), w.Written(w.Commits - 1)[0]
+	if key, err := removal.Unexplained(t.Context(), store, nil, cleaned, time.Time{}); key != "" || err != nil {
+		t.Errorf("got %q, %v", key, err)
+	}
+	s.atMost("a clean's deletions", s.used(), requests{2, 2, 10_000})
+	if key, err := removal.Unexplained(t.Context(), store, nil, append(cleaned, live), time.Time{}); key != live || err != nil {
+		t.Errorf("got %q, %v", key, err)
 	}
 }
 

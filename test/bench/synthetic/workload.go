@@ -56,6 +56,17 @@ func (w Workload) firstKept() int {
 	return max(w.Commits-keptVersions, 0)
 }
 
+// Written returns the keys of a commit's files.
+func (w Workload) Written(commit int) (keys []string) {
+	for file := range w.Files {
+		keys = append(keys, string(w.fill([]byte(w.stat(file).Path), commit)))
+	}
+	return keys
+}
+
+// LastCleaned returns the commit whose files the newest clean took.
+func (w Workload) LastCleaned() int { return w.firstKept() - 1 }
+
 // At returns the time of a commit.
 func (w Workload) At(commit int) time.Time {
 	start := cmp.Or(w.Start, time.Date(2010, 1, 1, 0, 0, 0, 0, time.UTC)).UTC().Truncate(time.Second)
