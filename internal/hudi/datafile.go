@@ -31,8 +31,8 @@ type DataFile struct {
 // anything that Hudi would not have named: such a file is foreign, never an orphan.
 func ParseDataFile(name string) (DataFile, bool) {
 	rest, isLog := strings.CutPrefix(name, ".")
-	fileID, rest, found := strings.Cut(rest, "_")
-	if !found || fileID == "" || strings.ContainsAny(fileID, "./") {
+	fileID, rest, found := cut(rest, '_')
+	if !found || fileID == "" || strings.IndexByte(fileID, '.') >= 0 || strings.IndexByte(fileID, '/') >= 0 {
 		return DataFile{}, false
 	}
 	if isLog {
@@ -45,9 +45,9 @@ var baseExtensions = []string{"parquet", "orc", "hfile", "lance"}
 
 // parseBase parses <token>_<instant>.<extension>.
 func parseBase(fileID, rest string) (DataFile, bool) {
-	token, rest, _ := strings.Cut(rest, "_")
-	instant, extension, _ := strings.Cut(rest, ".")
-	if task, _ := splitToken(token); !isToken(task) || !IsDigits(instant) || !slices.Contains(baseExtensions, extension) {
+	token, rest, _ := cut(rest, '_')
+	instant, extension, _ := cut(rest, '.')
+	if !isToken(token) && !isFlushedToken(token) || !IsDigits(instant) || !slices.Contains(baseExtensions, extension) {
 		return DataFile{}, false
 	}
 	return DataFile{Kind: Base, FileID: fileID, Instant: instant, Token: token}, true
@@ -71,18 +71,41 @@ func parseLog(fileID, rest string) (DataFile, bool) {
 	return DataFile{Kind: kind, FileID: fileID, Instant: instant, Token: token, LogVersion: version}, true
 }
 
+// cut is strings.Cut for one byte, at half the cost. An audit parses millions of names.
+func cut(s string, separator byte) (before, after string, found bool) {
+	if at := strings.IndexByte(s, separator); at >= 0 {
+		return s[:at], s[at+1:], true
+	}
+	return s, "", false
+}
+
+// isToken is true of three numbers with dashes between them.
 func isToken(s string) bool {
-	task, rest, _ := strings.Cut(s, "-")
-	stage, attempt, _ := strings.Cut(rest, "-")
-	return IsDigits(task) && IsDigits(stage) && IsDigits(attempt)
+	dashes, digits := 0, 0
+	for i := range len(s) {
+		switch c := s[i]; {
+		case '0' <= c && c <= '9':
+			digits++
+		case c == '-' && digits > 0:
+			dashes, digits = dashes+1, 0
+		default:
+			return false
+		}
+	}
+	return dashes == 2 && digits > 0
+}
+
+func isFlushedToken(token string) bool {
+	task, _ := splitToken(token)
+	return isToken(task)
 }
 
 // splitToken takes off the number that Flink adds to a base file's token when it
 // flushes one file group again within a checkpoint.
 func splitToken(token string) (task string, flush int) {
-	if cut := strings.LastIndexByte(token, '-'); strings.Count(token, "-") == 3 {
-		if roll, err := strconv.ParseUint(token[cut+1:], 10, 30); err == nil {
-			return token[:cut], int(roll) + 1
+	if at := strings.LastIndexByte(token, '-'); strings.Count(token, "-") == 3 {
+		if roll, err := strconv.ParseUint(token[at+1:], 10, 30); err == nil {
+			return token[:at], int(roll) + 1
 		}
 	}
 	return token, 0
@@ -127,13 +150,16 @@ func IsPartitionMarker(name string) bool { return strings.HasPrefix(name, Partit
 // another table format, returning the file's name on storage.
 func ExternalName(name string) (string, bool) {
 	rest, found := strings.CutSuffix(name, "_hudiext")
+	if !found {
+		return name, false
+	}
 	// From Hudi 1.2 the suffix may repeat the folders between the partition and the file.
 	if marker := strings.LastIndex(rest, "_fg%3D"); marker > strings.LastIndexByte(rest, '/') {
 		rest = rest[:marker]
 	}
-	cut := strings.LastIndexByte(rest, '_')
-	if !found || cut < 0 || !IsDigits(rest[cut+1:]) {
+	at := strings.LastIndexByte(rest, '_')
+	if at < 0 || !IsDigits(rest[at+1:]) {
 		return name, false
 	}
-	return rest[:cut], true
+	return rest[:at], true
 }

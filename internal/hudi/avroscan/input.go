@@ -3,6 +3,7 @@ package avroscan
 import (
 	"fmt"
 	"io"
+	"slices"
 
 	"hudi-sentinel/internal/hudi"
 )
@@ -12,7 +13,9 @@ const window = 64 << 10
 
 // input is the unread bytes and the first error.
 type input struct {
+	// data is read from at on. Moving a number and not the text spares the garbage collector.
 	data string
+	at   int
 	// source has so many more bytes left.
 	source io.Reader
 	left   int64
@@ -27,49 +30,49 @@ func newInput(data string, source io.Reader, left int64) *input {
 	return &input{data: data, source: source, left: left, steps: stepsPerByte*(int64(len(data))+left) + freeSteps}
 }
 
-func (in *input) remaining() int64 { return int64(len(in.data)) + in.left }
+func (in *input) remaining() int64 { return int64(len(in.data)-in.at) + in.left }
 
 func (in *input) fail(format string, args ...any) {
 	if in.err == nil {
 		in.err = fmt.Errorf("%w: Avro record: %s", hudi.ErrCorrupt, fmt.Sprintf(format, args...))
 	}
-	in.data, in.left = "", 0
+	in.data, in.at, in.left = "", 0, 0
 }
 
 // fill reads at least so many more bytes, as far as there are any.
 func (in *input) fill(more int64) {
 	more = min(max(more, window), in.left)
-	in.buffer = append(append(in.buffer[:0], in.data...), make([]byte, more)...)
-	if _, err := io.ReadFull(in.source, in.buffer[len(in.data):]); err != nil {
+	kept := len(in.data) - in.at
+	in.buffer = slices.Grow(append(in.buffer[:0], in.data[in.at:]...), int(more))[:kept+int(more)]
+	if _, err := io.ReadFull(in.source, in.buffer[kept:]); err != nil {
 		in.fail("%v", err)
 		return
 	}
-	in.data, in.left = string(in.buffer), in.left-more
+	in.data, in.at, in.left = string(in.buffer), 0, in.left-more
 }
 
 func (in *input) take(n int64) string {
-	if lacking := n - int64(len(in.data)); lacking > 0 && lacking <= in.left {
+	if lacking := n - int64(len(in.data)-in.at); lacking > 0 && lacking <= in.left {
 		in.fill(lacking)
 	}
-	if n < 0 || n > int64(len(in.data)) {
+	if n < 0 || n > int64(len(in.data)-in.at) {
 		in.fail("it claims %d bytes where %d remain", n, in.remaining())
 		return ""
 	}
-	taken := in.data[:n]
-	in.data = in.data[n:]
-	return taken
+	in.at += int(n)
+	return in.data[in.at-int(n) : in.at]
 }
 
 func (in *input) long() int64 {
 	const longest = 10
-	if len(in.data) < longest && in.left > 0 {
+	if len(in.data)-in.at < longest && in.left > 0 {
 		in.fill(longest)
 	}
 	var zigzag uint64
-	for i := range min(len(in.data), longest) {
-		zigzag |= uint64(in.data[i]&0x7f) << (7 * i & 63)
-		if in.data[i] < 0x80 {
-			in.data = in.data[i+1:]
+	for i, rest := 0, in.data[in.at:]; i < min(len(rest), longest); i++ {
+		zigzag |= uint64(rest[i]&0x7f) << (7 * i & 63)
+		if rest[i] < 0x80 {
+			in.at += i + 1
 			return int64(zigzag>>1) ^ -int64(zigzag&1)
 		}
 	}

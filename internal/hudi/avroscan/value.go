@@ -14,8 +14,8 @@ type Value struct {
 func Walk(schema *Schema, data string, visit func(Value)) error {
 	in := newInput(data, nil, 0)
 	Value{in: in, schema: schema}.offer(visit)
-	if len(in.data) > 0 {
-		in.fail("%d bytes follow the value", len(in.data))
+	if in.remaining() > 0 {
+		in.fail("%d bytes follow the value", in.remaining())
 	}
 	return in.err
 }
@@ -24,7 +24,8 @@ func Walk(schema *Schema, data string, visit func(Value)) error {
 func (v Value) Fields(visit func(name string, field Value)) {
 	if record, ok := v.as(kindRecord, kindRecord); ok {
 		// This is offer without its closure, which would cost a third of a large commit's time.
-		for i := 0; i < len(record.members) && v.child(nil).step(); i++ {
+		v.in.steps -= int64(len(record.members))
+		for i, may := 0, v.child(nil).step(); i < len(record.members) && may && v.in.err == nil; i++ {
 			field, before := v.child(record.members[i]), v.in.remaining()
 			if visit(record.names[i], field); v.in.remaining() == before {
 				field.skip()
@@ -57,6 +58,9 @@ func (v Value) Text() string {
 	}
 	return ""
 }
+
+// Kept is Text, for a caller that decodes other formats too and needs the text to last.
+func (v Value) Kept() string { return v.Text() }
 
 // Long returns an int or a long.
 func (v Value) Long() int64 {
@@ -99,6 +103,12 @@ func (v Value) step() bool {
 func (v Value) branch() *Schema {
 	if v.schema.kind != kindUnion {
 		return v.schema
+	}
+	if in := v.in; in.at < len(in.data) { // nearly every index is one small byte
+		if c := int(in.data[in.at]); c&0x81 == 0 && c>>1 < len(v.schema.members) {
+			in.at++
+			return v.schema.members[c>>1]
+		}
 	}
 	index := v.in.long()
 	if index < 0 || index >= int64(len(v.schema.members)) {

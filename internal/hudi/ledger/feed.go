@@ -21,6 +21,8 @@ type Feed struct {
 	// EventTime is the latest of those rows, in epoch milliseconds, or 0. EventPartition holds that row.
 	EventTime      int64
 	EventPartition string
+
+	lastFed string
 }
 
 // Partitions is a bounded set. It keeps the last in order, which for dates are the newest.
@@ -44,13 +46,16 @@ func (p *Partitions) add(partition string) {
 	}
 }
 
-func (f *Feed) addStat(partition string, stat timeline.WriteStat) {
+func (f *Feed) addStat(partition string, stat *timeline.WriteStat) {
 	f.WroteLogs = f.WroteLogs || strings.Contains(stat.Path, ".log.")
 	// A delete rewrites the rows that stay. Other formats and old releases count only those written.
 	if stat.Inserts+stat.Updates == 0 && (stat.Writes == 0 || stat.Deletes > 0) {
 		return
 	}
-	f.Fed.add(partition)
+	if partition != f.lastFed || f.Fed.Sorted == nil {
+		f.Fed.add(partition)
+		f.lastFed = partition
+	}
 	if stat.EventTime > f.EventTime || stat.EventTime == f.EventTime && stat.EventTime > 0 && partition > f.EventPartition {
 		f.EventTime, f.EventPartition = stat.EventTime, partition
 	}

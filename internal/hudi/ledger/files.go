@@ -62,7 +62,9 @@ type Files struct {
 	// Instants are stored as their places in this list.
 	instants []string
 	places   map[string]uint64
-	bytes    int64
+	// recent are the places that were last asked for. A commit's files mostly name the same two.
+	recent [2]uint64
+	bytes  int64
 }
 
 // Bytes returns the memory that the files take.
@@ -142,26 +144,38 @@ func (f *Files) All() iter.Seq2[string, Written] {
 func (f *Files) appendGroup(files []File, id GroupID) []File {
 	prefix, buffer := hudi.Join(id.Partition, ""), make([]byte, 0, 256)
 	order := func(a, b File) int {
-		if a.Name.Instant != b.Name.Instant {
-			return cmp.Compare(a.Name.Instant, b.Name.Instant)
-		}
-		return cmp.Compare(a.Key, b.Key)
+		return cmp.Or(cmp.Compare(a.Name.Instant, b.Name.Instant), cmp.Compare(a.Key, b.Key))
 	}
-	for records := *cmp.Or(f.groups[id.Partition][id.FileID], &reader{}); len(records) > 0; {
-		record := records.next()
-		file := File{Key: string(f.decodeName(append(buffer[:0], prefix...), &record, id.FileID))}
-		file.Name, file.Written = identify(file.Key[len(prefix):]), f.decodeWritten(record, id.FileID)
-		// Commits are added nearly in order.
-		if last := len(files) - 1; last < 0 || order(files[last], file) < 0 {
-			files = append(files, file)
-		} else if at, repeated := slices.BinarySearchFunc(files, file, order); repeated {
-			files[at].Written = files[at].and(file.Written)
+	records := *cmp.Or(f.groups[id.Partition][id.FileID], &reader{})
+	var keys strings.Builder // one allocation for the group, more often than not
+	keys.Grow(len(records) / leastRecordBytes * (len(prefix) + len(id.FileID) + usualNameBytes))
+	for len(records) > 0 {
+		record, start := records.next(), keys.Len()
+		head, _ := binary.Uvarint(record)
+		keys.Write(f.decodeName(append(buffer[:0], prefix...), &record, id.FileID))
+		files = append(files, File{Key: keys.String()[start:], Written: f.decodeWritten(record, id.FileID)})
+		last := len(files) - 1
+		file := &files[last]
+		if name := file.Key[len(prefix):]; head%nameForms == plainName {
+			token, _, _ := strings.Cut(name[len(id.FileID)+1:], "_")
+			file.Name = hudi.DataFile{Kind: hudi.Base, FileID: id.FileID, Instant: f.instants[head/nameForms], Token: token}
 		} else {
-			files = slices.Insert(files, at, file)
+			file.Name = identify(name)
+		}
+		// Commits are added nearly in order.
+		if last == 0 || files[last-1].Name.Instant < file.Name.Instant {
+			continue
+		}
+		if at, repeated := slices.BinarySearchFunc(files[:last], *file, order); repeated {
+			files[at].Written, files = files[at].and(file.Written), files[:last]
+		} else {
+			files = slices.Insert(files[:last], at, *file)
 		}
 	}
 	return files
 }
+
+const leastRecordBytes, usualNameBytes = 24, 40
 
 func (f *Files) add(key string, written Written) {
 	partition, name := Split(key)
@@ -208,6 +222,11 @@ func (f *Files) store(partition, fileID string, record []byte) {
 }
 
 func (f *Files) place(instant string) uint64 {
+	for _, place := range f.recent {
+		if f.places != nil && f.instants[place] == instant {
+			return place
+		}
+	}
 	place, known := f.places[instant]
 	if !known {
 		if f.places == nil {
@@ -216,6 +235,7 @@ func (f *Files) place(instant string) uint64 {
 		instant, place = strings.Clone(instant), uint64(len(f.instants))
 		f.instants, f.places[instant] = append(f.instants, instant), place
 	}
+	f.recent = [2]uint64{place, f.recent[0]}
 	return place
 }
 
@@ -235,8 +255,12 @@ func appendName(record []byte, name string, file hudi.DataFile, place uint64) []
 	if name[0] == '.' {
 		form, name = dottedName, name[1:]
 	}
-	before, after, _ := strings.Cut(name[len(file.FileID):], "_"+file.Instant+".")
-	return keycode.Append(keycode.Append(binary.AppendUvarint(record, place*nameForms+form), before), name[len(name)-len(after)-1:])
+	// A base file has its token before the instant, and a log nothing.
+	name, before := name[len(file.FileID):], 0
+	if file.Kind == hudi.Base {
+		before = 1 + len(file.Token)
+	}
+	return keycode.Append(keycode.Append(binary.AppendUvarint(record, place*nameForms+form), name[:before]), name[before+1+len(file.Instant):])
 }
 
 func (f *Files) decodeName(name []byte, record *reader, fileID string) []byte {

@@ -37,7 +37,8 @@ func (l *Ledger) foldFiles(instant string, plannedAsService bool, commit *timeli
 		summary.Extra[key] = l.shared(value) // most commits repeat one long schema
 	}
 	for partition, stats := range commit.Stats {
-		for _, stat := range stats {
+		for i := range stats {
+			stat := &stats[i]
 			summary.Files, summary.Bytes, summary.Rows = summary.Files+1, summary.Bytes+stat.Size, summary.Rows+stat.Writes
 			summary.Inserts, summary.Updates, summary.Deletes = summary.Inserts+stat.Inserts, summary.Updates+stat.Updates, summary.Deletes+stat.Deletes
 			summary.ChangedData = summary.ChangedData || stat.Size+stat.Writes+stat.Deletes > 0
@@ -71,10 +72,11 @@ func (l *Ledger) shared(text string) string {
 	return text
 }
 
-func (l *Ledger) foldStat(instant, partition string, stat timeline.WriteStat) {
+func (l *Ledger) foldStat(instant, partition string, stat *timeline.WriteStat) {
 	// Before the timeline's start, Hudi builds on uncommitted files too.
-	if stat.Previous > l.Timeline.Start() {
-		l.noteBuiltOn(stat.Previous, instant)
+	if pair := [2]string{stat.Previous, instant}; pair != l.lastBuiltOn && stat.Previous > l.Timeline.Start() {
+		l.lastBuiltOn = [2]string{strings.Clone(stat.Previous), instant}
+		l.noteBuiltOn(l.lastBuiltOn[0], instant)
 	}
 	if l.Properties.Version >= hudi.Version1x {
 		l.foldEarlierLogs(instant, partition, stat.LogFiles)
@@ -168,7 +170,7 @@ func (l *Ledger) foldClustering(instant string, commit *timeline.Commit, plan *t
 	clustering := Clustering{Input: plan.Slices()}
 	for partition, stats := range commit.Stats {
 		for _, stat := range stats {
-			clustering.Output = append(clustering.Output, GroupID{partition, stat.FileID})
+			clustering.Output = append(clustering.Output, GroupID{partition, strings.Clone(stat.FileID)})
 			clustering.Rows += stat.Writes
 		}
 	}

@@ -108,6 +108,8 @@ type Ledger struct {
 	mu    sync.Mutex
 	read  map[string]bool // by the key of the instant's file, or an archived commit's time
 	texts map[string]string
+	// lastBuiltOn spares a look-up for most of a commit's files.
+	lastBuiltOn [2]string
 }
 
 // Read reads the plans of a timeline's pending instants.
@@ -252,10 +254,14 @@ func (l *Ledger) IsClustering(instant timeline.Instant) bool {
 
 // Split separates a key into its partition and file name.
 func Split(key string) (partition, name string) {
-	if cut := strings.LastIndexByte(key, '/'); cut >= 0 {
-		return key[:cut], key[cut+1:]
+	// IndexByte is vectorised and LastIndexByte is not; names are long and slashes few.
+	for name = key; ; {
+		slash := strings.IndexByte(name, '/')
+		if slash < 0 {
+			return key[:max(len(key)-len(name)-1, 0)], name
+		}
+		name = name[slash+1:]
 	}
-	return "", key
 }
 
 // Identify returns a file's group. A file that another format owns is a group by itself.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"unsafe"
 
 	"github.com/go-faster/jx"
@@ -18,7 +19,9 @@ type jsonStream struct {
 	decoder *jx.Decoder
 	// taken counts the values that were read.
 	taken int
-	err   error
+	// kept holds many texts in one allocation.
+	kept strings.Builder
+	err  error
 }
 
 func walkJSON(source io.Reader, size int64, visit func(jsonValue)) error {
@@ -83,6 +86,17 @@ func (v jsonValue) Text() string {
 		data, v.err = v.decoder.StrBytes()
 	}
 	return view(data)
+}
+
+func (v jsonValue) Kept() string {
+	const least, most = 256, 32 << 10
+	text := v.Text()
+	if room := v.kept.Cap(); room-v.kept.Len() < len(text) {
+		v.kept.Reset()
+		v.kept.Grow(max(len(text), min(max(2*room, least), most)))
+	}
+	v.kept.WriteString(text)
+	return v.kept.String()[v.kept.Len()-len(text):]
 }
 
 func (v jsonValue) Long() (n int64) {

@@ -22,6 +22,8 @@ type value[V any] interface {
 	Entries(func(key string, value V))
 	Items(func(V))
 	Text() string
+	// Kept is a Text that lasts, and that shares its memory with others.
+	Kept() string
 	Long() int64
 }
 
@@ -62,18 +64,18 @@ func (w *watchedReader) Read(p []byte) (int, error) {
 func (c *Commit) scanAvro(v avroscan.Value) { scanCommit(v, c) }
 
 func scanCommit[V value[V]](v V, c *Commit) {
-	var stat, earlier WriteStat
-	scanField := func(name string, field V) { scanStat(name, field, &stat, &earlier) }
+	var stats []WriteStat
+	scanField := func(name string, field V) { scanStat(name, field, &stats[len(stats)-1]) }
 	v.Fields(func(name string, field V) {
 		switch name {
 		case "partitionToWriteStats":
-			c.Stats = mapOf(field, func(items V) (stats []WriteStat) {
+			c.Stats = mapOf(field, func(items V) []WriteStat {
+				stats = stats[:0]
 				items.Items(func(item V) {
-					stat, earlier = WriteStat{}, stat
+					stats = append(stats, WriteStat{})
 					item.Fields(scanField)
-					stats = append(stats, stat)
 				})
-				return stats
+				return append([]WriteStat(nil), stats...)
 			})
 		case "partitionToReplaceFileIds":
 			c.Replaced = mapOf(field, texts)
@@ -85,18 +87,14 @@ func scanCommit[V value[V]](v V, c *Commit) {
 	})
 }
 
-func scanStat[V value[V]](name string, v V, s, earlier *WriteStat) {
+func scanStat[V value[V]](name string, v V, s *WriteStat) {
 	switch name {
 	case "fileId":
-		s.FileID = text(v)
+		s.FileID = v.Kept()
 	case "path":
-		s.Path = text(v)
+		s.Path = v.Kept()
 	case "prevCommit":
-		if previous := v.Text(); previous == earlier.Previous {
-			s.Previous = earlier.Previous
-		} else {
-			s.Previous = strings.Clone(previous)
-		}
+		s.Previous = v.Kept()
 	case "fileSizeInBytes":
 		s.Size = v.Long()
 	case "numWrites":
@@ -116,7 +114,7 @@ func scanStat[V value[V]](name string, v V, s, earlier *WriteStat) {
 	case "maxEventTime":
 		s.EventTime = v.Long()
 	case "baseFile":
-		s.BaseFile = text(v)
+		s.BaseFile = v.Kept()
 	case "logFiles":
 		s.LogFiles = texts(v)
 	case "cdcStats":
