@@ -532,7 +532,10 @@ def _split(uri: str) -> tuple[str, str]:
     if not match:
         return "", uri
     scheme = re.sub(r"^s3[an]$", "s3", match[1].lower())
-    return f"{scheme}://{match[2] or ''}", match[3] or "/"
+    authority = match[2] or ""
+    if re.fullmatch(r"(abfs|wasb)s?", scheme):  # Azure serves one container under both hosts.
+        scheme, authority = "abfss", re.sub(r"(\.privatelink)?\.(blob|dfs)\.", ".dfs.", authority.lower())
+    return f"{scheme}://{authority}", match[3] or "/"
 
 
 def sign_of_life(table: Table, instant: Instant, seconds: float, data_files: Iterable[str] = ()) -> str:

@@ -164,7 +164,11 @@ func (r *reader) readAgain(ctx context.Context) error {
 	}
 	if len(f.Ledger.Damage) > 0 {
 		// On a file system, a file that is being written is briefly empty or partial.
-		if err := pause(ctx); err != nil {
+		var files []storage.Object
+		for _, damage := range f.Ledger.Damage {
+			files = append(files, damage.Instant.Files()...)
+		}
+		if err := r.pause(ctx, files); err != nil {
 			return err
 		}
 	}
@@ -219,13 +223,4 @@ func moved(err error) error {
 		return fmt.Errorf("%w: %w", errMoved, err)
 	}
 	return err
-}
-
-func pause(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(100 * time.Millisecond):
-		return nil
-	}
 }

@@ -89,6 +89,10 @@ func (r *reader) readForRemedies(ctx context.Context) {
 	if len(keys) == 0 {
 		return
 	}
+	if location := r.Settings.Location; !location.IsLocal() && !location.IsS3() {
+		f.Sweep = &check.SweepForecast{Refusal: errors.New("it works only on S3 and folders")}
+		return
+	}
 	judge := orphan.Judge{
 		Store: r.Store, Instants: r.Cache, Archive: r.archiveOptions(), MaxMetadataBytes: r.MaxMemoryBytes / 2,
 		IsLink: func(string) bool { return false }, Cutoff: f.Now.Add(365 * 24 * time.Hour), // the remedy weighs their age

@@ -27,7 +27,7 @@ func (r *reader) readProperties(ctx context.Context) error {
 	}
 	props, err := hudi.ReadProperties(ctx, r.Store)
 	if err == nil && props.MainErr != nil || hudi.IsDamage(err) {
-		if err := pause(ctx); err != nil {
+		if err := r.pause(ctx, f.Meta.Objects); err != nil {
 			return err
 		}
 		props, err = hudi.ReadProperties(ctx, r.Store)

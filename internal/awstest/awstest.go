@@ -24,7 +24,8 @@ const (
 )
 
 // Environment returns the variables, as NAME=value, that tie the SDK to
-// endpoint with dummy credentials, no profile and no instance metadata.
+// endpoint with dummy credentials, no profile and no instance metadata. They also send GCS
+// and Azure nowhere, so that neither looks for its default credentials.
 func Environment(endpoint string) []string {
 	return []string{
 		"AWS_EC2_METADATA_DISABLED=true",
@@ -32,6 +33,8 @@ func Environment(endpoint string) []string {
 		"AWS_REGION=" + region, "AWS_DEFAULT_REGION=" + region,
 		"AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
 		"AWS_ENDPOINT_URL=" + endpoint,
+		"STORAGE_EMULATOR_HOST=" + nowhere,
+		"AZURE_STORAGE_CONNECTION_STRING=AccountName=" + dummy + ";SharedAccessSignature=sig=" + dummy + ";BlobEndpoint=" + nowhere,
 	}
 }
 

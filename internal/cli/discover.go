@@ -69,7 +69,7 @@ func (a *app) discoverConfigured(cmd *cobra.Command) (fleet.Found, error) {
 	if unsearched := cfg.Unsearched(deployment.Scope); unsearched != "" {
 		a.Notef("%s %s", unsearched, config.SearchAgain)
 	}
-	if len(deployment.Scope) == 0 && slices.ContainsFunc(found.Tables, func(table storage.Location) bool { return !table.IsLocal() }) {
+	if len(deployment.Scope) == 0 && slices.ContainsFunc(found.Tables, storage.Location.IsS3) {
 		a.Notef("Without --stack or HUDI_SENTINEL_SCOPE, the locations are not checked against a stack's scope.")
 	}
 	return found, err

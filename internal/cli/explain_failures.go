@@ -34,7 +34,7 @@ var failures = []check.Check{
 		"Wait for the restore to finish. One that has stopped becomes the finding `rollback-stalled`."),
 	failure(report.FailureSettings, "The table's storage could not be opened",
 		"The settings that lead to the table do not work, so no request was made.",
-		"Check the AWS profile, and the table's `role_arn`, `credentials_secret_arn` and `endpoint_url`."),
+		"For S3, check the AWS profile, and the table's `role_arn`, `credentials_secret_arn` and `endpoint_url`. For GCS and Azure, check [their credentials](clouds.md#credentials)."),
 	failure(render.CauseExpired, "No audit has renewed the record",
 		"A record is valid for three intervals of the schedule, or three times `run --every`. After that its gate is shut, whatever the last audit found.",
 		"`hudi-sentinel run NAME` renews one record. `hudi-sentinel doctor --stack NAME` says why a stack's audits have stopped."),

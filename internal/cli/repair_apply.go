@@ -35,7 +35,7 @@ func (a *app) repairInStack(ctx context.Context, table repair.Table, o repairOpt
 	case !own && deployment.RepairStateMachineARN == "":
 		return usage.Errorf("--apply needs somewhere to run: --stack NAME starts its workflow, and --spark-submit PATH runs the job here")
 	case !own && !table.Settings.Location.IsS3():
-		return usage.Errorf("a stack cannot reach a local folder: repair it with --spark-submit PATH")
+		return usage.Errorf("a stack cannot reach a local folder or another cloud: repair the table with --spark-submit PATH")
 	}
 	preview, err := repair.Prepare(ctx, table, o.operation, o.instants, o.only...)
 	if err != nil {

@@ -10,11 +10,13 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"hudi-sentinel/internal/cli/usage"
+	"hudi-sentinel/internal/storage"
 )
 
 // Main runs the process's command line and returns its exit code.
@@ -25,7 +27,7 @@ func Main(version string) int {
 	return Run(ctx, Process{Args: os.Args[1:], Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv, Environ: os.Environ(), Version: version})
 }
 
-// Process is what a command takes from its surroundings. The AWS SDK reads the
+// Process is what a command takes from its surroundings. The clouds' clients read the
 // real environment, whatever Getenv is.
 type Process struct {
 	Args           []string
@@ -41,6 +43,10 @@ func Run(ctx context.Context, process Process) int { return execute(ctx, newApp(
 func execute(ctx context.Context, a *app) int {
 	root := newRootCommand(a)
 	usage.AddBuiltInCommands(root)
+	// Before any command, or cobra itself, can quote it.
+	if slices.ContainsFunc(a.args, storage.IsSigned) {
+		return a.finish(ctx, root, storage.ErrSigned)
+	}
 	root.SetArgs(append([]string{}, a.args...)) // with nil, cobra reads os.Args
 	cmd, err := root.ExecuteContextC(ctx)
 	return a.finish(ctx, cmd, err)
@@ -58,7 +64,8 @@ func newRootCommand(a *app) *cobra.Command {
 		Use:   "hudi-sentinel",
 		Short: "Audit Apache Hudi tables from their storage",
 		Long: `Tells whether each Apache Hudi table is sound, why not, and what to do, from
-storage alone. TABLE is a folder, s3://bucket/prefix, or a name from the config.
+storage alone. TABLE is a folder, s3://bucket/prefix, gs://bucket/prefix,
+abfss://container@account.dfs.core.windows.net/path, or a name from the config.
 
 Exit codes:
   0  done

@@ -272,7 +272,7 @@ func TestMistakesNameTheirPlaceAndCause(t *testing.T) {
 		{file("storage_bucket: lake/a\ntable_prefix: b"), "the path belongs in table_prefix"},
 		{file("tables:\n- owner: a"), "c.yaml:2: this table needs location"},
 		{file("tables:\n- location:s3://lake/a"), `c.yaml:2: put a space after "location:"`},
-		{file("tables:\n- gs://lake/a"), "c.yaml:2: "},
+		{file("tables:\n- hdfs://lake/a"), "c.yaml:2: "},
 		{file("tables:\n- s3://lake/a\n- {location: s3a://lake/a/, owner: x}"), `c.yaml:3: "s3://lake/a" is already listed at c.yaml:2`},
 		{file("tables:\n- {location: s3://lake/a, table_name: x}\n- {location: s3://lake/b, table_name: x}"), `c.yaml:3: table_name "x" is already`},
 		{file("table_name: x\ntables: [s3://lake/a, s3://lake/b]"), "would name every table alike"},

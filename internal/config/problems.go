@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"hudi-sentinel/internal/storage"
 )
 
 // maxProblems bounds the message for a file that is wrong throughout.
@@ -49,6 +51,7 @@ func (p *problems) err() error {
 // quote makes a user's text safe and short enough to show.
 func quote(value string) string {
 	const limit = 120
+	value = storage.WithoutSignature(value)
 	if runes := []rune(value); len(runes) > limit {
 		value = string(runes[:limit]) + "..."
 	}

@@ -58,7 +58,7 @@ func envName(key string) string { return EnvPrefix + strings.ToUpper(key) }
 
 var settings = []*setting{
 	{keyLocation, GroupTable, text{}, "",
-		"where the table is: s3://bucket/prefix or a folder"},
+		"where the table is: s3://bucket/prefix, a gs:// or abfss:// location, or a folder"},
 	{keyBucket, GroupTable, text{}, "",
 		"with table_prefix, another way to give the location"},
 	{keyPrefix, GroupTable, text{}, "",
@@ -85,7 +85,7 @@ var settings = []*setting{
 	{"requester_pays", GroupAccess, boolean{func(s *Settings) *bool { return &s.RequesterPays }}, "",
 		"agree to pay for requests to another account's Requester Pays bucket"},
 	{"max_requests_per_second", GroupAccess, number{func(s *Settings) *float64 { return &s.MaxRequestsPerSecond }, span{max: 1e6, zero: true, word: "off"}}, "",
-		"the limit on one audit's or sweep's requests to S3"},
+		"the limit on one audit's or sweep's requests to storage"},
 
 	{"inflight_timeout_hours", GroupThresholds, number{func(s *Settings) *float64 { return &s.InflightTimeoutHours }, span{max: maxHours}}, "",
 		"a pending instant that is idle for this long is reported"},

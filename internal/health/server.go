@@ -21,7 +21,7 @@ const usualServer = "default"
 var ErrOtherServer = errors.New("the table is on another server")
 
 var (
-	serverInKey = regexp.MustCompile(`^([a-z0-9]+://[^/@]+)@[^/]+`)
+	serverInKey = regexp.MustCompile(`^(s3://[^/@]+)@[^/]+`)
 	awsHost     = regexp.MustCompile(`\.(amazonaws\.com(\.cn)?|api\.aws)$`)
 )
 
@@ -70,7 +70,7 @@ func keyOn(location, endpointURL string) string {
 // noteServer binds the state to the server on which an audit found its table. One
 // that found none binds nothing, so a mistyped endpoint cannot take the location.
 func (s *State) noteServer(a Audit) {
-	if location, err := LocationOf(s.Location); err == nil && !location.IsLocal() && a.Report.TableType != nil {
+	if location, err := LocationOf(s.Location); err == nil && location.IsS3() && a.Report.TableType != nil {
 		s.Server = Server(a.EndpointURL)
 	}
 }

@@ -16,7 +16,7 @@ const DoNotDelete = "Older versions of those file groups. They may be the only c
 
 // OfferUndelete adds the command to a remedy that sends people to the versions of a table's bucket.
 func OfferUndelete(remedy, location string) string {
-	if !strings.Contains(remedy, "the bucket's versions") || !strings.Contains(location, "://") {
+	if !strings.Contains(remedy, "the bucket's versions") || !strings.HasPrefix(location, "s3://") {
 		return remedy
 	}
 	return remedy + " `hudi-sentinel undelete " + render.QuoteLocation(location) + "` finds those versions, and with `--apply` brings back the ones that are safe."

@@ -26,13 +26,15 @@ func propose(r report.Report, s config.Settings, op Operation) Plan {
 		Operation:           op,
 		TableName:           r.TableName,
 		Location:            s.Location.String(),
-		StorageBucket:       s.Location.Bucket,
 		TablePrefix:         s.Location.Path,
 		TargetInstants:      []string{},
 		NamedInstants:       []string{},
 		UncleanedFilesCount: r.UncleanedFilesCount,
 		Attempt:             1,
 		Routing:             RoutingOf(s),
+	}
+	if s.Location.IsS3() {
+		plan.StorageBucket = s.Location.Bucket
 	}
 	if server := health.Server(s.EndpointURL); s.Location.IsS3() && server != health.Server("") {
 		plan.Server = server

@@ -29,7 +29,7 @@ func (s *Service) threateningRules(ctx context.Context, cfg *config.Config, tabl
 	}
 	buckets := map[string][]storage.Location{}
 	for _, table := range tables {
-		if !table.IsLocal() {
+		if table.IsS3() {
 			key := table.Bucket + " " + cfg.For(table).EndpointURL
 			buckets[key] = append(buckets[key], table)
 		}

@@ -166,7 +166,7 @@ func (s *Service) known(ctx context.Context, cfg *config.Config) (fleet.Found, d
 // may share its store with other configs, whose tables must not get this one's settings.
 func (s *Service) looksAfter(cfg *config.Config, table storage.Location, record health.Table) bool {
 	if s.Deployed {
-		return !table.IsLocal() // a folder's record comes from a command, which keeps it current
+		return table.IsS3() // any other record comes from a command, which keeps it current
 	}
 	return record.IsOn(cfg.For(table).EndpointURL) && fleet.Covers(cfg, table, record.CatalogEntry)
 }

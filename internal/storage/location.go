@@ -14,16 +14,21 @@ type Scheme string
 const (
 	Local Scheme = "" // a folder of this machine
 	S3    Scheme = "s3"
+	GCS   Scheme = "gs"
+	Azure Scheme = "abfss" // Blob Storage and ADLS Gen2
 )
 
 // hadoopSchemes lists each scheme of buckets with Hadoop's names for it, the usual one first.
-var hadoopSchemes = map[Scheme][]string{S3: {"s3a", "s3", "s3n"}}
+var hadoopSchemes = map[Scheme][]string{S3: {"s3a", "s3", "s3n"}, GCS: {"gs"}, Azure: {"abfss", "abfs", "wasbs", "wasb"}}
+
+// otherSchemes are what tools other than Hadoop write.
+var otherSchemes = map[string]Scheme{"gcs": GCS, "az": Azure, "azure": Azure, "azblob": Azure}
 
 // Location is the canonical address of a table or of a folder above tables.
 // Two spellings of one place parse to equal values.
 type Location struct {
 	Scheme Scheme
-	Bucket string // empty for a local folder
+	Bucket string // empty for a local folder; on Azure, container@account.dfs.core.windows.net
 	Path   string // a key prefix without outer slashes, or an absolute folder
 }
 
@@ -36,6 +41,14 @@ func (l Location) IsS3() bool { return l.Scheme == S3 }
 // SameStore reports whether both locations are in one bucket, or both are local.
 func (l Location) SameStore(other Location) bool {
 	return l.Scheme == other.Scheme && l.Bucket == other.Bucket
+}
+
+// HasAuthority reports whether what follows the two slashes of a Hadoop URI names the location's bucket.
+func (l Location) HasAuthority(authority string) bool {
+	if l.Scheme == Azure {
+		authority = azureBucket(authority)
+	}
+	return authority == l.Bucket
 }
 
 // String returns scheme://bucket/prefix or the absolute folder, with no trailing
@@ -72,6 +85,9 @@ func ParseCanonical(text string) (Location, error) {
 	if scheme, rest, _ := strings.Cut(text, "://"); hadoopSchemes[Scheme(scheme)] != nil {
 		bucket, prefix, _ := strings.Cut(rest, "/")
 		location, sound = Location{Scheme: Scheme(scheme), Bucket: bucket}.Join(prefix), bucketPattern.MatchString(bucket)
+		if location.Scheme == Azure {
+			sound = bucket != "" && azureBucket(bucket) == bucket
+		}
 	}
 	if !sound || location.String() != text || strings.Contains("/"+filepath.ToSlash(location.Path)+"/", "/.hoodie/") {
 		return Location{}, fmt.Errorf("%.200q is not a location as hudi-sentinel writes one", text)

@@ -52,7 +52,7 @@ func TestSpellingsOfOnePlaceAreEqual(t *testing.T) {
 func TestBadLocationsNameTheCause(t *testing.T) {
 	cases := map[string]string{
 		"  ":                                     "empty",
-		"gs://lake/t":                            "gs:// is not supported",
+		"adl://lake/t":                           "adl:// is not supported",
 		"dbfs:/mnt/t":                            "dbfs:// is not supported",
 		"https://lake.s3.amazonaws.com/t":        "s3://bucket/prefix",
 		"arn:aws:s3:::lake/t":                    "ARN",

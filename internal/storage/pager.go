@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 )
@@ -30,4 +31,20 @@ type Page struct {
 	Objects []Object
 	Dirs    []string
 	Next    string // empty at the end of the listing
+}
+
+// CompareByFolder orders keys as a store with real folders lists them: the slash comes before every other character.
+func CompareByFolder(a, b string) int {
+	for i := range min(len(a), len(b)) {
+		switch {
+		case a[i] == b[i]:
+		case a[i] == '/':
+			return -1
+		case b[i] == '/':
+			return 1
+		default:
+			return cmp.Compare(a[i], b[i])
+		}
+	}
+	return cmp.Compare(len(a), len(b))
 }

@@ -14,7 +14,7 @@ import (
 	"unicode/utf8"
 )
 
-const maxKeyBytes = 1024 // S3's limit
+const maxKeyBytes = 1024 // in every cloud
 
 var (
 	schemePattern = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]+):/`)
@@ -23,12 +23,15 @@ var (
 	bucketPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,254}$`)
 )
 
-// ParseLocation reads a folder, a file:// URL, or an s3://, s3a:// or s3n:// URI.
+// ParseLocation reads a folder, a file:// URL, or any usual spelling of a place in S3, GCS or Azure.
 // A path to a table's .hoodie folder or hoodie.properties means the table.
 func ParseLocation(text string) (Location, error) {
 	text = strings.TrimSpace(text)
 	if text == "" {
 		return Location{}, errors.New("the location is empty: give a folder or s3://bucket/prefix")
+	}
+	if IsSigned(text) {
+		return Location{}, fmt.Errorf("location %q: %w", WithoutSignature(text), ErrSigned)
 	}
 	location, err := parseLocation(text)
 	// The metadata table looks like a table, but by a table's rules it would seem damaged.
@@ -42,7 +45,7 @@ func ParseLocation(text string) (Location, error) {
 }
 
 func parseLocation(text string) (Location, error) {
-	if !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl) {
+	if hasControl(text) {
 		return Location{}, errors.New("it holds a control character or is not UTF-8")
 	}
 	if strings.HasPrefix(text, "arn:") {
@@ -56,14 +59,21 @@ func parseLocation(text string) (Location, error) {
 	if scheme, ok := SchemeOf(match[1]); ok {
 		return parseBucket(scheme, rest)
 	}
+	if scheme, ok := otherSchemes[strings.ToLower(match[1])]; ok {
+		return parseBucket(scheme, rest)
+	}
 	switch scheme := strings.ToLower(match[1]); scheme {
 	case "file":
 		return parseFileURL(rest)
 	case "http", "https":
-		return Location{}, errors.New("write s3://bucket/prefix in place of a web address; a server other than AWS goes in endpoint_url")
+		return parseWebAddress(text)
 	default:
-		return Location{}, fmt.Errorf("%s:// is not supported: give a folder or s3://bucket/prefix (with endpoint_url for a store that speaks S3)", scheme)
+		return Location{}, fmt.Errorf("%s:// is not supported: give a folder, s3://bucket/prefix (with endpoint_url for a store that speaks S3), gs:// or abfss://", scheme)
 	}
+}
+
+func hasControl(text string) bool {
+	return !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl)
 }
 
 // SchemeOf returns the scheme of buckets that Hadoop knows by a name, such as s3a.
@@ -84,19 +94,25 @@ func parseBucket(scheme Scheme, rest string) (Location, error) {
 		return Location{}, errors.New("it names no bucket")
 	case strings.Contains(segments[0], ":"):
 		return Location{}, errors.New("the bucket's name holds a colon: credentials and servers are settings, not part of the location")
+	case scheme == Azure:
+		return parseAzure(segments)
 	case !bucketPattern.MatchString(segments[0]):
 		return Location{}, fmt.Errorf("%q is not a bucket's name", segments[0])
 	}
-	for _, segment := range segments[1:] {
+	return inBucket(scheme, segments[0], segments[1:])
+}
+
+func inBucket(scheme Scheme, bucket string, segments []string) (Location, error) {
+	for _, segment := range segments {
 		if segment == "." || segment == ".." {
 			return Location{}, fmt.Errorf("%q has no meaning in a bucket: write the prefix out", segment)
 		}
 	}
-	prefix := strings.TrimPrefix(trimHoodie("/"+strings.Join(segments[1:], "/")), "/")
+	prefix := strings.TrimPrefix(trimHoodie("/"+strings.Join(segments, "/")), "/")
 	if len(prefix) > maxKeyBytes {
-		return Location{}, fmt.Errorf("the prefix is longer than S3's limit of %d bytes", maxKeyBytes)
+		return Location{}, fmt.Errorf("the prefix is longer than the limit of %d bytes", maxKeyBytes)
 	}
-	return Location{Scheme: scheme, Bucket: segments[0], Path: prefix}, nil
+	return Location{Scheme: scheme, Bucket: bucket, Path: prefix}, nil
 }
 
 func parseFileURL(rest string) (Location, error) {

@@ -221,7 +221,7 @@ func TestBadPayloadsNameTheCause(t *testing.T) {
 		`{"table":"orders"}`:    "did you mean table_name?",
 		`{"location":7}`:        "location must be a string",
 		`{"location":"/etc"}`:   "does not start with s3://",
-		`{"location":"gs://a"}`: "not supported",
+		`{"location":"gs://a"}`: "does not start with s3://",
 		`{"location":"s3://a/b","table_name":"b"}`:                      "either location or table_name",
 		`{"location":"s3://a/b","dept":"timeline"}`:                     "did you mean depth?",
 		`{"location":"s3://a/b","depth":"deep"}`:                        "neither timeline nor full",

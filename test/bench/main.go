@@ -29,6 +29,8 @@ type bench struct {
 
 	s3       *synthetic.Server
 	endpoint string
+	// variables are added to the environment of what is measured.
+	variables []string
 }
 
 type section struct {
@@ -38,6 +40,7 @@ type section struct {
 
 var sections = []section{
 	{"full", (*bench).fullAudits},
+	{"clouds", (*bench).clouds},
 	{"limit", (*bench).limits},
 	{"commits", (*bench).largeCommits},
 	{"histories", (*bench).longHistories},
@@ -59,7 +62,7 @@ func main() {
 	flag.IntVar(&b.repeats, "repeats", 3, "runs of each short measurement, of which the median is shown")
 	flag.DurationVar(&b.s3.ListLatency, "list-latency", 100*time.Millisecond, "time to answer a LIST")
 	flag.DurationVar(&b.s3.GetLatency, "get-latency", 20*time.Millisecond, "time to answer a GET")
-	only := flag.String("only", "full,limit,commits,histories,streams,contents,cost,start,fleet,validator", "the `sections` to run")
+	only := flag.String("only", "full,clouds,limit,commits,histories,streams,contents,cost,start,fleet,validator", "the `sections` to run")
 	flag.Parse()
 	log.SetFlags(0)
 	if err := b.run(strings.Split(*only, ",")); err != nil {

@@ -29,7 +29,7 @@ func (b *bench) environment(more ...string) []string {
 	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return strings.HasPrefix(variable, "AWS_") || strings.HasPrefix(variable, "HUDI_SENTINEL_") || strings.HasPrefix(variable, "GO")
 	})
-	return slices.Concat(inherited, awstest.Environment(b.endpoint), more)
+	return slices.Concat(inherited, awstest.Environment(b.endpoint), b.variables, more)
 }
 
 // measure runs a program to its end and returns its standard output.

@@ -101,6 +101,16 @@ class StoredPlans(unittest.TestCase):
             with self.subTest(path):
                 self.assertEqual(job.is_inside(path, "s3://lake/orders"), inside)
 
+    def test_azure_has_several_names_for_one_container(self) -> None:
+        for path, inside in {
+            "wasbs://lake@acme.blob.core.windows.net/orders/f": True,
+            "//lake@acme.dfs.core.windows.net/orders/f": True,
+            "abfs://other@acme.dfs.core.windows.net/orders/f": False,
+            "abfss://lake@other.dfs.core.windows.net/orders/f": False,
+        }.items():
+            with self.subTest(path):
+                self.assertEqual(job.is_inside(path, "abfss://lake@acme.dfs.core.windows.net/orders"), inside)
+
     def test_every_path_of_a_plan_is_found(self) -> None:
         plan = {
             "RollbackRequests": [

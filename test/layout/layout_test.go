@@ -81,6 +81,16 @@ func TestNoFunctionLinksTheCodeThatDeletes(t *testing.T) {
 	}
 }
 
+func TestNoFunctionLinksAnotherCloudsClient(t *testing.T) {
+	for _, dependency := range goList(t, "-deps", "./functions/...") {
+		for _, vendor := range []string{"github.com/Azure", "google.golang.org/api", "cloud.google.com", "golang.org/x/oauth2"} {
+			if strings.HasPrefix(dependency, vendor) {
+				t.Errorf("a function links %s", dependency)
+			}
+		}
+	}
+}
+
 func TestTheTopicsSubscribersLinkNoDecoder(t *testing.T) {
 	for _, dependency := range goList(t, "-deps", "./functions/slack", "./functions/mail", "./functions/pagerduty") {
 		if strings.HasPrefix(dependency, "hudi-sentinel/internal/hudi") {

@@ -1,7 +1,11 @@
 package session
 
 import (
+	"os"
+
 	"hudi-sentinel/internal/lake"
+	"hudi-sentinel/internal/lake/azlake"
+	"hudi-sentinel/internal/lake/gcslake"
 	"hudi-sentinel/internal/lake/s3lake"
 	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/sweep/place"
@@ -19,7 +23,11 @@ type Drivers struct {
 func newDrivers() Drivers {
 	s3 := s3lake.New()
 	return Drivers{
-		Read:  lake.Drivers{storage.Local: lake.OpenFolder, storage.S3: s3.Open},
+		Read: lake.Drivers{
+			storage.Local: lake.OpenFolder, storage.S3: s3.Open,
+			storage.GCS:   gcslake.Driver(os.Getenv, gcslake.DefaultCredentials),
+			storage.Azure: azlake.Driver(os.Getenv, azlake.DefaultCredentials),
+		},
 		Write: place.Drivers{storage.Local: place.Folders, storage.S3: s3place.Driver(s3)},
 		S3:    s3,
 	}

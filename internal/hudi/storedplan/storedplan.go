@@ -102,7 +102,7 @@ func inside(table storage.Location, planned string) bool {
 	if match := uriPattern.FindStringSubmatch(planned); match != nil {
 		name, host := match[1], match[2]
 		scheme, known := storage.SchemeOf(name)
-		sameStore := (known || strings.EqualFold(name, "file")) && table.SameStore(storage.Location{Scheme: scheme, Bucket: host})
+		sameStore := (known || strings.EqualFold(name, "file")) && scheme == table.Scheme && table.HasAuthority(host)
 		if !sameStore {
 			return false
 		}
@@ -110,7 +110,7 @@ func inside(table storage.Location, planned string) bool {
 	} else if rest, ok := strings.CutPrefix(planned, "//"); ok {
 		// A rollback by listing drops the scheme and keeps the bucket.
 		host, key, _ := strings.Cut(rest, "/")
-		if host != table.Bucket {
+		if !table.HasAuthority(host) {
 			return false
 		}
 		planned = "/" + key

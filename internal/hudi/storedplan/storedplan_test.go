@@ -35,4 +35,14 @@ func TestInside(t *testing.T) {
 	if !inside(storage.Location{Scheme: storage.S3, Bucket: "lake"}, "s3://lake/oslo/f") {
 		t.Error("a table at the bucket's root does not hold its own file")
 	}
+	for planned, want := range map[string]bool{
+		"wasbs://lake@acme.blob.core.windows.net/orders/f": true,
+		"//lake@acme.dfs.core.windows.net/orders/f":        true,
+		"abfss://lake@other.dfs.core.windows.net/orders/f": false,
+		"gs://lake/orders/f":                               false,
+	} {
+		if inside(storage.Location{Scheme: storage.Azure, Bucket: "lake@acme.dfs.core.windows.net", Path: "orders"}, planned) != want {
+			t.Errorf("%s: inside the table on Azure: want %v", planned, want)
+		}
+	}
 }

@@ -42,10 +42,12 @@ func Take(ctx context.Context, store storage.Store, options Options) (*Inventory
 	var objects sequence
 	err := storage.ErrUnordered
 	if pager, ok := store.(storage.Pager); ok {
-		objects, err = listRanges(ctx, pager, meter)
+		if objects, err = listRanges(ctx, pager, meter); errors.Is(err, errFolderOrder) {
+			objects, err = collect(ctx, meter, func(visit func(storage.Object) error) error { return listByFolders(ctx, pager, meter, visit) })
+		}
 	}
 	if errors.Is(err, storage.ErrUnordered) {
-		objects, err = listSerially(ctx, store, meter)
+		objects, err = collect(ctx, meter, func(visit func(storage.Object) error) error { return store.List(ctx, "", visit) })
 	}
 	if err != nil {
 		return &Inventory{count: meter.listed}, err

@@ -133,6 +133,9 @@ func (l *lister) extend(r *run, page storage.Page) error {
 	kept, position := page.Objects[:0], r.position
 	for _, object := range page.Objects {
 		if object.Key <= position {
+			if storage.CompareByFolder(object.Key, position) > 0 {
+				return errFolderOrder
+			}
 			return fmt.Errorf("%w: %q came after %q", storage.ErrUnordered, object.Key, position)
 		}
 		position = object.Key

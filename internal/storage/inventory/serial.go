@@ -12,9 +12,9 @@ import (
 // batchObjects is how many objects are held unpacked, to be sorted.
 const batchObjects = 1 << 15
 
-// listSerially takes objects in whatever order the store gives them. It packs
+// collect takes objects in whatever order list gives them. It packs
 // them in sorted batches and merges those at the end.
-func listSerially(ctx context.Context, store storage.Store, meter *meter) (sequence, error) {
+func collect(ctx context.Context, meter *meter, list func(visit func(storage.Object) error) error) (sequence, error) {
 	var (
 		batch        []storage.Object
 		batches      []sequence
@@ -27,7 +27,7 @@ func listSerially(ctx context.Context, store storage.Store, meter *meter) (seque
 		batch, batches, bytes = batch[:0], append(batches, packed), bytes+packed.bytes
 		return meter.record(count, bytes)
 	}
-	err := store.List(ctx, "", func(object storage.Object) error {
+	err := list(func(object storage.Object) error {
 		if _, skip := meter.skipped(object.Key); skip {
 			return nil
 		}

@@ -2,8 +2,6 @@ package s3store
 
 import (
 	"context"
-	"errors"
-	"math/rand/v2"
 	"net/http"
 	"sync"
 	"time"
@@ -16,15 +14,13 @@ import (
 	smithyendpoints "github.com/aws/smithy-go/endpoints"
 	"github.com/aws/smithy-go/middleware"
 
-	"hudi-sentinel/internal/storage"
+	"hudi-sentinel/internal/storage/remote"
 	"hudi-sentinel/internal/storage/stall"
 )
 
 const (
-	maxConnections     = 256              // a Lambda function has 1,024 file descriptors
-	readTimeout        = 60 * time.Second // for writes; package stall watches reads
-	maxAttempts        = 6                // over at least 1.5 seconds, which outlasts a burst of errors
-	maxSlowDownRetries = 9
+	maxConnections = 256              // a Lambda function has 1,024 file descriptors
+	readTimeout    = 60 * time.Second // for writes; package stall watches reads
 )
 
 // NewClient returns an S3 client that suits parallel listing. It follows a
@@ -47,7 +43,7 @@ func NewClient(cfg aws.Config, endpoint string) *s3.Client {
 		}
 		o.RetryMaxAttempts = 0
 		o.Retryer = retry.NewStandard(func(r *retry.StandardOptions) {
-			r.MaxAttempts, r.Backoff = maxSlowDownRetries+1, retry.BackoffDelayerFunc(backoff)
+			r.MaxAttempts, r.Backoff = remote.MaxSlowDownAttempts, retry.BackoffDelayerFunc(backoff)
 			r.RateLimiter = ratelimit.None // the shared quota would let one throttled table fail the others
 		})
 		regions := &regionFollower{EndpointResolverV2: o.EndpointResolverV2}
@@ -56,13 +52,18 @@ func NewClient(cfg aws.Config, endpoint string) *s3.Client {
 	})
 }
 
-// backoff is patient with a busy server and gives up soon on a broken one.
+// Paced returns a client that shares client's connections and credentials and
+// sends at most perSecond requests a second, retries included, in bursts of a
+// tenth of that. Zero means no limit. Each SlowDown halves the rate, which then
+// recovers gradually. Stores and writers that share the result share the limit.
+func Paced(client *s3.Client, perSecond float64) *s3.Client {
+	return s3.New(client.Options(), func(o *s3.Options) {
+		o.APIOptions = append(o.APIOptions, eachAttempt("Pace", remote.NewPacer(perSecond, isSlowDown).Attempt))
+	})
+}
+
 func backoff(attempt int, err error) (time.Duration, error) {
-	if attempt >= maxAttempts && !isSlowDown(err) || attempt > 1 && errors.Is(err, storage.ErrStalled) {
-		return 0, err
-	}
-	ceiling := min(50*time.Millisecond<<attempt, 10*time.Second)
-	return ceiling/2 + rand.N(ceiling/2), nil //nolint:gosec // jitter
+	return remote.Backoff(attempt, err, isSlowDown(err))
 }
 
 // eachAttempt runs around every try of a request, before it is addressed and signed.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"hudi-sentinel/internal/storage"
+	"hudi-sentinel/internal/storage/remote"
 )
 
 // Store reads the objects below one prefix of a bucket.
@@ -36,48 +36,14 @@ func New(client *s3.Client, bucket, prefix string) *Store {
 	return &Store{client: client, bucket: bucket, root: prefix}
 }
 
-// List implements storage.Store, one page after another.
+// List implements storage.Store.
 func (s *Store) List(ctx context.Context, prefix string, visit func(storage.Object) error) error {
-	return s.pages(ctx, storage.PageRequest{Prefix: prefix}, func(page storage.Page) error {
-		for _, object := range page.Objects {
-			object.Key = strings.Clone(object.Key) // so that keeping one key does not keep its page
-			if err := visit(object); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	return remote.List(ctx, s, prefix, visit)
 }
 
 // ListDir implements storage.Store.
 func (s *Store) ListDir(ctx context.Context, dir string) (storage.Listing, error) {
-	var listing storage.Listing
-	err := s.pages(ctx, storage.PageRequest{Prefix: dir, Shallow: true}, func(page storage.Page) error {
-		listing.Objects = append(listing.Objects, page.Objects...)
-		listing.Dirs = append(listing.Dirs, page.Dirs...)
-		return nil
-	})
-	if err != nil {
-		return storage.Listing{}, err
-	}
-	// Not every server sorts, and some repeat a folder on the next page.
-	slices.SortFunc(listing.Objects, func(a, b storage.Object) int { return strings.Compare(a.Key, b.Key) })
-	slices.Sort(listing.Dirs)
-	listing.Dirs = slices.Compact(listing.Dirs)
-	return listing, nil
-}
-
-func (s *Store) pages(ctx context.Context, request storage.PageRequest, visit func(storage.Page) error) error {
-	for {
-		page, err := s.ListPage(ctx, request)
-		if err != nil {
-			return err
-		}
-		if err := visit(page); err != nil || page.Next == "" {
-			return err
-		}
-		request.Token = page.Next
-	}
+	return remote.ListDir(ctx, s, dir)
 }
 
 func (s *Store) listPage(ctx context.Context, request storage.PageRequest, withRestores bool) (storage.Page, error) {

@@ -34,12 +34,11 @@ func (s *Store) Versioning(ctx context.Context) (storage.Versioning, error) {
 
 // OpenVersion implements storage.Bucket.
 func (s *Store) OpenVersion(ctx context.Context, version storage.Version, offset, length int64) (io.ReadCloser, error) {
-	d := s.download(ctx, version.Key, offset, length)
-	d.version = &version.ID
-	if err := d.request(); err != nil {
+	body, err := s.download(ctx, version.Key, &version.ID, offset, length)
+	if err != nil {
 		return nil, fmt.Errorf("get version %s of %s: %w", version.ID, s.uri(version.Key), explainNeeding("s3:GetObjectVersion", err))
 	}
-	return d, nil
+	return body, nil
 }
 
 // ListVersions implements storage.Bucket, one page after another.

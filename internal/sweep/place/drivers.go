@@ -29,7 +29,7 @@ func (d Drivers) Opener(settings config.Settings) func(context.Context, storage.
 	return func(ctx context.Context, location storage.Location) (_ Place, err error) {
 		scheme := location.Scheme
 		if d[scheme] == nil {
-			return nil, fmt.Errorf("this program cannot change the storage of %s", location)
+			return nil, fmt.Errorf("sweep and undelete do not work on %s: they need S3, or for a sweep a folder", location)
 		}
 		if connections[scheme] == nil {
 			if connections[scheme], err = d[scheme](ctx, settings); err != nil {

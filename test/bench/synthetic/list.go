@@ -31,8 +31,8 @@ func (s *Server) list(w http.ResponseWriter, query url.Values, due time.Time) {
 	if token, err := hex.DecodeString(query.Get("continuation-token")); err == nil && len(token) > 0 {
 		after = string(token)
 	}
-	if after < prefix { // start just before the prefix, which may itself be a key
-		after = prefix[:len(prefix)-1] + string(prefix[len(prefix)-1]-1) + "\xff"
+	if after < prefix {
+		after = justBefore(prefix) // which may itself be a key
 	}
 	limit, err := strconv.Atoi(query.Get("max-keys"))
 	if err != nil || limit > pageKeys {
@@ -56,6 +56,8 @@ func (s *Server) list(w http.ResponseWriter, query url.Values, due time.Time) {
 	_, _ = w.Write(head)
 	_, _ = w.Write(p.xml)
 }
+
+func justBefore(key string) string { return key[:len(key)-1] + string(key[len(key)-1]-1) + "\xff" }
 
 // fill returns the key to continue after, and whether more follows.
 func (s *Server) fill(p *page, prefix, after string, shallow bool, limit int) (last []byte, truncated bool) {

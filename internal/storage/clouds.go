@@ -1,0 +1,123 @@
+package storage
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"regexp"
+	"strings"
+)
+
+var (
+	// Only Azure's own clouds, because the host is sent the user's token.
+	azureHost = regexp.MustCompile(`^([a-z0-9]{3,24})(?:\.privatelink)?\.(?:dfs|blob)\.(core\.(?:windows\.net|chinacloudapi\.cn|usgovcloudapi\.net))$`)
+	// A bucket's host, or Google's with the bucket in the path.
+	googleHost       = regexp.MustCompile(`^(?:(.+)\.)?storage\.(?:googleapis|cloud\.google)\.com$`)
+	containerPattern = regexp.MustCompile(`^[a-z0-9$][a-z0-9-]{2,62}$`)
+	signaturePattern = regexp.MustCompile(`(?i)[?&](sig|signature|x-goog-signature|x-amz-signature)=`)
+)
+
+// ErrSigned is the error of an address that carries a credential.
+var ErrSigned = errors.New("the address carries a SAS token or a signature, which must stay out of records and logs: " +
+	"give it without the part from the question mark on, and put a SAS token in AZURE_STORAGE_SAS_TOKEN")
+
+// IsSigned reports whether text holds an address with a SAS token or another signature.
+func IsSigned(text string) bool {
+	return strings.Contains(text, "?") && signaturePattern.MatchString(text)
+}
+
+// WithoutSignature cuts text off where a signed address's query starts.
+func WithoutSignature(text string) string {
+	if !IsSigned(text) {
+		return text
+	}
+	return text[:min(strings.Index(text, "?"), signaturePattern.FindStringIndex(text)[0])] + "?..."
+}
+
+// AzureNames returns the parts of an Azure location's Bucket. The suffix is such as core.windows.net.
+func (l Location) AzureNames() (container, account, suffix string) {
+	container, host, _ := strings.Cut(l.Bucket, "@")
+	account, suffix, _ = strings.Cut(host, ".dfs.")
+	return container, account, suffix
+}
+
+// AzureAccount returns the storage account that Azure's variables are for, if they name one.
+func AzureAccount(getenv func(string) string) (account, suffix string) {
+	const public = "core.windows.net"
+	connection := strings.TrimSpace(getenv("AZURE_STORAGE_CONNECTION_STRING"))
+	if connection == "" {
+		return strings.ToLower(strings.TrimSpace(cmp.Or(getenv("AZURE_STORAGE_ACCOUNT"), getenv("AZURE_STORAGE_ACCOUNT_NAME")))), public
+	}
+	fields := map[string]string{}
+	for field := range strings.SplitSeq(connection, ";") {
+		name, value, _ := strings.Cut(field, "=")
+		fields[name] = strings.ToLower(value)
+	}
+	if endpoint, err := url.Parse(fields["BlobEndpoint"]); err == nil {
+		if match := azureHost.FindStringSubmatch(endpoint.Hostname()); match != nil {
+			return match[1], match[2]
+		}
+	}
+	return fields["AccountName"], cmp.Or(fields["EndpointSuffix"], public)
+}
+
+// azureBucket spells container@host with the host of the Data Lake API, or returns "".
+func azureBucket(authority string) string {
+	container, host, _ := strings.Cut(strings.ToLower(authority), "@")
+	match := azureHost.FindStringSubmatch(host)
+	if match == nil || !containerPattern.MatchString(container) {
+		return ""
+	}
+	return container + "@" + match[1] + ".dfs." + match[2]
+}
+
+// parseAzure reads container@host/path, host/container/path, or container/path in the environment's account.
+func parseAzure(segments []string) (Location, error) {
+	const form = "abfss://container@account.dfs.core.windows.net/path"
+	container, host, named := strings.Cut(segments[0], "@")
+	switch {
+	case named && !strings.Contains(host, "."):
+		host += ".dfs.core.windows.net"
+	case !named && strings.Contains(container, "."):
+		if len(segments) == 1 {
+			return Location{}, errors.New("it names no container: write " + form)
+		}
+		host, container, segments = container, segments[1], segments[1:]
+	case !named:
+		account, suffix := AzureAccount(os.Getenv)
+		if account == "" {
+			return Location{}, errors.New("it names no account: write " + form + ", or set AZURE_STORAGE_ACCOUNT")
+		}
+		host = account + ".dfs." + suffix
+	}
+	bucket := azureBucket(container + "@" + host)
+	switch {
+	case bucket != "":
+		return inBucket(Azure, bucket, segments[1:])
+	case azureHost.MatchString(strings.ToLower(host)):
+		return Location{}, fmt.Errorf("%q is not a container's name", container)
+	default:
+		return Location{}, fmt.Errorf("%q is not the host of an Azure storage account: write %s", host, form)
+	}
+}
+
+// parseWebAddress reads what the portals of Azure and Google show as an object's or a folder's address.
+func parseWebAddress(text string) (Location, error) {
+	address, err := url.Parse(text)
+	if err == nil && address.User == nil && !hasControl(address.Path) {
+		host := strings.ToLower(address.Host)
+		if match := googleHost.FindStringSubmatch(host); match != nil {
+			return parseBucket(GCS, match[1]+"/"+address.Path)
+		}
+		if below, ok := strings.CutPrefix(address.Path, "/storage/browser/"); ok && host == "console.cloud.google.com" {
+			below, _, _ = strings.Cut(strings.TrimPrefix(below, "_details/"), ";tab=")
+			return parseBucket(GCS, below)
+		}
+		if azureHost.MatchString(host) {
+			return parseBucket(Azure, host+"/"+address.Path)
+		}
+	}
+	return Location{}, errors.New("write s3://bucket/prefix in place of a web address; a server other than AWS goes in endpoint_url")
+}
