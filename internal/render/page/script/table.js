@@ -37,7 +37,7 @@ function evidenceOf(f, next) {
     term("Evidence", f.evidence), term("Threshold", [f.threshold]),
     term("Instants", [f.instants?.map((instant) => [html("code", instant), " "])]),
     term("Files", [f.paths && html("details", html("summary", count(f.paths.length, "example")), html("ul", f.paths.map((path) => html("li", path))))]),
-    f.doNotDelete && [html("dt.keep", "Do not delete"), html("dd", f.doNotDelete)],
+    f.doNotDelete && [html("dt.keep", "Do not delete"), html("dd", prose(f.doNotDelete))],
     f.remedy && f.remedy !== next && term("Remedy", [prose(f.remedy)]));
 }
 
