@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -18,6 +19,7 @@ import (
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/health"
 	"hudi-sentinel/internal/render"
+	"hudi-sentinel/internal/storage"
 )
 
 // app is one command line, from its start to its exit code.
@@ -48,6 +50,10 @@ func (a *app) prepare(cmd *cobra.Command) {
 			return err
 		}
 		a.started = true
+		// Not among the flags, where a signed address may be meant for Spark.
+		if slices.ContainsFunc(args, storage.IsSigned) {
+			return usage.Error{Err: storage.ErrSigned}
+		}
 		if cmd.GroupID == groupMend || cmd.Name() == "run" {
 			outliveClosedPipe()
 		}
@@ -74,6 +80,7 @@ func (a *app) finish(ctx context.Context, cmd *cobra.Command, err error) int {
 		return int(usage.ExitFailed)
 	}
 	for line := range strings.Lines("hudi-sentinel: " + err.Error()) {
+		line = storage.WithoutSignature(line)
 		// A tab is how cobra indents its suggestions.
 		fmt.Fprintln(a.Stderr, render.Plain(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  ")))
 	}

@@ -104,9 +104,9 @@ func TestCloudsServeEveryCommand(t *testing.T) {
 						t.Errorf("%s said more than a line: %+v", command, refused)
 					}
 				}
-				if stored, err := os.ReadFile(state); err != nil || strings.Contains(string(stored), cloudtest.Signature) {
-					t.Errorf("the store holds the SAS, or %v", err)
-				}
+				container, _, _ := strings.Cut(cloud.Root.Bucket, "@")
+				run("run", upload(t, cloud, "sound", "top")).expect(t, 0)
+				run("gate", container+".sound").expect(t, 0)
 			})
 		}
 	}
@@ -119,9 +119,10 @@ func TestARepairByHandGivesSparkTheCloudsTable(t *testing.T) {
 	for name, start := range cloudtest.Fakes {
 		t.Run(name, func(t *testing.T) {
 			table := upload(t, reach(t, start), "crashed-writer", "orders")
+			const token = "spark.hadoop.fs.azure.sas.fixed.token=?sp=rwdl&sig=a"
 			// The job did nothing, which the verification must notice.
-			result := runHere(t.Context(), "repair", table, "--apply", "--spark-submit", "echo", "--writer-timezone", "UTC")
-			if result.expect(t, 3, "hudi_repair.py", " "+table+" "); strings.Contains(result.stderr, "s3a") {
+			result := runHere(t.Context(), "repair", table, "--apply", "--spark-submit", "echo", "--writer-timezone", "UTC", "--spark-conf", token)
+			if result.expect(t, 3, "hudi_repair.py", token, " "+table+" "); strings.Contains(result.stderr, "s3a") {
 				t.Errorf("Spark was told of S3:\n%s", result.stderr)
 			}
 		})
@@ -132,7 +133,7 @@ func TestASASInALocationIsNeverPrinted(t *testing.T) {
 	awstest.Isolate(t)
 	const signed = "https://testing.blob.core.windows.net/lake/t?sp=rl&sig=" + cloudtest.Signature
 	dir := t.TempDir()
-	commands := [][]string{{"audit", signed}, {"gate", signed}, {"discover", signed}, {"run", "--config=" + signed}, {signed}}
+	commands := [][]string{{"audit", signed}, {"gate", signed}, {"discover", signed}, {"run", "--config=" + signed}, {"run", "--location", signed}, {signed}}
 	for name, text := range map[string]string{
 		"table": "tables: ['URL']", "prefix": "discover: [{prefix: 'URL'}]", "split": "{storage_bucket: lake, table_prefix: 'URL'}", "bare": "URL",
 	} {
@@ -140,10 +141,11 @@ func TestASASInALocationIsNeverPrinted(t *testing.T) {
 		if err := os.WriteFile(file, []byte(strings.Replace(text, "URL", signed, 1)), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		commands = append(commands, []string{"audit", "--config", file})
+		commands = append(commands, []string{"run", "--config", file})
 	}
 	for _, args := range commands {
-		if result := runHere(t.Context(), args...); result.code != 2 || strings.Contains(result.stdout+result.stderr, cloudtest.Signature) {
+		result := runHere(t.Context(), append(args, "--state", filepath.Join(dir, "state.db"))...)
+		if result.code != 2 || strings.Contains(result.stdout+result.stderr, cloudtest.Signature) {
 			t.Errorf("%q: %+v", args, result)
 		}
 	}

@@ -10,13 +10,11 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
-	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"hudi-sentinel/internal/cli/usage"
-	"hudi-sentinel/internal/storage"
 )
 
 // Main runs the process's command line and returns its exit code.
@@ -43,10 +41,6 @@ func Run(ctx context.Context, process Process) int { return execute(ctx, newApp(
 func execute(ctx context.Context, a *app) int {
 	root := newRootCommand(a)
 	usage.AddBuiltInCommands(root)
-	// Before any command, or cobra itself, can quote it.
-	if slices.ContainsFunc(a.args, storage.IsSigned) {
-		return a.finish(ctx, root, storage.ErrSigned)
-	}
 	root.SetArgs(append([]string{}, a.args...)) // with nil, cobra reads os.Args
 	cmd, err := root.ExecuteContextC(ctx)
 	return a.finish(ctx, cmd, err)

@@ -170,7 +170,11 @@ func (b *builder) locate(source layer, layers stack, dir string) (storage.Locati
 	case name == "" || strings.Contains(name, "/"):
 		b.found.add(bucket.origin, "storage_bucket %s is not a bucket's name: the path belongs in table_prefix", quote(bucket.raw))
 	default:
-		return b.parseLocation("s3://"+name+"/"+strings.Trim(prefix.raw, "/"), prefix.origin, "")
+		scheme := storage.S3
+		if location, err := storage.ParseLocation(bucket.raw); err == nil && !location.IsLocal() {
+			scheme = location.Scheme
+		}
+		return b.parseLocation(string(scheme)+"://"+name+"/"+strings.Trim(prefix.raw, "/"), prefix.origin, "")
 	}
 	return storage.Location{}, false
 }

@@ -136,6 +136,8 @@ func TestWaysToListTables(t *testing.T) {
 	}{
 		"blueprint":      {input{file: "storage_bucket: lake\ntable_prefix: /a/b/"}, "s3://lake/a/b"},
 		"bucket root":    {input{file: "storage_bucket: s3://lake/\ntable_prefix: /"}, "s3://lake"},
+		"GCS bucket":     {input{file: "storage_bucket: gs://lake\ntable_prefix: a"}, "gs://lake/a"},
+		"container":      {input{file: "storage_bucket: https://acme.blob.core.windows.net/lake\ntable_prefix: a"}, "abfss://lake@acme.dfs.core.windows.net/a"},
 		"shared bucket":  {input{file: "storage_bucket: lake\ntables:\n- table_prefix: a\n- table_prefix: b"}, "s3://lake/a s3://lake/b"},
 		"spellings":      {input{file: "tables: [s3a://lake/a/, ' S3://lake/a', 's3://lake/b//']"}, "s3://lake/a s3://lake/b"},
 		"lone entry":     {input{file: "tables:\n  location: s3://lake/a"}, "s3://lake/a"},
@@ -148,6 +150,14 @@ func TestWaysToListTables(t *testing.T) {
 				t.Errorf("got %q, want %q", got, c.want)
 			}
 		})
+	}
+}
+
+func TestAnExclusionHoldsForEverySpellingOfAContainer(t *testing.T) {
+	cfg := input{file: "exclude: ['wasbs://lake@acme.blob.core.windows.net/tmp_*']"}.mustLoad(t)
+	container := storage.Location{Scheme: storage.Azure, Bucket: "lake@acme.dfs.core.windows.net"}
+	if !cfg.Excluded(container.Join("tmp_1")) || cfg.Excluded(container.Join("orders")) {
+		t.Error("it does not exclude just tmp_1")
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"hudi-sentinel/internal/storage"
 )
 
 // Patterns choose tables by their path below a prefix, or by their name in a
@@ -86,6 +88,9 @@ func appendPattern(patterns []string, pattern, origin string, found *problems) [
 // locationPattern turns s3://bucket/path into the anchored /bucket/path, which
 // is how Config.Excluded spells the locations that it matches.
 func locationPattern(pattern string) string {
+	if location, err := storage.ParseLocation(pattern); err == nil && !location.IsLocal() && !location.IsS3() {
+		return "/" + location.WithoutScheme() // whichever of its hosts was written
+	}
 	if _, rest, ok := strings.Cut(pattern, "://"); ok {
 		return "/" + rest
 	}

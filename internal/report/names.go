@@ -16,7 +16,9 @@ func Qualify(database, table string) string {
 // InFolder qualifies a name by the folder above a table's location, or else by its bucket.
 func InFolder(location, table string) string {
 	if _, rest, inBucket := strings.Cut(location, "://"); inBucket {
-		location = rest
+		bucket, below, _ := strings.Cut(rest, "/")
+		bucket, _, _ = strings.Cut(bucket, "@") // on Azure, the container without its account
+		location = strings.TrimSuffix(bucket+"/"+below, "/")
 	}
 	if above := path.Dir(location); above != "." && above != "/" {
 		location = above

@@ -11,6 +11,7 @@ import (
 	"hudi-sentinel/internal/cli/screen"
 	"hudi-sentinel/internal/cli/usage"
 	"hudi-sentinel/internal/config"
+	"hudi-sentinel/internal/storage"
 )
 
 // Session is the state that commands share: the screen, the common flags, and the
@@ -37,6 +38,9 @@ func New(out screen.Screen, environ []string) *Session {
 func (s *Session) Begin(cmd *cobra.Command) error {
 	if err := cmp.Or(s.CheckFormat(cmd), s.resolveTarget()); err != nil {
 		return err
+	}
+	if storage.IsSigned(s.configName()) { // alerts quote the config's name
+		return usage.Error{Err: storage.ErrSigned}
 	}
 	s.Carried = carriedFlags(cmd)
 	switch {
