@@ -207,6 +207,11 @@ func TestGuardOfCleansAndRebuilds(t *testing.T) {
 				s.Delete(key)
 			}
 		}, repair.RuleDamaged},
+		"a rebuild while live files are missing": {repair.RebuildMetadata, "sound", func(s *repairtest.Scene) {
+			for _, key := range s.Keys("lima/", ".parquet") {
+				s.Delete(key)
+			}
+		}, repair.RuleDamaged},
 		"a rebuild over orphans": {repair.RebuildMetadata, "crashed-writer", func(s *repairtest.Scene) {
 			for _, key := range s.Keys(repairtest.TimelineDir+s.Failed, "") {
 				s.Delete(key)
