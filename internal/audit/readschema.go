@@ -72,8 +72,9 @@ func (r *reader) readSchema(ctx context.Context) error {
 	}
 	if unusable != nil {
 		r.note("The table's columns are not known, because the newest commit's schema is unusable: %v.", unusable)
+		known = nil
 	}
-	if unusable != nil || len(known) == 0 {
+	if len(known) == 0 {
 		return nil
 	}
 	newest := known[len(known)-1]

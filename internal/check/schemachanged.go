@@ -70,10 +70,10 @@ func Breaks(f *Facts, written *schema.Schema, c report.SchemaChange, log bool) b
 		_, hadParent = written.Find(now.Parent())
 		was, hadParent = column.Type, hadParent || now.Parent() == ""
 	}
-	if !exists || was == "" && (!hadParent || !now.Required) {
+	if !exists || was == "" && (!hadParent || !now.Required) || was == "long" && now.Type == "timestamp_ntz" && f.Columns.HasMillis {
 		return false
 	}
-	nested := now.Parent() != "" || schema.HoldsOthers(was) || schema.HoldsOthers(now.Type)
+	nested := now.Parent() != "" || schema.HoldsOthers(now.Type)
 	return schema.ReadingOf(f.Properties.Version, f.Properties.Type == hudi.MergeOnRead, log, nested).Fails(was, now.Type)
 }
 

@@ -47,13 +47,12 @@ func (r Reading) Fails(written, now string) bool {
 	switch {
 	case written == "":
 		return r != Rows
-	// Before 1.1, Hudi stated a local timestamp as a long.
-	case written == now || written == "long" && now == "timestamp_ntz":
+	case written == now:
 		return false
 	case r == Rows:
 		return !casts(written, now)
 	case r == Batches:
-		return !promotes(written, now) && inBatch(written) != inBatch(now)
+		return !promotes(written, now) && inBatch(written) != inBatch(now) || written == "long" && now == "timestamp_ntz"
 	}
 	from, to := inAvro(written), inAvro(now)
 	resolves := report.Widens(from, to) || isText(from) && isText(to) || report.Widens(from, "double") && to == "string"

@@ -15,7 +15,7 @@ func TestEachReadingConvertsItsOwnChanges(t *testing.T) {
 		{written: "int", now: "long"},
 		{written: "long", now: "string"},
 		{written: "string", now: "bytes"},
-		{written: "long", now: "timestamp_ntz"},
+		{written: "long", now: "timestamp_ntz", batches: true, rows: true},
 		{written: "decimal(10,2)", now: "decimal(11,2)"},
 		{written: "decimal(10,2)", now: "decimal(12,2)", resolved: true},
 		{written: "int", now: "decimal(20,4)", resolved: true},

@@ -48,6 +48,8 @@ type Schema struct {
 	Columns []Column
 	// ByID says that Hudi follows columns by their ids, which it does with schema on read.
 	ByID bool
+	// HasMillis says that a timestamp is in milliseconds. Hudi then takes a file's long for the local timestamp that the table has.
+	HasMillis bool
 	// Digest covers each column's path, type and whether it is required, and not their order.
 	Digest string
 
@@ -104,7 +106,9 @@ func Parse(avro, ids string, implied []string) (*Schema, error) {
 			p.columns = append(p.columns, Column{Path: name, Type: "string"})
 		}
 	}
-	return New(p.columns), nil
+	parsed := New(p.columns)
+	parsed.HasMillis = strings.Contains(avro, `timestamp-millis"`)
+	return parsed, nil
 }
 
 type object = map[string]any
