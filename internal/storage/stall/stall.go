@@ -67,16 +67,22 @@ type body struct {
 	drip   *time.Timer
 	waited time.Duration
 	got    int
+	// brisk says that the last leastBytes came at once.
+	brisk bool
 }
 
 func (b *body) Read(p []byte) (int, error) {
 	started := time.Now()
 	b.drip.Reset(patience - b.waited)
 	// A chunked body fills all of p before it returns, however steadily the bytes come.
-	n, err := b.ReadCloser.Read(p[:min(len(p), leastBytes)])
+	most := leastBytes
+	if b.brisk {
+		most *= 4 // fewer system calls
+	}
+	n, err := b.ReadCloser.Read(p[:min(len(p), most)])
 	b.drip.Stop()
 	if b.waited, b.got = b.waited+time.Since(started), b.got+n; b.got >= leastBytes {
-		b.waited, b.got = 0, 0
+		b.brisk, b.waited, b.got = b.waited < time.Second, 0, 0
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
 		err = blame(b.ctx, err)
