@@ -138,14 +138,15 @@ func (f *Facts) baseline(writes []write) *report.CommitBaseline {
 	}
 }
 
-// growth counts from the oldest commit, or from the last that replaced files: no commit says how many rows those held.
+// growth counts from the oldest commit that was read, or from the last that replaced files: no commit says how many rows those held.
 func (f *Facts) growth() *report.Growth {
 	var since time.Time
 	var rows, bytes float64
 	counted := 0
 	for i, instant := range f.Ledger.Timeline.CommitsByCompletion() {
-		switch w := (write{Commit: f.Ledger.Commits[instant.Time]}); {
-		case i == 0 || strings.HasPrefix(w.Operation, "INSERT_OVERWRITE") || w.Operation == "DELETE_PARTITION":
+		commit, read := f.Ledger.Commits[instant.Time]
+		switch w := (write{Commit: commit}); {
+		case i == 0 || !read || strings.HasPrefix(w.Operation, "INSERT_OVERWRITE") || w.Operation == "DELETE_PARTITION":
 			since, rows, bytes, counted = instant.Modified(), 0, 0, 0
 		case !w.Service:
 			rows, bytes, counted = rows+float64(w.Inserts-w.Deletes), bytes+w.bytesOf(w.Inserts-w.Deletes), counted+1

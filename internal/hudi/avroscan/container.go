@@ -3,6 +3,7 @@ package avroscan
 import (
 	"errors"
 	"io"
+	"sync"
 )
 
 // Magic starts an Avro container.
@@ -10,6 +11,12 @@ const Magic = "Obj\x01"
 
 // ErrCompressed means that a container has a codec, and so cannot be walked as a stream.
 var ErrCompressed = errors.New("the Avro container is compressed")
+
+// containerSchemas saves most of the time of a small commit, whose file is mostly its schema.
+var containerSchemas = struct {
+	sync.Mutex
+	Schemas
+}{Schemas: Schemas{}}
 
 // WalkContainer is Walk for the first record of a container of so many bytes, of which it holds
 // only a little at a time. Hudi puts a whole commit in one record, which Avro's libraries read whole.
@@ -35,7 +42,9 @@ func WalkContainer(source io.Reader, size int64, visit func(Value)) error {
 	if codec := header["avro.codec"]; codec != "" && codec != "null" {
 		return ErrCompressed
 	}
-	schema, err := Parse(header["avro.schema"])
+	containerSchemas.Lock()
+	schema, err := containerSchemas.Parse(header["avro.schema"])
+	containerSchemas.Unlock()
 	if err != nil {
 		return err
 	}
