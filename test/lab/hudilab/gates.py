@@ -71,7 +71,10 @@ def _follow(lab: Session, shape: str, options: Options) -> dict[str, int]:
 
     hudi.write(table, range(990, 1020, 2))
     expect_alarm("after an upsert", audit("after an upsert", exact=shape == "cow"))
-    expect("the gates", [is_open(*flags) for flags in (*landed, in_lima, in_oslo)], [True, True, True, False])
+    # Before 1.1, Hudi asks a log's record for its event time before it has decoded the record.
+    timed = shape == "cow" or lab.release >= "1.1"
+    gates = [is_open(*flags) for flags in (*landed, in_lima, in_oslo)]
+    expect("the gates", gates, [True, timed, True, False])
 
     before = moment()
     dropping = table.using({"hoodie.datasource.write.partitions.to.delete": "lima"})
