@@ -132,7 +132,7 @@ func openFailure(err error) report.Failure {
 	return report.Failure{
 		Kind:    report.FailureSettings,
 		Message: "The table's storage could not be opened: " + err.Error(),
-		Remedy:  "Check the credentials. For S3, those are the AWS profile and the table's role, credentials secret and endpoint.",
+		Remedy:  "Check the AWS profile, and the table's role, credentials secret and endpoint. On GCS or Azure, check that cloud's credentials.",
 	}
 }
 

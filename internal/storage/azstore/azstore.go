@@ -20,7 +20,7 @@ import (
 	"hudi-sentinel/internal/storage/remote"
 )
 
-// pageSize is a fifth of Azure's limit, so that parallel listing holds no more in flight than on S3.
+// pageSize is a fifth of Azure's limit, because parallel listing holds over a hundred pages in flight.
 const pageSize = 1000
 
 // ClientOptions returns what a Container's client must be made with.

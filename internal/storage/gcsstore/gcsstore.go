@@ -72,7 +72,7 @@ func (b Bucket) Get(ctx context.Context, key string, part remote.Part) (remote.R
 	if header := part.Range(); header != "" {
 		call.Header().Set("Range", header)
 	}
-	response, err := call.Download()
+	response, err := call.Download() //nolint:bodyclose // the Reply's reader closes it
 	if answer, ok := errors.AsType[*googleapi.Error](err); ok && answer.Code == http.StatusRequestedRangeNotSatisfiable {
 		return remote.Reply{Body: http.NoBody}, nil
 	}

@@ -70,10 +70,12 @@ type folderRange struct {
 
 // list sends the range's pages, and then nil.
 func (r *folderRange) list(ctx context.Context, pager storage.Pager, pages chan<- []storage.Object) error {
-	send := func(objects []storage.Object) {
+	send := func(objects []storage.Object) error {
 		select {
 		case pages <- objects:
+			return nil
 		case <-ctx.Done():
+			return ctx.Err()
 		}
 	}
 	for request, position := (storage.PageRequest{After: r.after}), r.after; ; {
@@ -92,11 +94,12 @@ func (r *folderRange) list(ctx context.Context, pager storage.Pager, pages chan<
 			}
 		}
 		if len(page.Objects) > 0 {
-			send(page.Objects)
+			if err := send(page.Objects); err != nil {
+				return err
+			}
 		}
 		if request.Token = page.Next; page.Next == "" {
-			send(nil)
-			return nil
+			return send(nil)
 		}
 	}
 }
