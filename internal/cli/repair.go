@@ -153,7 +153,7 @@ func (a *app) printPlan(p repair.Preview, settings config.Settings, named bool) 
 	switch {
 	case p.Refusal == nil:
 		lines = append(slices.Concat(p.Cleared.Evidence, lines), "",
-			"Nothing was changed. To start the workflow, add --apply --stack NAME. To run it here:",
+			"Nothing was changed. To have the stack run it, add --apply --stack NAME. To run it here:",
 			"  "+repair.Command(plan.Operation, plan.TargetInstants, plan.NamedInstants, settings)+a.StoreFlags())
 	case p.Refusal.Rule == repair.RuleNotNeeded:
 		lines = append(lines, "Nothing to do. "+p.Refusal.Reason)

@@ -43,6 +43,9 @@ func (s Standing) Facts() []Fact {
 }
 
 func contents(v report.Verified) string {
+	if v.Bytes == 0 && v.UnreadFiles == 0 && v.Files == 0 && v.Keys == 0 {
+		return "nothing new to read; earlier audits read every live file"
+	}
 	parts := []string{"read none of " + Count(v.LiveFiles, "live file")}
 	if v.Bytes > 0 {
 		parts[0] = fmt.Sprintf("read %s of %s (%s of %s), with %s", Number(v.Files), Count(v.LiveFiles, "live file"), Bytes(v.Bytes), Bytes(v.LiveBytes), Count(v.Rows, "row"))

@@ -17,6 +17,14 @@ func Times(ratio float64) string {
 	return strconv.FormatFloat(ratio, 'g', 2, 64) + " times"
 }
 
+// timesOr words a ratio by the format, and one that would read "1 times" as even.
+func timesOr(ratio float64, format, even string) string {
+	if times := Times(ratio); times != Times(1) {
+		return fmt.Sprintf(format, times)
+	}
+	return even
+}
+
 // Seconds is Duration for the reports' fractional seconds.
 func Seconds(seconds float64) string { return Duration(time.Duration(seconds * float64(time.Second))) }
 
@@ -33,22 +41,22 @@ func performanceFacts(p *report.Performance) (facts []Fact) {
 		facts = append(facts, Fact{"File sizes", FileSizes(*p.FileSizes)})
 	}
 	if p.PartitionSkew != nil {
-		facts = append(facts, Fact{"Skew", "the largest partition is " + Times(*p.PartitionSkew) + " the median"})
+		facts = append(facts, Fact{"Skew", "the largest partition is " + timesOr(*p.PartitionSkew, "%s", "about the size of") + " the median"})
 	}
 	if p.UncompactedHours != nil && *p.UncompactedHours > 0 {
 		logs := "the oldest has waited " + Hours(*p.UncompactedHours) + " for a compaction"
 		if p.LogToBaseRatio != nil {
-			logs = Times(*p.LogToBaseRatio) + " the size of the base files; " + logs
+			logs = timesOr(*p.LogToBaseRatio, "%s", "about") + " the size of the base files; " + logs
 		}
 		facts = append(facts, Fact{"Logs", logs})
 	}
 	if p.WriteAmplification != nil {
-		facts = append(facts, Fact{"Amplification", "a write stores " + Times(*p.WriteAmplification) + " the rows that it changes"})
+		facts = append(facts, Fact{"Amplification", "a write stores " + timesOr(*p.WriteAmplification, "%s the rows that", "about as many rows as") + " it changes"})
 	}
 	if p.CommitSeconds != nil {
 		took := "a write takes " + Seconds(*p.CommitSeconds)
 		if p.CommitTrend != nil && p.CommitBaseline != nil {
-			took += ", " + Times(*p.CommitTrend) + " as long as at " + Time(p.CommitBaseline.At)
+			took += ", " + timesOr(*p.CommitTrend, "%s", "about") + " as long as at " + Time(p.CommitBaseline.At)
 		}
 		facts = append(facts, Fact{"Commit time", took})
 	}
