@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -27,11 +26,16 @@ const settings = `tables:
     owner: growth
 `
 
-// lastWritten dates each table's files. The default timeout is 4 hours.
-var lastWritten = map[string]time.Duration{
-	"sound":          10 * time.Minute,
-	"crashed-writer": 6 * time.Hour,
-	"cleaner-behind": 10 * time.Minute,
+// tables are the bundled ones that the demo lays out, each last written that long ago.
+// The default timeout is 4 hours.
+var tables = []struct {
+	fixture, dir string
+	age          time.Duration
+}{
+	{"sound", "demo/lake/sound", 10 * time.Minute},
+	{"crashed-writer", "demo/lake/crashed-writer", 6 * time.Hour},
+	{"cleaner-behind", "demo/lake/cleaner-behind", 10 * time.Minute},
+	{"long-mor-v8", "demo/uncompacted", 50 * time.Hour}, // only docs/guide.md uses it
 }
 
 // environment is all that the commands see, so the user's own stack and store stay out of it.
@@ -90,7 +94,7 @@ func demonstrate(ctx context.Context, out io.Writer) error {
 			return err
 		}
 	}
-	fmt.Fprintf(out, "\n# Open demo/fleet.html in a browser. The tables stay in demo/lake; try:\n\n  %s\n", exports)
+	fmt.Fprintf(out, "\n# Open demo/fleet.html in a browser. The tables stay in demo/lake: follow docs/guide.md, or try:\n\n  %s\n", exports)
 	for _, s := range suggestions {
 		fmt.Fprintf(out, "  bin/hudi-sentinel %s\n", s.command)
 	}
@@ -112,12 +116,11 @@ func keepOffAWS() error {
 
 // layOutTables replaces what an earlier demo left, and nothing else in the folder.
 func layOutTables(now time.Time) error {
-	for name, age := range lastWritten {
-		dir := filepath.Join("demo", "lake", name)
-		if err := os.RemoveAll(dir); err != nil {
+	for _, table := range tables {
+		if err := os.RemoveAll(table.dir); err != nil {
 			return err
 		}
-		if err := fixture.Extract(name, dir, now.Add(-age)); err != nil {
+		if err := fixture.Extract(table.fixture, table.dir, now.Add(-table.age)); err != nil {
 			return err
 		}
 	}
