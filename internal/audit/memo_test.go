@@ -2,6 +2,7 @@ package audit_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"path"
@@ -11,6 +12,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/twmb/avro"
 
 	"hudi-sentinel/internal/audit"
 	"hudi-sentinel/internal/hudi"
@@ -220,7 +223,7 @@ type paged struct {
 
 func (p *paged) ListPage(ctx context.Context, request storage.PageRequest) (storage.Page, error) {
 	const size = 130
-	listing, err := p.Memory.ListDir(ctx, request.Prefix)
+	listing, err := p.ListDir(ctx, request.Prefix)
 	after := max(request.After, request.Token)
 	page := storage.Page{Dirs: listing.Dirs, Objects: slices.DeleteFunc(listing.Objects, func(o storage.Object) bool { return o.Key <= after })}
 	if len(page.Objects) > size {
@@ -278,4 +281,100 @@ func TestASkimmedTimelineGivesTheVerdictOfAWholeOne(t *testing.T) {
 
 type pager interface {
 	ListPage(context.Context, storage.PageRequest) (storage.Page, error)
+}
+
+// withMemo makes a full audit of a timeline that counts as long, and checks that one without the memo agrees.
+func (c *counted) withMemo() report.Report {
+	c.t.Helper()
+	request := c.wait(time.Minute).request(atFull).Reading(4)
+	kept := audit.Examine(c.t.Context(), request)
+	request.Memo = audit.Memo{}
+	equal(c.t, "the verdict with a memo", outline(kept.Report), outline(audit.Run(c.t.Context(), request)))
+	c.previous, c.memo = &kept.Report, *kept.Memo
+	return kept.Report
+}
+
+// newLong returns a history with a file that only an old commit names.
+func newLong(t *testing.T) (h *history, old version) {
+	h = newHistory(t, 0)
+	old = h.insert(version{}, 9)
+	for range 12 {
+		h.write()
+	}
+	return h, old
+}
+
+func TestAnOldFileIsMissedAfterACleanThatWasPendingAtTheLastAudit(t *testing.T) {
+	schema := avro.MustParse(`{"type": "record", "name": "Plan", "fields": [{"name": "filesToBeDeletedPerPartition", "type": {"type": "map", "values": {"type": "array", "items": "string"}}}]}`)
+	for _, superseded := range []bool{true, false} {
+		h, old := newLong(t)
+		if superseded {
+			h.insert(old, 1)
+		}
+		clean := archivetest.Instant{Time: h.tick(), Action: timeline.ActionClean, Cleaned: map[string][]string{"lima": {path.Base(old.key)}}}
+		h.put(h.props.TimelineDir()+clean.Time+".clean.requested", archivetest.Container(schema, map[string]any{"filesToBeDeletedPerPartition": clean.Cleaned}))
+		h.withMemo()
+		equal(t, "a voucher", h.memo.Old != nil, superseded)
+		h.Delete(old.key)
+		h.complete(clean)
+		equal(t, "healthy", h.withMemo().Status == report.StatusHealthy, superseded)
+	}
+}
+
+func TestAnOldFileIsMissedOnceTheCommitThatSupersededItIsUndone(t *testing.T) {
+	for _, deleted := range []bool{false, true} {
+		h, old := newLong(t)
+		newer := h.insert(old, 1)
+		if deleted {
+			h.Delete(old.key)
+		}
+		h.withMemo()
+		equal(t, "a voucher", h.memo.Old != nil, true)
+		h.Delete(newer.key)
+		h.rollBack(newer.instant)
+		equal(t, "damaged", h.withMemo().Status == report.StatusDamaged, deleted)
+	}
+}
+
+func TestCommitsThatWereLeftUnreadDoNotSlowTheRateOfGrowth(t *testing.T) {
+	h, last := newHistory(t, 0), version{}
+	for range 60 {
+		last = h.insert(last, 1000)
+	}
+	examine := func() audit.Outcome { return audit.Examine(t.Context(), h.request(atFull).Reading(15)) }
+	whole := examine()
+	h.memo = *whole.Memo
+	got, want := examine().Report.Performance.Growth, whole.Report.Performance.Growth
+	if got.RowsPerDay != want.RowsPerDay {
+		t.Errorf("%+v with a memo, and %+v without", got, want)
+	}
+}
+
+func TestASkimFollowsTheWritesOnFromACommitThatCompletedLate(t *testing.T) {
+	h := newHistory(t, 0)
+	write := func(commits int) {
+		for range commits {
+			h.write()
+		}
+	}
+	write(100)
+	full := h.remembered(atFull)
+	skim := func() {
+		t.Helper()
+		whole, request := h.wait(time.Minute).quick(), h.request(atTimeline)
+		request.Store, request.LastFull = &paged{h.Memory}, &full
+		got := audit.Run(t.Context(), request)
+		equal(t, "the writes", string(must(json.Marshal(got.Writes))), string(must(json.Marshal(whole.Writes))))
+		h.previous = new(verdict.Merge(&got, &full))
+	}
+	h.beginLate()
+	for range 3 {
+		write(15)
+		skim()
+	}
+	h.completeLate()
+	skim()
+	skim()
+	write(1)
+	skim()
 }

@@ -24,6 +24,10 @@ func (r *reader) chooseSkim() {
 		return
 	}
 	r.pager, r.part.From = pager, previous.Timeline[len(previous.Timeline)-drawnInstants].Instant
+	// The account of writes goes on from its last commit, which may have begun long before.
+	if was := previous.Writes; was != nil && was.Through != "" {
+		r.part.From = min(r.part.From, was.Through)
+	}
 	r.part.At = r.corruptBefore()
 	for _, pending := range slices.Concat(previous.Pending, full.Pending) {
 		r.part.At = append(r.part.At, pending.Instant)

@@ -29,6 +29,8 @@ type voucher struct {
 	// Before is the oldest instant that it does not cover, and Stored when the last that it does was stored.
 	Before string    `json:"before"`
 	Stored time.Time `json:"stored"`
+	// Latest is when the newest commit was stored. Undoing any up to then can make an old file live again, so Instants has those too.
+	Latest time.Time `json:"latest,omitzero"`
 	// Instants and Files are sums of prints. Newest is when the last of those files was written.
 	Instants uint64    `json:"instants"`
 	Files    uint64    `json:"files"`
@@ -41,11 +43,12 @@ type voucher struct {
 
 func (v *voucher) sumInstants(active *timeline.Timeline) (sum uint64, stored time.Time) {
 	for _, instant := range active.Instants {
-		if instant.Time >= v.Before {
-			break
-		}
-		for _, file := range instant.Files() {
-			sum, stored = sum+printOf(file), later(stored, file.ModTime)
+		if instant.Time < v.Before {
+			for _, file := range instant.Files() {
+				sum, stored = sum+printOf(file), later(stored, file.ModTime)
+			}
+		} else if instant.Done() && instant.Action.WritesData() && !instant.Modified().After(v.Latest) {
+			sum += printOf(*instant.CompletedFile)
 		}
 	}
 	return sum, stored.UTC()
@@ -162,6 +165,9 @@ func (r *reader) nextVoucher(out report.Report) *voucher {
 		return nil
 	}
 	v := &voucher{Before: active.Instants[len(active.Instants)-window].Time, Strays: slices.Sorted(maps.Keys(r.logWriters))}
+	if newest, found := timeline.Last(active.CommitsByCompletion()); found {
+		v.Latest = newest.Modified().UTC()
+	}
 	v.Instants, v.Stored = v.sumInstants(active)
 	// Nobody has looked which logs belong to a write that is still alive.
 	if r.logWriters == nil && !f.Properties.LogsNameTheirWrite() && f.Properties.Type == hudi.MergeOnRead &&
@@ -169,8 +175,15 @@ func (r *reader) nextVoucher(out report.Report) *voucher {
 		return nil
 	}
 	clean, _ := timeline.Last(f.Latest.Timeline.Filter(func(i timeline.Instant) bool { return i.Action == timeline.ActionClean }))
+	cleaned := r.cleanedFiles()
+	// No later audit would miss a live file that a clean has yet to take.
+	for key, by := range cleaned {
+		if taking, _ := active.Find(by, timeline.ActionClean); !taking.Done() && v.covers(f.Ledger, storage.Object{Key: key}) && !r.superseded(key) {
+			return nil
+		}
+	}
 	var all bool
-	if v.Files, v.Newest, all = r.sumFiles(v, r.cleanedFiles()); !all {
+	if v.Files, v.Newest, all = r.sumFiles(v, cleaned); !all {
 		return nil
 	}
 	v.Clean = clean.Time
