@@ -10,6 +10,8 @@ import (
 // Audit is the outcome of one audit, ready to be stored.
 type Audit struct {
 	Report report.Report
+	// OnBehalf says that the audit itself stored nothing, so that several others may store this for it.
+	OnBehalf bool
 	// Review updates the account of losses.
 	Review loss.Review
 	// EndpointURL is the setting through which the table was read.

@@ -53,7 +53,7 @@ func (s *Store) save(ctx context.Context, key string, a Audit, schedule Schedule
 			}
 			attempts++
 			// A write can land although its answer is lost. It must not count twice.
-			if counted = attempts > 1 && state.result(a.Report.Depth).Started().Equal(a.Report.AuditTimestamp); counted {
+			if counted = (attempts > 1 || a.OnBehalf) && state.result(a.Report.Depth).Started().Equal(a.Report.AuditTimestamp); counted {
 				return kv.ErrUnchanged
 			}
 			if counted = state.Apply(a, schedule, now); !counted {

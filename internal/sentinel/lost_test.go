@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"hudi-sentinel/internal/config"
+	"hudi-sentinel/internal/health"
+	"hudi-sentinel/internal/kv"
 	"hudi-sentinel/internal/report"
 	"hudi-sentinel/internal/sentinel"
 	"hudi-sentinel/internal/storage"
@@ -163,5 +166,48 @@ func TestAFullAuditThatIsSlowOrCalledOffIsNotTakenForKilled(t *testing.T) {
 			}
 			look()
 		})
+	}
+}
+
+func TestATableThatComesBackFromRetirementIsNotTakenForKilled(t *testing.T) {
+	r := newRig(t)
+	s := r.table("orders").Settings
+	r.run(s, full)
+	r.now = r.now.Add(time.Hour)
+	if _, err := r.Store.Retire(t.Context(), "orders", "moved", r.now); err != nil {
+		t.Fatal(err)
+	}
+	for range 2 {
+		if got := r.run(s, timeline); got.Report.Failure != nil {
+			t.Fatalf("%+v", got.Report.Failure)
+		}
+	}
+}
+
+// overtaken runs something else just before the first reading of a full audit's mark.
+type overtaken struct {
+	kv.Backend
+	by func()
+}
+
+func (o *overtaken) Get(ctx context.Context, key string) (kv.Item, error) {
+	if by := o.by; by != nil && strings.HasPrefix(key, "running#") {
+		o.by = nil
+		by()
+	}
+	return o.Backend.Get(ctx, key)
+}
+
+func TestOneKillThatTwoAuditsNoticeAtOncePagesNobody(t *testing.T) {
+	r := newRig(t)
+	s := r.table("orders").Settings
+	r.run(s, full)
+	r.kill(sentinel.Job{Settings: s, Depth: full})
+	r.now = r.now.Add(5 * time.Minute)
+	r.Store = health.NewStore(&overtaken{r.Store.Backend(), func() { r.run(s, timeline) }})
+	r.run(s, timeline)
+	r.expect()
+	if r.drain(); r.gate("orders") != nil {
+		t.Error(r.gate("orders"))
 	}
 }

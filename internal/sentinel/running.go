@@ -69,7 +69,9 @@ func (p *Pipeline) markRunning(ctx context.Context, location string) (end func()
 // killedAt returns the start of a full audit that has neither an outcome nor a heartbeat, or zero.
 func (p *Pipeline) killedAt(ctx context.Context, state health.State) (time.Time, error) {
 	mark, _, err := runningFormat.Load(ctx, p.Store.Backend(), runningPrefix+state.Location)
-	if err != nil || state.Retired != nil || !mark.Started.After(state.Full.Started()) || p.now().Sub(mark.Beat) < missedBeats*heartbeat {
+	// Retiring a table forgets the outcome that answered its mark.
+	retired := state.Retired != nil || state.Full.Report == nil && mark.Started.Before(state.FirstAudit)
+	if err != nil || retired || !mark.Started.After(state.Full.Started()) || p.now().Sub(mark.Beat) < missedBeats*heartbeat {
 		return time.Time{}, err
 	}
 	return mark.Started, nil

@@ -17,6 +17,7 @@ func (p *Pipeline) save(ctx context.Context, job Job, outcome audit.Outcome, bef
 	policy.InIntake = policy.FirstLook && own.Status != report.StatusHealthy && p.fleet().InIntake(ctx)
 	a := health.Audit{
 		Report:      own,
+		OnBehalf:    own.Failure != nil && *own.Failure == lostAudit,
 		Review:      outcome.Review,
 		EndpointURL: settings.EndpointURL,
 		NameKnown:   settings.TableName != "" || own.TableType != nil,
