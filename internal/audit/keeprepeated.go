@@ -26,7 +26,7 @@ type repeated struct {
 	Print uint64 `json:"print"`
 	// Unexcused says that it was found before any insert, so that a later one, such as the cure of another partition, explains nothing.
 	Unexcused bool `json:"unexcused,omitempty"`
-	// Looked is when its keys were last compared.
+	// Looked is when its keys were last compared, or that was tried in vain.
 	Looked time.Time `json:"looked,omitzero"`
 }
 

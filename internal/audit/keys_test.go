@@ -202,3 +202,20 @@ func TestADamagedKeyColumnIsCorruptAndHidesNoOtherDamage(t *testing.T) {
 		k.expectCorrupt(key)
 	}
 }
+
+func TestKeysBeyondTheBudgetAreTriedOnceADayAlthoughTheyCannotBeCompared(t *testing.T) {
+	k := newKeyed(t)
+	k.write("UPSERT", "lima/a", "1", "1")
+	k.scheduled(nil)
+	k.settings.VerifyMB = 0.0001
+	broken := k.write("UPSERT", "lima/b", "2")
+	k.put(broken, make([]byte, len(k.read(broken))))
+	k.wait(day)
+	tries := 0
+	for range 6 {
+		r, _ := k.scheduled(nil)
+		equal(t, "duplicates", slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Code == report.CodeDuplicateKeys }), true)
+		tries += strings.Count(fmt.Sprint(r.Notes), "were not compared")
+	}
+	equal(t, "tries in a day", tries, 1)
+}

@@ -166,6 +166,11 @@ func (r *reader) compareKeys(ctx context.Context, scopes []keyedScope, open map[
 		switch f.Contents.Read.Keys += found.Keys; {
 		case found.Err != nil:
 			skipped = append(skipped, found.Err)
+			// Unless storage failed, the next audit would spend as much to no more avail.
+			if entry, known := open[found.Partition]; known && (err == nil || ctx.Err() != nil) {
+				entry.Looked = f.Now.UTC()
+				open[found.Partition] = entry
+			}
 		case found.Surplus > 0:
 			open[found.Partition] = repeated{found, print, open[found.Partition].Unexcused, f.Now.UTC()}
 		default:

@@ -331,3 +331,20 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestFilesThatStorageWillNotServeAreNotAskedForAgainAndAgain(t *testing.T) {
+	const cold = 200
+	var batches []batch
+	for n := range cold {
+		batches = append(batches, batch{commit(n + 1)})
+	}
+	files := archivetest.Files(1, batches...)
+	store := storeOf(files)
+	for name := range files {
+		store.SetTier(dir+name, storage.TierArchived)
+	}
+	counter := storagetest.Count(store)
+	if problems := read(t, counter, 1, archive.Options{}).Problems; len(problems) != cold || !errors.Is(problems[0], storage.ErrArchived) || counter.Gets() > cold {
+		t.Errorf("%d problems and %d requests for %d files", len(problems), counter.Gets(), cold)
+	}
+}
