@@ -378,3 +378,21 @@ func TestASkimFollowsTheWritesOnFromACommitThatCompletedLate(t *testing.T) {
 	write(1)
 	skim()
 }
+
+func TestASkimCountsAnOldCommitThatCompletedDuringTheFullAudit(t *testing.T) {
+	h := newHistory(t, 0)
+	for i := range 150 {
+		if h.write(); i == 80 {
+			h.beginLate()
+		}
+	}
+	request := h.request(atFull)
+	request.Progress = func(int64) { h.completeLate() }
+	full := audit.Run(t.Context(), request)
+	equal(t, "writes still pending", len(full.Pending), 0)
+	h.previous = &full
+	h.write()
+	whole, request := h.quick(), h.request(atTimeline)
+	request.Store, request.LastFull = &paged{h.Memory}, &full
+	equal(t, "rows", *audit.Run(t.Context(), request).Writes.RowCount, *whole.Writes.RowCount)
+}

@@ -24,11 +24,15 @@ func (r *reader) chooseSkim() {
 		return
 	}
 	r.pager, r.part.From = pager, previous.Timeline[len(previous.Timeline)-drawnInstants].Instant
+	r.part.At = r.corruptBefore()
 	// The account of writes goes on from its last commit, which may have begun long before.
 	if was := previous.Writes; was != nil && was.Through != "" {
 		r.part.From = min(r.part.From, was.Through)
+		r.part.At = append(r.part.At, unreadIn(previous)...)
+		if full.Writes != nil && full.Writes.Through == was.Through {
+			r.part.At = append(r.part.At, unreadIn(full)...)
+		}
 	}
-	r.part.At = r.corruptBefore()
 	for _, pending := range slices.Concat(previous.Pending, full.Pending) {
 		r.part.At = append(r.part.At, pending.Instant)
 		if pending.Target != "" {
@@ -36,6 +40,16 @@ func (r *reader) chooseSkim() {
 		}
 	}
 	slices.Sort(r.part.At)
+}
+
+// unreadIn returns the commits that an audit saw and did not account for, as when they completed while it ran.
+func unreadIn(earlier *report.Report) (commits []string) {
+	for _, instant := range earlier.Timeline {
+		if instant.Rows == nil && instant.State == string(timeline.Completed) && timeline.Action(instant.Action).WritesData() {
+			commits = append(commits, instant.Instant)
+		}
+	}
+	return commits
 }
 
 // listDir lists a folder that may hold the timeline.
