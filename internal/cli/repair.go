@@ -42,7 +42,7 @@ approval. Use the Hudi release that writes the table.
 
 A rollback takes every write that is safe to roll back. An undecided write goes
 only if --instant names it, which says that its writer will never commit it. A
-write that is active or complete never goes. --only picks writes without that word.
+write that is active or complete never goes. --only picks among the safe writes.
 
 compact and cluster run every such plan that waits or has stopped, or those that
 --only picks. They never make a new plan.
@@ -67,7 +67,7 @@ when the repair is refused, fails or cannot be verified.`,
 		},
 	}
 	flags := cmd.Flags()
-	usage.AddChoiceFlag(cmd, &o.operation, "operation", "the repair", repair.Operations()...)
+	usage.AddChoiceFlag(cmd, &o.operation, "operation", "the repair: rollback, clean, compact, cluster or rebuild-metadata", repair.Operations()...)
 	flags.StringArrayVar(&o.instants, "instant", nil, "roll back only the write at this `TIME`, even if undecided; repeatable")
 	flags.StringArrayVar(&o.only, "only", nil, "take only the write or plan at this `TIME`, and only if that is safe; repeatable")
 	flags.BoolVar(&o.apply, "apply", false, "carry out the plan")

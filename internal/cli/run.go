@@ -33,10 +33,13 @@ func newRunCommand(a *app) *cobra.Command {
 		Use:     "run [TABLE...]",
 		GroupID: groupCheck,
 		Short:   "Audit, store the verdict, alert on change, start repairs",
-		Long: `Runs the Lambda's whole pipeline once. With no TABLE it takes every table of the
-config. Health goes to the embedded store and alerts to standard error, unless
---stack, or --health-table and --topic-arn, name AWS resources. Alerts also go to
-Slack and PagerDuty if HUDI_SENTINEL_SLACK_WEBHOOK_URL and
+		Long: `Audits each table once, stores its verdict, alerts on what has changed and starts
+the repairs that the table opted in to, as the stack does. With no TABLE it takes
+every table of the config.
+
+Health goes to the state file and alerts to standard error, unless --stack, or
+--health-table and --topic-arn, name AWS resources. Alerts also go to Slack and
+PagerDuty if HUDI_SENTINEL_SLACK_WEBHOOK_URL and
 HUDI_SENTINEL_PAGERDUTY_ROUTING_KEY are set.
 
 A record expires, and its gate shuts, after three missed runs: 45 minutes unless

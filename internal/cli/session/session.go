@@ -54,7 +54,7 @@ func (s *Session) Begin(cmd *cobra.Command) error {
 
 func (s *Session) AddCommonFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
-	flags.StringVar(&s.Format, "format", screen.FormatText, "`FORMAT` of standard output: text or json")
+	flags.StringVar(&s.Format, "format", screen.FormatText, "`FORMAT` of standard output: text or json; also prometheus for audit, run, status and verify, and csv for status")
 	flags.StringVar(&s.configFile, "config", "", "settings `FILE`, YAML or JSON; s3:// works too")
 	flags.StringVar(&s.Drivers.S3.Profile, "profile", "", "the AWS profile `NAME`, for the lake and the stack alike")
 	s.Target.addFlags(flags)

@@ -28,7 +28,7 @@ type Target struct {
 }
 
 func (t *Target) addFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&t.state, "state", "", "the embedded store's `FILE` (default: in your user folder)")
+	flags.StringVar(&t.state, "state", "", "the `FILE` that stores the tables' health (default: in your user folder)")
 	flags.StringArrayVar(&t.stackFlags, "stack", nil, "use the store and settings of the deployed stack `NAME`")
 	flags.StringVar(&t.HealthTable, "health-table", "", "use the DynamoDB table `NAME` as the store")
 	flags.StringVar(&t.Region, "stack-region", "", "the `REGION` of that stack or table (default: the SDK's)")
