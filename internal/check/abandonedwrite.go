@@ -13,10 +13,10 @@ var abandonedWrite = Check{
 		"have not changed for `inflight_timeout_hours`. Readers ignore it, but it holds back the cleaner and archival, " +
 		"and up to table version 6 the metadata table's compaction too.\n\n" +
 		"Hudi's next write succeeds and, with a single writer, undoes it, so the table stays writable. " +
-		"The exception is a write that once completed, whose committed rows that rollback would destroy. " +
-		"A write that left data files and no markers looks like one, so the summary says that it may have.\n\n" +
+		"The exception is a write that once completed, because undoing it would destroy committed rows. " +
+		"A write that left data files and no markers may be such a write, and its summary says so.\n\n" +
 		"If the writer died while building an index of the metadata table, each retry will too, and the finding names the index. " +
-		"Otherwise roll the write back with `hudi-sentinel repair`. Hudi's `rollback_to_instant` procedure takes completed commits only. " +
+		"Otherwise roll the write back with `hudi-sentinel repair`. Hudi's `rollback_to_instant` procedure cannot, since it takes only completed commits. " +
 		"If a write here can be silent for longer than the timeout, raise the timeout.",
 	DoNotDelete: "The instant's timeline files. Without them Hudi cannot roll it back, and readers see its data files once archival passes them.",
 	needs:       needsTimeline,

@@ -13,7 +13,7 @@ var metadataCompactionStalled = Check{
 	Code:  report.CodeMetadataCompactionStalled,
 	Title: "The metadata table no longer compacts",
 	Explanation: "The metadata table compacts every 10 commits by default, and the table cannot archive past its last compaction. " +
-		"Up to table version 6 any older pending instant blocks it; at version 6 Hudi then refuses writes after 1,000 commits, and the finding counts down to that, when it turns critical. " +
+		"Up to table version 6 any older pending instant blocks it. At version 6 Hudi then refuses writes after 1,000 commits: the finding counts down to that, and turns critical there. " +
 		"It is a warning when a stuck instant is the cause or after 500 commits. Otherwise it is `info` after 50, since the writer may be set that way.\n\n" +
 		"Resolve the instant that the finding names. The next write then compacts.",
 	DoNotDelete: "The pending instant's timeline files. That unblocks compaction, and shows its uncommitted data to readers.",
