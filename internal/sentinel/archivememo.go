@@ -56,6 +56,8 @@ func (p *Pipeline) saveArchive(ctx context.Context, location string, was []archi
 	if len(files) < leastSummaries {
 		return nil
 	}
+	ctx, cancel := bookkeeping(ctx) // an audit that ran out of time has most need of them
+	defer cancel()
 	now, keep := p.now().UTC(), p.Schedule.WithDefaults().KeepHistory
 	same := func(a, b archive.Summary) bool { return a.Key == b.Key && a.Size == b.Size && a.Modified == b.Modified }
 	pages := paginate(files)
