@@ -27,6 +27,8 @@ type Digest struct {
 	Series string
 	Owner  string
 	Tables []render.Reviewed
+	// Unread counts the owner's other tables, whose record or history could not be read.
+	Unread int
 }
 
 // ID is the same whenever the digest is sent again, whatever its tables say by then.
@@ -35,17 +37,31 @@ func (d Digest) ID() string { return newID(WeeklyDigest, d.Series, d.Owner) }
 // Message words the seven days up to now.
 func (d Digest) Message(flags Flags, requestID string, now time.Time) Message {
 	details := map[string]any{"tables": len(d.Tables)}
+	d.Tables = labelled(d.Tables)
 	summary, incidents := d.incidents(now, details)
-	only := ""
+	lines, only := slices.Concat(incidents, []string{""}, d.storage(now, details), []string{""}, d.advice(flags)), ""
 	if d.Owner != "" {
-		only = " --owner " + render.ShellQuote(d.Owner)
+		lines, only = append(lines, ""), " --owner "+render.ShellQuote(d.Owner)
 	}
 	return Notice{
 		ID: d.ID(), Event: WeeklyDigest, Owner: d.Owner, RequestID: requestID, At: now, Details: details,
 		Title:    fmt.Sprintf("[%s] %s: %s", WeeklyDigest, cmp.Or(d.Owner, "No owner"), summary),
-		Lines:    slices.Concat(incidents, []string{""}, d.storage(now, details), []string{""}, d.advice(flags), []string{""}),
+		Lines:    lines,
 		NextStep: "`hudi-sentinel report --out week.html --since 7d" + only + flags.Store + "` writes the page with every table.",
 	}.Message()
+}
+
+// labelled returns the tables under names that tell them apart.
+func labelled(tables []render.Reviewed) []render.Reviewed {
+	standings := make([]render.Standing, len(tables))
+	for i, table := range tables {
+		standings[i] = table.Standing
+	}
+	tables = slices.Clone(tables)
+	for i, label := range render.Labels(standings) {
+		tables[i].Report.TableName = label
+	}
+	return tables
 }
 
 func (d Digest) incidents(now time.Time, details map[string]any) (summary string, lines []string) {
@@ -80,6 +96,10 @@ func (d Digest) incidents(now time.Time, details map[string]any) (summary string
 	}
 	if more := len(all) - digestIncidents; more > 0 {
 		lines = append(lines, "- and "+render.Number(more)+" more.")
+	}
+	if d.Unread > 0 {
+		summary += ", and " + render.Number(d.Unread) + " not read"
+		lines = append(lines, "This digest leaves out "+render.Count(d.Unread, "table")+" whose record or history could not be read.")
 	}
 	if young > 0 {
 		lines = append(lines, "The history of "+render.Count(young, "table")+" covers only part of the week.")
@@ -189,14 +209,15 @@ func (d Digest) storage(now time.Time, details map[string]any) []string {
 // advice gives no remedy itself: a digest may be read days later, when only a new look at the table is safe to follow.
 func (d Digest) advice(flags Flags) []string {
 	type piece struct {
-		table string
+		table, key string
 		report.Finding
 	}
 	var all []piece
 	for _, table := range d.Tables {
 		for _, f := range table.Report.Findings {
-			if f.Worth > 0 && !table.Expired {
-				all = append(all, piece{table.Report.TableName, f})
+			// Remedies are settings for a writer, and a dormant table has none.
+			if f.Worth > 0 && !table.Expired && !table.Dormant {
+				all = append(all, piece{table.Report.TableName, cmp.Or(table.Key, table.Report.Location), f})
 			}
 		}
 	}
@@ -207,7 +228,7 @@ func (d Digest) advice(flags Flags) []string {
 	lines := []string{"The advice that is worth most:"}
 	for i, p := range all[:min(len(all), digestAdvice)] {
 		lines = append(lines, fmt.Sprintf("%d. %s (%s): %s That costs about %s of work a day. `hudi-sentinel status %s%s` says what to change.",
-			i+1, p.table, p.Code, p.Summary, render.Seconds(float64(p.Worth)), render.ShellQuote(p.table), flags.Store))
+			i+1, p.table, p.Code, p.Summary, render.Seconds(float64(p.Worth)), render.ShellQuote(p.key), flags.Store))
 	}
 	return lines
 }

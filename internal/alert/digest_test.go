@@ -48,6 +48,7 @@ func TestADigestTellsTheWeek(t *testing.T) {
 	clicks.Report.Findings = []report.Finding{{Code: "clean-overdue", Severity: report.SeverityWarning}, advice("slow-writes", 600), advice("partition-skew", 59)}
 	clicks.History = append(clicks.History, moment(30, report.SeverityWarning, "clean-overdue"))
 	archive.Dormant, fresh.History = true, nil
+	archive.Report.Findings = []report.Finding{advice("for-a-writer-that-is-gone", 1e6)}
 	lapsed.Report.AuditTimestamp, lapsed.FullAuditedAt = monday.Add(-2*render.Day), new(monday.Add(-2*render.Day))
 	lapsed.Expired, lapsed.ValidUntil, lapsed.Report.Findings = true, monday.Add(-render.Day), []report.Finding{advice("outdated", 1e6)}
 
@@ -66,9 +67,9 @@ Reclaimable: 105.0 GiB, or $2.42 a month. Most in orders (100.0 GiB), fresh (5.0
 Dormant: 1 table with 4.0 TiB, or $94.21 a month. Most in archive (4.0 TiB).
 
 The advice that is worth most:
-1. orders (write-amplification): It is slow. That costs about 2 h of work a day. ~hudi-sentinel status orders --stack prod~ says what to change.
-2. my clicks (slow-writes): It is slow. That costs about 10 min of work a day. ~hudi-sentinel status 'my clicks' --stack prod~ says what to change.
-3. orders (small-files): It is slow. That costs about 1 min of work a day. ~hudi-sentinel status orders --stack prod~ says what to change.
+1. orders (write-amplification): It is slow. That costs about 2 h of work a day. ~hudi-sentinel status s3://lake/orders --stack prod~ says what to change.
+2. my clicks (slow-writes): It is slow. That costs about 10 min of work a day. ~hudi-sentinel status 's3://lake/my clicks' --stack prod~ says what to change.
+3. orders (small-files): It is slow. That costs about 1 min of work a day. ~hudi-sentinel status s3://lake/orders --stack prod~ says what to change.
 
 Owner: sales eu
 
@@ -105,5 +106,18 @@ func TestTheDigestOfALargeFleetFitsOnePost(t *testing.T) {
 	text := strings.Join(digest.Message(alert.Flags{Store: alert.StackFlags("hudi-sentinel", "ap-southeast-2")}, "", monday).Text, "\n")
 	if len(text) > 3900 || !strings.Contains(text, "- and 4,994 more.") {
 		t.Errorf("got %d bytes:\n%s", len(text), text)
+	}
+}
+
+func TestADigestTellsTablesOfOneNameApart(t *testing.T) {
+	raw, gold := reviewed("orders", 1, 3, 0), reviewed("orders", 1, 2, 0)
+	raw.Key, gold.Key = "s3://lake/raw/orders", "s3://lake/gold/orders"
+	gold.Report.Findings = []report.Finding{advice("small-files", 60)}
+	raw.History = append(raw.History, moment(2, report.SeverityWarning, "stale-table"))
+	text := strings.Join(alert.Digest{Tables: []render.Reviewed{raw, gold}}.Message(alert.Flags{}, "", monday).Text, "\n")
+	for _, want := range []string{"- s3://lake/raw/orders: a warning", "Most in s3://lake/raw/orders (+2.0 GiB), s3://lake/gold/orders (", "1. s3://lake/gold/orders (", "status s3://lake/gold/orders`"} {
+		if !strings.Contains(text, want) {
+			t.Errorf("no %q in\n%s", want, text)
+		}
 	}
 }

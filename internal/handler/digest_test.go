@@ -2,12 +2,14 @@ package handler
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
 	"time"
 
 	"hudi-sentinel/internal/alert"
+	"hudi-sentinel/internal/kv"
 	"hudi-sentinel/internal/render"
 )
 
@@ -107,6 +109,8 @@ func TestADigestIsOffUntilAskedForAndThenComesAtOnce(t *testing.T) {
 
 type flaky struct {
 	takes  int
+	downTo string // an owner whose channel is down
+	tries  int
 	owners []string
 }
 
@@ -114,7 +118,7 @@ func (f *flaky) Publish(_ context.Context, m alert.Message) error {
 	if m.Transition != alert.WeeklyDigest {
 		return nil
 	}
-	if len(f.owners) >= f.takes {
+	if f.tries++; len(f.owners) >= f.takes || m.Owner() == f.downTo {
 		return errInjected
 	}
 	f.owners = append(f.owners, m.Owner())
@@ -145,5 +149,100 @@ func TestADigestThatWasNotNotedIsRepeatedWithItsID(t *testing.T) {
 		w.onCommit = nil
 		w.days(1)
 		equal(w, "id", w.expectDigests("afterwards", "growth sales")[0].AlertID, first[0].AlertID)
+	})
+}
+
+func TestAnOwnerWhoAsksLaterInTheWeekGetsItToo(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.startOnATuesday()
+		w.days(6)
+		w.expectDigests("on Monday", "growth sales")
+		w.config = strings.Replace(digestConfig, "weekly_digest: off", "weekly_digest: monday", 1)
+		w.days(2)
+		w.expectDigests("once it has asked", "quiet")
+	})
+}
+
+func TestOneOwnersDeadChannelHoldsBackNoOther(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.startOnATuesday()
+		slack := &flaky{takes: 9, downTo: "growth"}
+		w.deps.Outlets = []alert.Outlet{{Name: alert.Slack, Publisher: slack}}
+		w.days(6)
+		equal(w, "Slack", fmt.Sprint(slack.owners), "[sales]")
+	})
+}
+
+func TestADeadDestinationIsNotTriedForEveryOwner(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.startOnATuesday()
+		w.config = strings.NewReplacer("t1, owner: sales", "t1, owner: ads", "weekly_digest: off", "weekly_digest: monday").Replace(digestConfig)
+		slack := &flaky{}
+		w.deps.Outlets = []alert.Outlet{{Name: alert.Slack, Publisher: slack}}
+		w.days(6)
+		w.expectDigests("while Slack is down", "ads growth quiet sales")
+		equal(w, "tries", slack.tries, 3)
+	})
+}
+
+// unqueryable fails some of the store's queries.
+type unqueryable struct {
+	kv.Backend
+	fails func(kv.Query, []kv.Item) bool
+}
+
+func (u unqueryable) Query(ctx context.Context, q kv.Query) ([]kv.Item, error) {
+	items, err := u.Backend.Query(ctx, q)
+	if u.fails(q, items) {
+		return nil, errInjected
+	}
+	return items, err
+}
+
+func TestAnUnreadableTableDelaysOnlyItsOwnDigestAndOnlyForADay(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.startOnATuesday()
+		w.deps.Backend = unqueryable{w.deps.Backend, func(q kv.Query, items []kv.Item) bool {
+			return strings.HasPrefix(q.Kind, "history#") && len(items) > 0 && strings.Contains(string(items[0].Body), "abandoned-write")
+		}}
+		w.days(6)
+		w.expectDigests("on Monday", "growth")
+		w.days(2)
+		text := strings.Join(w.expectDigests("afterwards", "sales")[0].Text, "\n")
+		if !strings.Contains(text, "sales: no incidents in 1 table, and 1 not read") || !strings.Contains(text, "leaves out 1 table") {
+			w.Errorf("it hides what it lacks:\n%s", text)
+		}
+	})
+}
+
+func TestADigestWaitsForAWholeRoster(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.startOnATuesday()
+		w.config = "weekly_digest: monday\nowner: sales\ntables: [{location: s3://lake/dw/t0}]" // the others have only their records
+		w.days(5)
+		time.Sleep(render.Day)
+		sound := w.deps.Backend
+		w.deps.Backend = unqueryable{sound, func(q kv.Query, _ []kv.Item) bool { return !strings.HasPrefix(q.Kind, "history#") }}
+		if _, err := w.invoke(js{"schedule": "full"}); err == nil {
+			w.Error("the schedule did not fail, so it would not be repeated")
+		}
+		w.deps.Backend = sound
+		w.round("full")
+		equal(w, "subject", w.expectDigests("on Monday", "sales")[0].Subject, "[weekly-digest] sales: 1 incident in 4 tables, 1 still open")
+	})
+}
+
+func TestAWeekThatAnEarlierReleaseFinishedIsNotRepeated(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.startOnATuesday()
+		monday := time.Now().UTC().Truncate(render.Day).AddDate(0, 0, 6)
+		w.days(5)
+		done := kv.Item{Key: "digest#monday", Encoding: kv.Packed, Body: fmt.Appendf(nil, `{"format_version":1,"due":%q,"done":true}`, render.Time(monday))}
+		stored, err := w.backend.Get(w.Context(), done.Key)
+		done.Revision = stored.Revision
+		equal(w, "error", errors.Join(err, w.backend.Commit(w.Context(), time.Now(), done)), nil)
+		time.Sleep(render.Day)
+		w.days(2)
+		w.expectDigests("that week", "")
 	})
 }

@@ -44,9 +44,11 @@ func (h *Handler) schedule(ctx context.Context, depth report.Depth) (Scheduled, 
 	notes := []string{}
 	round.Note = func(note string) { notes = append(notes, note) }
 	roster, err := h.service.Roster(ctx, cfg, round)
-	// A digest that fails waits for the next round. Failing this one would repeat every audit.
-	if err := h.service.SendDigests(ctx, round, settingsOf(cfg, roster)); err != nil {
-		round.Note(err.Error())
+	if err == nil { // else the roster may lack tables, and the round is repeated
+		// A digest that fails waits for the next round. Failing this one would repeat every audit.
+		if err := h.service.SendDigests(ctx, round, settingsOf(cfg, roster)); err != nil {
+			round.Note(err.Error())
+		}
 	}
 	result := Scheduled{depth, len(roster.Tables), sentinel.ProblemLines(roster.Problems), notes}
 	if cfg.Mistake() != nil {

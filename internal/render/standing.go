@@ -132,3 +132,19 @@ func WorstFirst(a, b Standing) int {
 		strings.Compare(a.Stack, b.Stack),
 	)
 }
+
+// Labels gives each table its name, or its location if the name would not select it alone in its stack.
+func Labels(tables []Standing) []string {
+	named := map[[2]string]int{}
+	for _, table := range tables {
+		named[[2]string{table.Stack, table.Report.TableName}]++
+	}
+	labels := make([]string, len(tables))
+	for i, table := range tables {
+		name := table.Report.TableName
+		if labels[i] = name; named[[2]string{table.Stack, name}] > 1 || name == "" || strings.HasPrefix(name, "-") {
+			labels[i] = cmp.Or(table.Key, table.Report.Location)
+		}
+	}
+	return labels
+}

@@ -1,6 +1,7 @@
 package sentinel
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,10 +21,14 @@ import (
 type digestWeek struct {
 	FormatVersion int       `json:"format_version"`
 	Due           time.Time `json:"due"`
-	Done          bool      `json:"done"`
-	// Heard holds an outlet and a digest's id for each delivery, until all are done.
+	// Heard holds an outlet and a digest's id for each delivery.
 	Heard []string `json:"heard,omitempty"`
+	// Done is only read. An earlier release set it in place of Heard once all were sent.
+	Done bool `json:"done,omitempty"`
 }
+
+// deadAfterFailures in a row, an outlet is left until the next round. Fewer may be one owner's channel.
+const deadAfterFailures = 3
 
 // A damaged item costs only a repeated digest.
 var digestFormat = kv.Format[digestWeek]{Version: 1, Encoding: kv.Packed, Disposable: true, Stamp: func(w *digestWeek) *int { return &w.FormatVersion }}
@@ -51,52 +56,62 @@ func (s *Service) SendDigests(ctx context.Context, round Round, tables []config.
 }
 
 // sendWeek publishes before it stores, so a crash repeats one digest and loses none.
+// It reads no table of an owner whose digest has gone everywhere.
 func (s *Service) sendWeek(ctx context.Context, round Round, key string, due time.Time, tables []config.Settings) error {
 	week, _, err := digestFormat.Load(ctx, s.Items, key)
 	if err != nil || week.Due.Equal(due) && week.Done {
 		return err
 	}
-	if !week.Due.Equal(due) {
-		week = digestWeek{Due: due}
+	owned := map[string][]config.Settings{}
+	for _, table := range tables {
+		owned[table.Owner] = append(owned[table.Owner], table)
 	}
-	save := func() error {
-		ctx, cancel := bookkeeping(ctx)
-		defer cancel()
-		_, err := digestFormat.Update(ctx, s.Items, key, s.now(), func(stored *digestWeek, _ *kv.Write) error {
-			*stored = week
-			return nil
-		})
-		return err
-	}
-	owned, err := s.reviewByOwner(ctx, tables, due)
-	if err != nil {
-		return err
-	}
-	courier, failed := s.courier(config.Settings{}), map[string]error{}
+	courier, failuresInARow := s.courier(config.Settings{}), map[string]int{}
+	var errs []error
 	for _, owner := range slices.Sorted(maps.Keys(owned)) {
-		digest := alert.Digest{Series: key + courier.Flags.Store + render.Time(due), Owner: owner, Tables: owned[owner]}
-		for _, outlet := range courier.Outlets() {
-			delivery := outlet.Name + " " + digest.ID()
-			if outlet.Name == alert.Pager || failed[outlet.Name] != nil || slices.Contains(week.Heard, delivery) {
+		digest := alert.Digest{Series: key + courier.Flags.Store + render.Time(due), Owner: owner}
+		delivery := func(to alert.Outlet) string { return to.Name + " " + digest.ID() }
+		owed := slices.DeleteFunc(courier.Outlets(), func(to alert.Outlet) bool {
+			return to.Name == alert.Pager || failuresInARow[to.Name] == deadAfterFailures || slices.Contains(week.Heard, delivery(to))
+		})
+		if len(owed) == 0 {
+			continue
+		}
+		established, err := s.review(ctx, &digest, owned[owner], due)
+		// A table that cannot be read is waited for on the day itself, and then left out.
+		if errs = append(errs, err); !established || err != nil && s.now().Sub(due) < render.Day {
+			continue
+		}
+		message := digest.Message(courier.Flags, round.RequestID, s.now())
+		for _, to := range owed {
+			if err := to.Send(ctx, message); err != nil {
+				errs = append(errs, err)
+				failuresInARow[to.Name]++
 				continue
 			}
-			if failed[outlet.Name] = outlet.Send(ctx, digest.Message(courier.Flags, round.RequestID, s.now())); failed[outlet.Name] == nil {
-				week.Heard = append(week.Heard, delivery)
-				if err := save(); err != nil {
-					return err
-				}
+			failuresInARow[to.Name] = 0
+			if week, err = s.noteDigest(ctx, key, due, delivery(to)); err != nil {
+				return errors.Join(append(errs, err)...)
 			}
 		}
 	}
-	if err := errors.Join(slices.Collect(maps.Values(failed))...); err != nil {
-		return err
-	}
-	week.Done, week.Heard = true, nil
-	return save()
+	return errors.Join(errs...)
 }
 
-// reviewByOwner leaves out the owners whose tables all came under watch after the digest was due.
-func (s *Service) reviewByOwner(ctx context.Context, tables []config.Settings, due time.Time) (map[string][]render.Reviewed, error) {
+func (s *Service) noteDigest(ctx context.Context, key string, due time.Time, delivery string) (digestWeek, error) {
+	ctx, cancel := bookkeeping(ctx)
+	defer cancel()
+	return digestFormat.Update(ctx, s.Items, key, s.now(), func(week *digestWeek, _ *kv.Write) error {
+		if !week.Due.Equal(due) {
+			*week = digestWeek{Due: due}
+		}
+		week.Heard = append(week.Heard, delivery)
+		return nil
+	})
+}
+
+// review adds one owner's tables to a digest, and reports whether any was watched before it was due.
+func (s *Service) review(ctx context.Context, digest *alert.Digest, tables []config.Settings, due time.Time) (established bool, err error) {
 	now := s.now()
 	reviews, watched, errs := make([]*render.Reviewed, len(tables)), make([]bool, len(tables)), make([]error, len(tables))
 	eachOf(tables, func(i int) {
@@ -107,15 +122,12 @@ func (s *Service) reviewByOwner(ctx context.Context, tables []config.Settings, d
 		reviews[i], watched[i] = &render.Reviewed{Standing: state.Record().Standing(now)}, state.FirstAudit.Before(due)
 		reviews[i].History, errs[i] = s.Store.Moments(ctx, state.Location, now.Add(-render.ReviewedHistory), now)
 	})
-	owned, established := map[string][]render.Reviewed{}, map[string]bool{}
 	for i, review := range reviews {
 		if errs[i] != nil {
-			return nil, errs[i]
-		}
-		if review != nil {
-			owned[review.Owner], established[review.Owner] = append(owned[review.Owner], *review), established[review.Owner] || watched[i]
+			digest.Unread++
+		} else if review != nil {
+			digest.Tables, established = append(digest.Tables, *review), established || watched[i]
 		}
 	}
-	maps.DeleteFunc(owned, func(owner string, _ []render.Reviewed) bool { return !established[owner] })
-	return owned, nil
+	return established, cmp.Or(errs...)
 }

@@ -35,21 +35,10 @@ func (s *Screen) PrintOverview(tables []render.Standing, now time.Time, all bool
 		}
 		return cells
 	}
-	named := map[[2]string]int{}
-	for _, table := range tables {
-		named[[2]string{table.Stack, table.Report.TableName}]++
-	}
-	// label is the location of a table whose name would not select it alone.
-	label := func(table render.Standing) string {
-		name := table.Report.TableName
-		if named[[2]string{table.Stack, name}] > 1 || name == "" || strings.HasPrefix(name, "-") {
-			return cmp.Or(table.Key, table.Report.Location)
-		}
-		return name
-	}
+	labels := render.Labels(tables)
 	rows := NewGrid(style, row("STATUS", "TABLE", "OWNER", "STACK", "AUDITED", "CAUSE")...)
-	for _, table := range shown {
-		rows.Add(table.Severity(), row(table.Status(), label(table), cmp.Or(table.Owner, "-"), table.Stack,
+	for i, table := range shown {
+		rows.Add(table.Severity(), row(table.Status(), labels[i], cmp.Or(table.Owner, "-"), table.Stack,
 			render.Ago(table.Report.AuditTimestamp, now), causeCell(table))...)
 	}
 	fmt.Fprintf(s.Stdout, "%s\n", TallyLine(style, tables))
@@ -64,7 +53,7 @@ func (s *Screen) PrintOverview(tables []render.Standing, now time.Time, all bool
 		fmt.Fprintf(s.Stdout, "and %s. A pipe, as in `| less`, gets every row.\n", joinTallies(style, render.Tallies(rest)))
 	}
 	if worst := tables[0]; worst.Severity() != report.SeverityOK {
-		fmt.Fprintf(s.Stdout, "\n%s `%s`\n", style.Bold("Next step:"), command(label(worst), worst.Report.Location))
+		fmt.Fprintf(s.Stdout, "\n%s `%s`\n", style.Bold("Next step:"), command(labels[0], worst.Report.Location))
 	}
 	return nil
 }
