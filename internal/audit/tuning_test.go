@@ -310,6 +310,15 @@ func TestAdviceOnAPlanThatWaits(t *testing.T) {
 		s.settings.MaxLogFilesPerSlice = 100
 		s.fill(40, 10, mib, randomID)
 		s.advice("small-files", "--operation cluster --only ")
+
+		// A writer that is told to cluster would take over that plan.
+		s.rewrite(40, timeline.WriteStat{Writes: 100_000, Inserts: 1})
+		findings := s.audit().Findings
+		at := slices.IndexFunc(findings, func(f report.Finding) bool { return f.Code == report.CodeWriteAmplification })
+		if at < 0 {
+			t.Fatalf("%+v", findings)
+		}
+		s.says(findings[at], "--operation cluster --only ")
 	})
 }
 
@@ -323,6 +332,7 @@ func TestAdviceOnPartitionSkew(t *testing.T) {
 		"uneven":        {20, 100 * mib, 900 * mib, false},
 		"small":         {20, mib, 200 * mib, false},
 		"one busy hour": {1000, 100 * mib, 2000 * mib, false},
+		"a second day":  {1, 100 * mib, 5000 * mib, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSketch(t, hudi.CopyOnWrite, 6)

@@ -93,7 +93,8 @@ func (f *Facts) compactionAdvice(backlog census.Backlog) string {
 	switch engine := f.engine(); {
 	case passedOver:
 		pairs = f.everyPartition([]string{"hoodie.compaction.strategy=org.apache.hudi.table.action.compact.strategy.UnBoundedCompactionStrategy"})
-		return "Compactions run, but pass these groups over. Set " + listSettings(pairs...) + " in the job that plans them. Its next plan then takes every group that has logs."
+		return "Compactions run, but pass these groups over. Set " + listSettings(pairs...) + " in the job that plans them. Its next plan then takes every group that has logs, " +
+			"and so rewrites up to " + render.Bytes(f.Files.Shape.All.BaseBytes+f.Files.Shape.All.Logs.Bytes) + ". A writer that compacts inline waits for that."
 	case engine == flink:
 		return lead + "set " + listSettings("compaction.schedule.enabled=true", "compaction.async.enabled=true", "compaction.trigger.strategy=num_or_time", "compaction.delta_seconds="+seconds) +
 			" in the Flink job." + tail

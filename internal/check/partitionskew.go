@@ -11,7 +11,7 @@ import (
 var partitionSkew = Check{
 	Code:  report.CodePartitionSkew,
 	Title: "One partition is far larger than the others",
-	Explanation: "The largest partition has 10 times the live bytes of the median one, a tenth of the table's, and 256 MiB or more. " +
+	Explanation: "The largest of three or more partitions has 10 times the live bytes of the median one, a tenth of the table's, and 256 MiB or more. " +
 		"Partitioning then saves its queries little, and an upsert there has many files to search. This is `info`.\n\n" +
 		"Only a new table with other partitions changes that. If the large one is Hudi's default partition, its rows have no value in the partition field.",
 	DoNotDelete: "The partition. It is live data.",
@@ -21,10 +21,13 @@ var partitionSkew = Check{
 
 const highSkew, largePartitionBytes = 10, 256 << 20
 
+// Of two partitions the median is the smaller, which may be a day that has just begun.
+const fewestPartitions = 3
+
 func findPartitionSkew(f *Facts) []report.Finding {
 	shape := &f.Files.Shape
 	largest, median, total := shape.Partitions.Max, shape.Partitions.Percentile(50), shape.Partitions.Bytes
-	if median == 0 || largest < max(largePartitionBytes, highSkew*median, total/10) || !f.worthTuning() {
+	if shape.Partitions.Files < fewestPartitions || median == 0 || largest < max(largePartitionBytes, highSkew*median, total/10) || !f.worthTuning() {
 		return nil
 	}
 	finding := report.Finding{

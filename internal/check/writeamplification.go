@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"hudi-sentinel/internal/hudi"
+	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/report"
 )
@@ -48,7 +49,11 @@ func (w write) amplified() bool { return w.Rows >= manyRows && w.amplification()
 func (f *Facts) amplificationAdvice(typical write) string {
 	writer := f.engine()
 	if f.Properties.Type == hudi.MergeOnRead || typical.Updates+typical.Deletes == 0 && !f.bucketed() && writer != flink {
-		return "Each write rewrites small files to add rows to them. " + f.clusteringAdvice("hoodie.parquet.small.file.limit=0")
+		const cause = "Each write rewrites small files to add rows to them. "
+		if plan, found := f.pendingPlan(timeline.ActionClustering); found {
+			return cause + f.planAdvice(timeline.ActionClustering, plan)
+		}
+		return cause + f.clusteringAdvice("hoodie.parquet.small.file.limit=0")
 	}
 	return "Write less often, or use merge-on-read if all your readers can merge logs. " + f.copyAdvice(map[engine]string{
 		spark:    "hoodie.datasource.write.table.type=MERGE_ON_READ",
