@@ -76,5 +76,8 @@ func isPlain(s string) bool {
 }
 
 func isControl(r rune) bool {
+	if r < utf8.RuneSelf { // nearly all text, and far quicker
+		return unicode.IsControl(r)
+	}
 	return unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
 }

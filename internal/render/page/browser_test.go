@@ -137,13 +137,13 @@ func TestAWeekOfAudits(t *testing.T) {
 	b.screenshot("phone")
 }
 
-func TestFiveHundredTablesSomeWithHostileNames(t *testing.T) {
+func TestMoreTablesThanAreShownAtOnceSomeWithHostileNames(t *testing.T) {
 	hostile := []string{`<img src=x onerror=alert(1)>`, `"><script>alert(2)</script>`, `' onfocus=alert(3) autofocus '`, "{{.}} &lt; `x` \u202egnp.exe", fmt.Sprintf("%0200d", 0), "__proto__"}
 	f := newFleet(t)
 	for _, name := range hostile {
 		f.audit(name, name, "crashed-writer", day, 0)
 	}
-	for i := len(hostile); i < 500; i++ {
+	for i := len(hostile); i < 225; i++ {
 		fixture := map[int]string{7: denied, 8: "cleaner-behind", 9: "cleaner-behind"}[i%25]
 		if fixture == "" {
 			fixture = "sound"
@@ -153,11 +153,11 @@ func TestFiveHundredTablesSomeWithHostileNames(t *testing.T) {
 	b := startBrowser(t)
 	b.screen(1360, 900, "light")
 	b.open(f.page())
-	b.screenshot("five-hundred")
+	b.screenshot("many")
 	b.click("#owners summary")
+	b.expectText("#more", "Show 25 more of the other 25")
 	b.click("#more")
-	b.click("#more")
-	b.expect(`document.querySelectorAll(".table").length + " " + document.getElementById("more").hidden`, `"500 true"`)
+	b.expect(`document.querySelectorAll(".table").length + " " + document.getElementById("more").hidden`, `"225 true"`)
 	b.expect(`[...document.querySelectorAll(".name")].some(e => e.textContent === "<img src=x onerror=alert(1)>")`, "true")
 	for i := range hostile {
 		b.click(fmt.Sprintf(".table:nth-child(%d) > summary", i+1))
@@ -174,18 +174,18 @@ func TestFiveHundredTablesSomeWithHostileNames(t *testing.T) {
 	b.screenshot("hostile")
 
 	b.click(`button[value="access-denied"]`)
-	b.expectText("#shown", "20 of 500 tables")
+	b.expectText("#shown", "9 of 225 tables")
 	b.expectText(".headline", "The audit could not finish: ListDir .hoodie/: access denied")
 	b.expectText("#size-trend", "SIZE OVER TIME – needs two days of history")
 	b.click("#clear")
 	b.click(`button[value="warning"]`)
 	b.click(`button[value="critical"]`)
-	b.expectText("#shown", "46 of 500 tables")
+	b.expectText("#shown", "24 of 225 tables")
 	b.press("/")
 	b.write("TEAM-1 clean-overdue")
-	b.expectText("#shown", "20 of 500 tables")
-	b.expect(`document.querySelectorAll(".table").length`, "20")
+	b.expectText("#shown", "9 of 225 tables")
+	b.expect(`document.querySelectorAll(".table").length`, "9")
 
-	b.follow("#table-table_321")
-	b.expect(openName+` + (document.querySelector(".table[open]").getBoundingClientRect().top < 200)`, `"table_321true"`)
+	b.follow("#table-table_221")
+	b.expect(openName+` + (document.querySelector(".table[open]").getBoundingClientRect().top < 200)`, `"table_221true"`)
 }

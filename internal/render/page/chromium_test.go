@@ -4,36 +4,36 @@ package page_test
 
 import (
 	"bufio"
-	"context"
 	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 )
 
-// browser drives one tab of headless Chromium through the DevTools protocol, on
-// a pipe, so that it opens no port.
-type browser struct {
-	t        testing.TB
+// chromium is headless, and speaks the DevTools protocol on a pipe, so that it opens
+// no port. Starting it costs more than most tests, so they take turns with one.
+var chromium struct {
 	commands *os.File
 	replies  *bufio.Reader
 	lastID   int
-	session  string
-	// Requests and Complaints are what the page asked for and what it logged or threw.
-	Requests, Complaints []string
-	loaded               bool
+	stop     func()
 }
 
-func startBrowser(t testing.TB) *browser {
+func TestMain(m *testing.M) {
+	if m.Run(); chromium.stop != nil {
+		chromium.stop()
+	}
+}
+
+func startChromium(t testing.TB) {
 	t.Helper()
 	program, err := exec.LookPath("chromium")
 	if err != nil {
 		t.Fatal("this test needs chromium on the PATH; Debian's package has that name")
 	}
-	profile, err := os.MkdirTemp("", "chromium") //nolint:usetesting // its helpers may still write there when the test ends
+	profile, err := os.MkdirTemp("", "chromium") //nolint:usetesting // it outlives the test
 	check(t, err)
 	args := []string{
 		"--headless", "--remote-debugging-pipe", "--user-data-dir=" + profile, "--no-first-run", "--disable-gpu", "--hide-scrollbars",
@@ -47,22 +47,37 @@ func startBrowser(t testing.TB) *browser {
 	check(t, err)
 	replies, theirReplies, err := os.Pipe()
 	check(t, err)
-	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Minute) // outlives the test, to close in order
-	process := exec.CommandContext(ctx, program, args...)
+	process := exec.Command(program, args...)
 	process.ExtraFiles = []*os.File{theirCommands, theirReplies}
 	check(t, process.Start())
 	check(t, theirCommands.Close())
 	check(t, theirReplies.Close())
-	t.Cleanup(func() {
+	chromium.commands, chromium.replies = commands, bufio.NewReader(replies)
+	chromium.stop = func() {
 		_ = commands.Close() // Chromium exits when its pipe closes
 		_ = process.Wait()
-		cancel()
 		_ = os.RemoveAll(profile)
-	})
+	}
+}
 
-	b := &browser{t: t, commands: commands, replies: bufio.NewReader(replies)}
+// browser drives one tab.
+type browser struct {
+	t       testing.TB
+	session string
+	// Requests and Complaints are what the page asked for and what it logged or threw.
+	Requests, Complaints []string
+	loaded               bool
+}
+
+func startBrowser(t testing.TB) *browser {
+	t.Helper()
+	if chromium.stop == nil {
+		startChromium(t)
+	}
+	b := &browser{t: t}
 	var tab struct{ TargetID, SessionID string }
 	b.call("Target.createTarget", param("url", "about:blank"), &tab)
+	t.Cleanup(func() { (&browser{t: t}).call("Target.closeTarget", param("targetId", tab.TargetID), nil) })
 	b.call("Target.attachToTarget", map[string]any{"targetId": tab.TargetID, "flatten": true}, &tab)
 	b.session = tab.SessionID
 	for _, domain := range []string{"Page", "Runtime", "Log", "Network"} {
@@ -81,14 +96,14 @@ func param(name string, value any) map[string]any { return map[string]any{name: 
 
 type message struct {
 	ID                    int
-	Method                string
+	Method, SessionID     string
 	Params, Result, Error json.RawMessage
 }
 
 func (b *browser) call(method string, params map[string]any, result any) {
 	b.t.Helper()
-	b.lastID++
-	command := map[string]any{"id": b.lastID, "method": method}
+	chromium.lastID++
+	command := map[string]any{"id": chromium.lastID, "method": method}
 	if params != nil {
 		command["params"] = params
 	}
@@ -97,10 +112,10 @@ func (b *browser) call(method string, params map[string]any, result any) {
 	}
 	encoded, err := json.Marshal(command)
 	check(b.t, err)
-	_, err = b.commands.Write(append(encoded, 0))
+	_, err = chromium.commands.Write(append(encoded, 0))
 	check(b.t, err)
 	reply := b.receive()
-	for reply.ID != b.lastID {
+	for reply.ID != chromium.lastID {
 		reply = b.receive()
 	}
 	if reply.Error != nil {
@@ -113,10 +128,13 @@ func (b *browser) call(method string, params map[string]any, result any) {
 
 func (b *browser) receive() message {
 	b.t.Helper()
-	line, err := b.replies.ReadBytes(0)
+	line, err := chromium.replies.ReadBytes(0)
 	check(b.t, err)
 	var m message
 	check(b.t, json.Unmarshal(line[:len(line)-1], &m))
+	if m.SessionID != b.session { // the last words of an earlier tab
+		return m
+	}
 	switch m.Method {
 	case "Page.loadEventFired":
 		b.loaded = true

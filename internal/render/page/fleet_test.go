@@ -28,10 +28,30 @@ func check(t testing.TB, err error) {
 	}
 }
 
-func TestTenThousandTablesTakeUnderFiveMegabytes(t *testing.T) {
+func written(t testing.TB, fleet page.Fleet) []byte {
+	t.Helper()
 	var out bytes.Buffer
-	check(t, page.Write(&out, variedFleet(t, 10_000)))
-	if t.Logf("%d bytes", out.Len()); out.Len() >= 5_000_000 {
+	check(t, page.Write(&out, fleet))
+	return out.Bytes()
+}
+
+var large struct {
+	fleet page.Fleet
+	html  []byte
+}
+
+// tenThousandTables takes seconds to make, so the tests share it.
+func tenThousandTables(t *testing.T) (page.Fleet, []byte) {
+	if large.html == nil {
+		large.fleet = variedFleet(t, 10_000)
+		large.html = written(t, large.fleet)
+	}
+	return large.fleet, large.html
+}
+
+func TestTenThousandTablesTakeUnderFiveMegabytes(t *testing.T) {
+	_, html := tenThousandTables(t)
+	if t.Logf("%d bytes", len(html)); len(html) >= 5_000_000 {
 		t.Error("the page is too large")
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"encoding/base64"
 	"encoding/json"
+	"reflect"
 	"slices"
 
 	"hudi-sentinel/internal/render"
@@ -26,7 +27,7 @@ type data struct {
 	SizeBound int64 `json:"sizeBound"`
 	Axis      axis  `json:"axis"`
 	// Columns holds each field of tableData as a list over the tables, since like values side by side compress best.
-	Columns map[string][]json.RawMessage `json:"columns"`
+	Columns map[string][]any `json:"columns"`
 }
 
 func worstFirst(tables []Table) []Table {
@@ -52,18 +53,11 @@ func pack(fleet Fleet, limit int) (string, error) {
 }
 
 func encode(d data, tables []tableData) (string, error) {
-	d.Columns = map[string][]json.RawMessage{}
-	for _, table := range tables {
-		row, err := json.Marshal(table)
-		if err != nil {
-			return "", err
-		}
-		var fields map[string]json.RawMessage
-		if err := json.Unmarshal(row, &fields); err != nil {
-			return "", err
-		}
-		for name, value := range fields {
-			d.Columns[name] = append(d.Columns[name], value)
+	d.Columns = map[string][]any{}
+	for i := range tables {
+		for field, value := range reflect.ValueOf(&tables[i]).Elem().Fields() {
+			name := field.Tag.Get("json")
+			d.Columns[name] = append(d.Columns[name], value.Addr().Interface())
 		}
 	}
 	var packed bytes.Buffer

@@ -21,10 +21,13 @@ const tebibyte = 1 << 40
 
 func (b *browser) show(fleet page.Fleet) {
 	b.t.Helper()
-	var out bytes.Buffer
-	check(b.t, page.Write(&out, fleet))
+	b.showPage(written(b.t, fleet))
+}
+
+func (b *browser) showPage(html []byte) {
+	b.t.Helper()
 	file := filepath.Join(b.t.TempDir(), "fleet.html")
-	check(b.t, os.WriteFile(file, out.Bytes(), 0o644))
+	check(b.t, os.WriteFile(file, html, 0o644))
 	b.open(file)
 }
 
@@ -259,10 +262,10 @@ func TestAPhoneKeepsNumbersWholeAndButtonsLarge(t *testing.T) {
 }
 
 func TestTenThousandTablesInTheBrowser(t *testing.T) {
-	fleet := variedFleet(t, 10_000)
+	fleet, html := tenThousandTables(t)
 	b := startBrowser(t)
 	b.screen(1360, 1300, "light")
-	b.show(fleet)
+	b.showPage(html)
 	b.screenshot("ten-thousand")
 	b.expectText("#shown", "10,000 tables")
 	b.click(".table > summary")
