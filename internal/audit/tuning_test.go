@@ -292,6 +292,22 @@ func TestAdviceOnLogsThatWait(t *testing.T) {
 	s.expect(s.audit(), report.StatusDegraded, "compaction-backlog warning")
 }
 
+func TestAdviceOnLogsThatCompactionsPassOver(t *testing.T) {
+	for after, phrases := range map[time.Duration][]string{
+		day:         {"UnBoundedCompactionStrategy", "rewrites up to 180.0 MiB"},
+		time.Minute: {"`hoodie.compact.inline=true`"}, // it may have been planned before the log's commit
+	} {
+		s := withLogs(t, 10*mib, 170*mib)
+		s.wait(after)
+		compaction := s.props.TimelineDir() + s.tick()
+		s.put(compaction+".compaction.requested", nil)
+		s.put(compaction+".compaction.inflight", nil)
+		s.put(compaction+".commit", []byte(`{"partitionToWriteStats": {}, "operationType": "COMPACT"}`))
+		s.wait(2 * day)
+		s.advice("compaction-backlog", phrases...)
+	}
+}
+
 func TestAdviceOnAPlanThatWaits(t *testing.T) {
 	eachLayout(t, withPlans, func(t *testing.T, tb *table) {
 		s := &sketch{table: tb.withoutContents().withoutMetadata(), sizes: map[string]int64{}}
