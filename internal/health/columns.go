@@ -71,8 +71,8 @@ func (w wantedColumn) lookUp(s *report.Schema) (found string, met bool) {
 		if strings.EqualFold(change.Column, w.path) || strings.EqualFold(change.Was, w.path) {
 			last = change
 		}
-		inside := strings.HasPrefix(strings.ToLower(change.Column)+".", strings.ToLower(w.path)+".")
-		if inside && (change.Unverified || change.Severity == report.SeverityCritical) {
+		changed, wanted := strings.ToLower(change.Column)+".", strings.ToLower(w.path)+"."
+		if (strings.HasPrefix(changed, wanted) || strings.HasPrefix(wanted, changed)) && (change.Unverified || change.Severity == report.SeverityCritical) {
 			broken = change
 		}
 	}

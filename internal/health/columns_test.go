@@ -40,3 +40,20 @@ func TestAConsumerReadsItsOwnTypeAndNarrowerOnes(t *testing.T) {
 		}
 	}
 }
+
+func TestAColumnIsInDoubtWithWhatHoldsItAndWhatItHolds(t *testing.T) {
+	columns := map[string]string{"address": "struct", "address.city": "string", "address.zip": "int", "addressee": "string"}
+	for changed, open := range map[string]map[string]bool{
+		"address":     {"address": false, "address.city": false, "addressee": true},
+		"address.zip": {"address": false, "address.city": true, "address.zip": false},
+	} {
+		change := report.SchemaChange{Instant: "1", Kind: report.ColumnRetyped, Column: changed, Unverified: true}
+		record := health.Record{Report: report.Report{Schema: &report.Schema{Columns: columns, ColumnCount: len(columns), Changes: []report.SchemaChange{change}}}}
+		for column, want := range open {
+			condition, err := health.HasColumns(column)
+			if err != nil || condition(record).Met != want {
+				t.Errorf("%s after a change to %s: got %v, want met %v", column, changed, err, want)
+			}
+		}
+	}
+}
