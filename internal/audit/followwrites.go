@@ -32,7 +32,7 @@ func (r *reader) unseenWrites(active *timeline.Timeline) []timeline.Instant {
 // followWrites sets the fact Writes from all that the ledger holds by now.
 func (r *reader) followWrites() {
 	f := &r.facts
-	input := inflow.Input{Now: f.Now, Ledger: f.Ledger, Previous: r.previousWrites(), Copied: check.LooksCopied(f.Ledger.Timeline)}
+	input := inflow.Input{Now: f.Now, Ledger: f.Ledger, Previous: r.previousWrites(), Undone: r.commitUndone, Copied: check.LooksCopied(f.Ledger.Timeline)}
 	if f.Continues {
 		input.New = f.New
 	}

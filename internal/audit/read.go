@@ -55,6 +55,8 @@ type reader struct {
 	rows     *inflow.Tally
 	writeLog habit.Log
 	schemas  schemas
+	// commitUndone says that a commit which the previous audit read is gone.
+	commitUndone bool
 	// older and partitions are from the last census too.
 	older      olderFiles
 	partitions map[string]partitionAge

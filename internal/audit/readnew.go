@@ -43,7 +43,7 @@ func (r *reader) findNewCommits(active *timeline.Timeline) {
 			newest = earlier.Modified
 		}
 	}
-	f.Continues = f.Continues && !undone
+	f.Continues, r.commitUndone = f.Continues && !undone, undone
 	f.New = slices.DeleteFunc(active.CommitsByCompletion(), func(commit timeline.Instant) bool {
 		return f.Continues && (commit.Modified().Before(newest) || commit.Modified().Equal(read[commit.Time].Modified))
 	})

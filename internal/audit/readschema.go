@@ -184,6 +184,7 @@ func (r *reader) noteChanges(before, after stated) {
 		changes = schema.Diff(before.Schema, after.Schema)
 	}
 	carried := f.Schema.Changes
+	completed := f.Ledger.Timeline.Dating(check.LooksCopied(f.Ledger.Timeline)).Completed(after.Instant)
 	for _, change := range changes {
 		change.Instant, change.At = after.Time, after.Modified().UTC()
 		if slices.ContainsFunc(carried, change.Same) {
@@ -191,7 +192,7 @@ func (r *reader) noteChanges(before, after stated) {
 		}
 		// A change that audits come upon late still gets its day.
 		isNews := r.Previous != nil && r.Previous.Schema != nil && after.Time > r.Previous.Schema.Instant
-		if change.Seen = change.At; isNews {
+		if change.Seen = completed; isNews {
 			change.Seen = f.Now.UTC()
 		}
 		change.Severity = check.GradeChange(change)

@@ -1,6 +1,7 @@
 package audit_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -415,4 +416,117 @@ func TestALongTimelineHidesNoEmptiedTable(t *testing.T) {
 	r := full()
 	equal(t, "what is found", found(r), "volume-anomaly warning")
 	equal(t, "the rows", shown(r.Writes.RowCount), "50")
+}
+
+// copyAll stores every file anew within a second, the newest commit first, as a copy of the folder may.
+func (f *feed) copyAll() {
+	for i, key := range slices.Backward(f.keys(`.`)) {
+		f.Put(key, f.read(key), f.now.Add(-time.Duration(i)*time.Millisecond))
+	}
+}
+
+func TestACopyIsNoWrite(t *testing.T) {
+	for _, age := range []time.Duration{3*time.Hour + 7*time.Minute, 9 * day} {
+		eachFeed(t, copyOnWrite, func(t *testing.T, f *feed) {
+			f.insert("a", 1000)
+			f.wait(2 * day)
+			f.commit("INSERT_OVERWRITE_TABLE", nil, []change{{partition: "a", inserts: 3}}, "a")
+			f.wait(day)
+			f.stream("orders,0:100")
+			f.wait(time.Hour)
+			f.stream("orders,0:200")
+			written := f.now.Unix()
+			f.wait(age)
+			f.copyAll()
+			w := f.sees("", "").Writes
+			if *w.WrittenAt > written || w.Partitions["a"] > written {
+				t.Errorf("rows came at %d, and after a copy the account is %s", written, shown(w))
+			}
+
+			// So does the upgrade to table version 8, within the write that causes it.
+			f.insert("b", 5)
+			w = f.sees("", "").Writes
+			equal(t, "the write that follows", shown([]any{w.WrittenAt, w.Partitions["b"], w.CommitSeconds}), fmt.Sprintf("[%d,%[1]d,4]", f.now.Unix()))
+			equal(t, "the older partition is still old", w.Partitions["a"] <= written, true)
+			f.every(time.Hour, 24)
+			equal(t, "fresh by the writes since", f.remembered(report.DepthFull).Fresh, report.AnswerYes)
+		})
+	}
+}
+
+func TestACopyMakesNoOldChangeOfTheSchemaNews(t *testing.T) {
+	f := newFeed(load(t, "long-cow-v6"))
+	for _, column := range []string{"note", "remark"} {
+		columns := fmt.Sprintf(`{"type":"record","name":"r","fields":[{"name":%q,"type":["null","string"]}]}`, column)
+		f.wait(day)
+		f.commit("UPSERT", map[string]string{"schema": columns}, []change{{partition: "a", inserts: 1}})
+	}
+	equal(t, "the changes at first", len(f.remembered(report.DepthFull).Schema.Changes), 2)
+	f.wait(2 * day).remembered(report.DepthFull)
+	f.copyAll()
+	equal(t, "the changes after a copy", len(f.remembered(report.DepthFull).Schema.Changes), 0)
+}
+
+func TestAWriteThatIsUndoneBehindALaterCommit(t *testing.T) {
+	eachFeed(t, copyOnWrite, func(t *testing.T, f *feed) {
+		f.insert("a", 5)
+		first := f.now.Unix()
+		slow := f.beginWrite()
+		undone := f.insert("b", 5)
+		f.wait(time.Minute).finish(slow)
+		equal(t, "the last write", *f.remembered(report.DepthFull).Writes.WrittenAt > first, true)
+		f.rollBack(undone)
+		f.remove(`^b/`)
+		for _, depth := range []report.Depth{report.DepthTimeline, report.DepthFull} {
+			w := f.remembered(depth).Writes
+			equal(t, "what is left", shown([]any{w.WrittenAt, w.Partitions}), fmt.Sprintf(`[%d,{"a":%[1]d}]`, first))
+		}
+	})
+}
+
+func TestARewriteThatBringsNoRowsIsNoWrite(t *testing.T) {
+	for name, c := range map[string]struct {
+		operation string
+		stat      timeline.WriteStat
+		loads     bool
+	}{
+		// Before 1.1, Hudi's merge counts the delete of an absent key as an insert too.
+		"a delete of absent keys":       {operation: "DELETE", stat: timeline.WriteStat{Writes: 5, Inserts: 2, Deletes: 2}},
+		"a delete by SQL":               {operation: "DELETE_PREPPED", stat: timeline.WriteStat{Writes: 3, Updates: 2, Deletes: 2}},
+		"an upsert of outdated rows":    {operation: "UPSERT", stat: timeline.WriteStat{Writes: 5}},
+		"an upsert that also deletes":   {"UPSERT", timeline.WriteStat{Writes: 5, Inserts: 2, Deletes: 2}, true},
+		"a new file with no more count": {"UPSERT", timeline.WriteStat{Writes: 5, Previous: "null"}, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFeed(load(t, "long-cow-v6"))
+			first, written := f.insert("a", 5), f.now.Unix()
+			instant, stat := f.wait(time.Hour).beginWrite(), c.stat
+			stat.Path, stat.Size, stat.Previous = "a/f"+first+"_0-1-1_"+instant+".parquet", 4000, cmp.Or(stat.Previous, first)
+			f.put(stat.Path, make([]byte, stat.Size))
+			f.complete(archivetest.Instant{Time: instant, Action: f.writeAction(), Commit: timeline.Commit{
+				Operation: c.operation, Stats: map[string][]timeline.WriteStat{"a": {stat}},
+			}})
+			w := f.quick().Writes
+			equal(t, "it counts for the table", *w.WrittenAt > written, c.loads)
+			equal(t, "it counts for the partition", w.Partitions["a"] > written, c.loads)
+		})
+	}
+}
+
+func TestATableThatIsFilledAgainThroughLogs(t *testing.T) {
+	const warning = "volume-anomaly warning"
+	for _, auditedBetween := range []bool{false, true} {
+		eachFeed(t, mergeOnRead, func(t *testing.T, f *feed) {
+			f.insert("a", 1000)
+			f.remembered(report.DepthFull)
+			f.write(change{partition: "a", deletes: 950})
+			equal(t, "after the delete", found(f.remembered(report.DepthTimeline)), warning)
+			f.commit("CLUSTER", nil, []change{{partition: "a", inserts: 50}}, "a")
+			if auditedBetween {
+				equal(t, "once the logs are merged", found(f.remembered(report.DepthFull)), warning)
+			}
+			f.write(change{partition: "a", inserts: 949, updates: 1})
+			f.sees("", "")
+		})
+	}
 }

@@ -28,7 +28,7 @@ var clockSkew = Check{
 const (
 	zoneStep        = 30 * time.Minute
 	zoneTolerance   = time.Minute
-	widestZone      = 14 * time.Hour
+	widestZone      = timeline.WidestZone
 	manyZoneChanges = 4
 )
 

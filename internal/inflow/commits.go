@@ -16,6 +16,8 @@ type commit struct {
 	action  timeline.Action
 	at      time.Time
 	read    bool
+	// copied says that storage's times are not those of its writer.
+	copied bool
 }
 
 // loads reports whether it inserted or updated rows. A job that only deletes must not hide a source that has died.
@@ -30,14 +32,15 @@ func Unseen(active *timeline.Timeline, through string) []timeline.Instant {
 }
 
 // commitsOf returns the archived and the active commits, in the order of their completion.
-func commitsOf(l *ledger.Ledger) []commit {
+func commitsOf(l *ledger.Ledger, looksCopied bool) []commit {
 	active := l.Timeline.CommitsByCompletion()
-	all := archived(l, active)
+	dates := l.Timeline.Dating(looksCopied)
+	all := archived(l, dates)
 	for _, instant := range active {
 		summary, read := l.Commits[instant.Time]
 		// A service is known by its name, so it breaks nothing if it was not read.
 		summary.Service = summary.Service || instant.Planned != instant.Action
-		all = append(all, commit{summary, instant.Time, instant.Action, instant.Modified().UTC(), read || summary.Service})
+		all = append(all, commit{summary, instant.Time, instant.Action, dates.Completed(instant), read || summary.Service, dates.Copied(instant)})
 	}
 	// A savepoint keeps an old commit active.
 	slices.SortStableFunc(all, func(a, b commit) int { return a.at.Compare(b.at) })
@@ -45,17 +48,17 @@ func commitsOf(l *ledger.Ledger) []commit {
 }
 
 // archived dates commits by their names, which are in the writer's zone, and never later than they were.
-func archived(l *ledger.Ledger, active []timeline.Instant) (all []commit) {
+func archived(l *ledger.Ledger, dates timeline.Dating) (all []commit) {
+	active := l.Timeline.Commits()
 	oldest := slices.IndexFunc(active, func(i timeline.Instant) bool { return i.Time >= l.Timeline.Start() && i.Planned == i.Action })
 	if l.History == nil || oldest < 0 {
 		return nil
 	}
 	named, dated := timeline.Date(active[oldest].Time, time.UTC)
-	// After a copy the difference is no zone's. The easternmost makes no write newer than it is.
-	const zoneStep, widestZone = 15 * time.Minute, 14 * time.Hour
-	zone := named.Sub(active[oldest].Started()).Round(zoneStep)
-	if !dated || zone.Abs() > widestZone {
-		zone = widestZone
+	copied, limit := dates.Copied(active[oldest]), dates.Completed(active[oldest])
+	zone := named.Sub(active[oldest].Started()).Round(timeline.ZoneStep)
+	if !dated || copied || zone.Abs() > timeline.WidestZone {
+		zone = timeline.WidestZone
 	}
 	for instant, action := range l.History.Committed {
 		completion := l.History.CompletionTime[instant]
@@ -67,10 +70,10 @@ func archived(l *ledger.Ledger, active []timeline.Instant) (all []commit) {
 		if at = at.Add(-zone); completion == "" {
 			at = at.Add(summary.Took)
 		}
-		if limit := active[oldest].Modified().UTC(); at.After(limit) {
+		if at.After(limit) {
 			at = limit
 		}
-		all = append(all, commit{summary, instant, action, at, read})
+		all = append(all, commit{summary, instant, action, at, read, copied})
 	}
 	slices.SortFunc(all, func(a, b commit) int { return cmp.Compare(a.instant, b.instant) })
 	return all

@@ -29,7 +29,9 @@ type Input struct {
 	Previous *report.Writes
 	// New are the commits that the previous audit is known not to have read.
 	New []timeline.Instant
-	// Copied says that storage's times are those of a copy, and say nothing of the writers.
+	// Undone says that one which it did read is gone.
+	Undone bool
+	// Copied says that some of storage's times are those of a copy, and say nothing of the writers.
 	Copied bool
 
 	// Log and Rows are set by a full audit: the writes that earlier ones saw, and what the live files hold.
@@ -50,7 +52,7 @@ type follower struct {
 // Every commit that the ledger holds without a break is added, the old ones too, which
 // changes nothing that was right and mends what an earlier audit missed.
 func Follow(in Input) *report.Writes {
-	all := commitsOf(in.Ledger)
+	all := commitsOf(in.Ledger, in.Copied)
 	unbroken := len(all)
 	for unbroken > 0 && all[unbroken-1].read {
 		unbroken--
@@ -95,7 +97,7 @@ func (f *follower) resume(all []commit, unbroken int) (firstNew int, continues b
 	}
 	f.LearnedAt, f.Rhythm, f.UsualRows = was.LearnedAt, was.Rhythm, was.UsualRows
 	through := slices.IndexFunc(all, func(c commit) bool { return c.instant == was.Through })
-	if through < 0 && was.Through >= f.Ledger.Timeline.Start() { // it was undone, and perhaps more with it
+	if f.Undone || through < 0 && was.Through >= f.Ledger.Timeline.Start() { // the account holds what was undone
 		return unbroken, false
 	}
 	f.WrittenAt, f.Removal, f.Anomalies = was.WrittenAt, was.Removal, append(f.Anomalies, was.Anomalies...)
@@ -124,7 +126,7 @@ func (f *follower) add(c commit, lastLoad time.Time, isNew bool) {
 		f.countNew(c)
 	}
 	f.addCheckpoints(c, isNew)
-	if c.Took > 0 && !f.Copied {
+	if c.Took > 0 && !c.copied {
 		f.CommitSeconds = new(math.Round(c.Took.Seconds()*10) / 10)
 	}
 	if !c.loads() {

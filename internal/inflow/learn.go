@@ -13,7 +13,7 @@ func (f *follower) learn(all []commit) {
 	}
 	log := *f.Log
 	for _, c := range all {
-		if !f.Copied && (c.loads() || !c.read && onlyLoads[c.action]) {
+		if !c.copied && (c.loads() || !c.read && onlyLoads[c.action]) {
 			log = log.Add(c.at, c.rows())
 		}
 	}

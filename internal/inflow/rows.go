@@ -41,6 +41,7 @@ func (f *follower) countNew(c commit) {
 		after = report.Range{}
 	case c.Operation == "INSERT_OVERWRITE_TABLE" || replaces && c.Operation == "INSERT_OVERWRITE" && c.Cleared.Sorted[0] == "":
 		after = report.Range{Most: new(c.Rows)}
+		f.limitDeleted(0)
 		if !c.WroteLogs && c.Rows == c.Inserts {
 			after.Least = c.Rows
 		}
@@ -104,6 +105,17 @@ func (f *follower) count(commits []commit) {
 		if counted.Exact() == nil {
 			f.suspectDelete(c, counted)
 		}
+	}
+	if !f.Rows.partial() {
+		f.limitDeleted(f.Rows.deleted)
+	}
+}
+
+// limitDeleted says how many deleted rows the upper bound can still include. Those that a compaction has merged are out of it.
+func (f *follower) limitDeleted(most int64) {
+	if f.Removal != nil && f.Removal.Deleted > most {
+		f.Removal = new(*f.Removal)
+		f.Removal.Deleted = most
 	}
 }
 

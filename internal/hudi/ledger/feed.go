@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/timeline"
 )
 
@@ -46,10 +47,24 @@ func (p *Partitions) add(partition string) {
 	}
 }
 
-func (f *Feed) addStat(partition string, stat *timeline.WriteStat) {
-	f.WroteLogs = f.WroteLogs || strings.Contains(stat.Path, ".log.")
-	// A delete rewrites the rows that stay. Other formats and old releases count only those written.
-	if stat.Inserts+stat.Updates == 0 && (stat.Writes == 0 || stat.Deletes > 0) {
+// bringsRows reports whether a file has rows that its commit inserted or updated.
+func bringsRows(operation string, stat *timeline.WriteStat) bool {
+	switch {
+	case operation == "DELETE" || operation == "DELETE_PREPPED":
+		return false // before 1.1, a merge counts the delete of an absent key as an insert too
+	case stat.Inserts+stat.Updates > 0:
+		return true
+	default:
+		// Other formats count only the rows written. A merge that counts no change has copied them all.
+		return stat.Writes > 0 && stat.Deletes == 0 && (isLog(stat) || !hudi.IsDigits(stat.Previous))
+	}
+}
+
+func isLog(stat *timeline.WriteStat) bool { return strings.Contains(stat.Path, ".log.") }
+
+func (f *Feed) addStat(operation, partition string, stat *timeline.WriteStat) {
+	f.WroteLogs = f.WroteLogs || isLog(stat)
+	if !bringsRows(operation, stat) {
 		return
 	}
 	if partition != f.lastFed || f.Fed.Sorted == nil {
