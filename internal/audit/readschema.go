@@ -75,7 +75,7 @@ func (r *reader) readSchema(ctx context.Context) error {
 		known = nil
 	}
 	if len(known) == 0 {
-		return nil //nolint:nilerr // An unusable schema is a note, and no failure.
+		return nil
 	}
 	newest := known[len(known)-1]
 	if newest.recalled {

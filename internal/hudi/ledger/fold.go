@@ -42,7 +42,7 @@ func (l *Ledger) foldFiles(instant string, plannedAsService bool, commit *timeli
 			summary.Files, summary.Bytes, summary.Rows = summary.Files+1, summary.Bytes+stat.Size, summary.Rows+stat.Writes
 			summary.Inserts, summary.Updates, summary.Deletes = summary.Inserts+stat.Inserts, summary.Updates+stat.Updates, summary.Deletes+stat.Deletes
 			summary.ChangedData = summary.ChangedData || stat.Size+stat.Writes+stat.Deletes > 0
-			summary.Feed.addStat(commit.Operation, partition, stat)
+			summary.addStat(commit.Operation, partition, stat)
 			if stat.Errors > 0 {
 				if summary.Errors == nil {
 					summary.Errors = map[string]int64{}
