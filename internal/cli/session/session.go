@@ -36,6 +36,9 @@ func New(out screen.Screen, environ []string) *Session {
 
 // Begin checks the common flags, once a command's own have been parsed.
 func (s *Session) Begin(cmd *cobra.Command) error {
+	if given := s.Target.stackFlags; len(given) > 1 && cmd.Annotations[SeveralStacks] == "" {
+		s.Target.stackFlags = given[len(given)-1:] // as with any other flag
+	}
 	if err := cmp.Or(s.CheckFormat(cmd), s.resolveTarget()); err != nil {
 		return err
 	}
