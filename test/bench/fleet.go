@@ -52,7 +52,7 @@ func (b *bench) fleet(ctx context.Context) error {
 	if healthy := aws.healthyRecords(); healthy != b.tables {
 		return fmt.Errorf("%d of %d tables were queued, and %d are stored as healthy", len(messages), b.tables, healthy)
 	}
-	show(fmt.Sprintf("Full audits, %d at once", defaultConcurrency), audits)
+	show(fmt.Sprintf("Full audits, %d at once", fleetConcurrency), audits)
 	return nil
 }
 
@@ -60,7 +60,7 @@ func (b *bench) fleet(ctx context.Context) error {
 func (b *bench) drain(ctx context.Context, aws *services, messages []string, variables ...string) (usage, error) {
 	total, started := usage{lists: -b.s3.Lists.Load(), gets: -b.s3.Gets.Load()}, time.Now()
 	group, ctx := errgroup.WithContext(ctx)
-	workers := make([]usage, defaultConcurrency)
+	workers := make([]usage, fleetConcurrency)
 	var taken atomic.Int64
 	for i := range workers {
 		group.Go(func() error {

@@ -21,10 +21,12 @@ import (
 
 // The defaults of template.yaml.
 const (
-	defaultMemoryMB    = 1769
-	defaultConcurrency = 50
-	functionTimeout    = 900 * time.Second
+	defaultMemoryMB = 1769
+	functionTimeout = 900 * time.Second
 )
+
+// fleetConcurrency is a MaxConcurrentAudits that suits 10,000 tables.
+const fleetConcurrency = 50
 
 // function is one process of the audit function, behind Lambda's runtime API.
 type function struct {

@@ -43,7 +43,8 @@ var sections = []section{
 	{"clouds", (*bench).clouds},
 	{"limit", (*bench).limits},
 	{"commits", (*bench).largeCommits},
-	{"histories", (*bench).longHistories},
+	{"histories", func(b *bench, ctx context.Context) error { return b.longHistories(ctx, 1) }},
+	{"tenfold", func(b *bench, ctx context.Context) error { return b.longHistories(ctx, 10) }},
 	{"streams", (*bench).streams},
 	{"contents", (*bench).contents},
 	{"cost", (*bench).requestsAndCost},
@@ -62,7 +63,7 @@ func main() {
 	flag.IntVar(&b.repeats, "repeats", 3, "runs of each short measurement, of which the median is shown")
 	flag.DurationVar(&b.s3.ListLatency, "list-latency", 100*time.Millisecond, "time to answer a LIST")
 	flag.DurationVar(&b.s3.GetLatency, "get-latency", 20*time.Millisecond, "time to answer a GET")
-	only := flag.String("only", "full,clouds,limit,commits,histories,streams,contents,cost,start,fleet,validator", "the `sections` to run")
+	only := flag.String("only", "full,clouds,limit,commits,histories,tenfold,streams,contents,cost,start,fleet,validator", "the `sections` to run")
 	flag.Parse()
 	log.SetFlags(0)
 	if err := b.run(strings.Split(*only, ",")); err != nil {

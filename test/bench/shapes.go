@@ -34,10 +34,9 @@ func (b *bench) largeCommits(ctx context.Context) error {
 	}{
 		{"1 small commit", synthetic.Workload{Version: 6, Commits: 1, Files: 1}, []int{4096}},
 		{"30 of 20 MB, JSON", json20, []int{4096, 64}},
-		{"30 of 20 MB, Avro", avro20, []int{4096, 512, 64}},
+		{"30 of 20 MB, Avro", avro20, []int{4096, 64}},
 		{"100 of 20 MB, Avro", synthetic.Workload{Version: 9, Commits: 100, Files: avroFiles}, []int{512}},
 		{"30 of 200 MB, JSON", synthetic.Workload{Version: 6, Commits: 30, Files: 10 * jsonFiles}, []int{512}},
-		{"300 of 20 MB, Avro", synthetic.Workload{Version: 9, Commits: 300, Files: avroFiles}, []int{4096}},
 	} {
 		location := b.s3.Mount("large", c.workload.Table("large"))
 		for _, limit := range c.limitsMB {
@@ -110,25 +109,15 @@ func (f *function) deliver(messages ...events.SQSMessage) (usage, error) {
 }
 
 // longHistories audits each table once, lets it commit three times, and measures the next audit in a new process.
-func (b *bench) longHistories(ctx context.Context) error {
+func (b *bench) longHistories(ctx context.Context, times int) error {
 	heading("Long histories", "", "Outcome", "Time", "CPU", "Peak resident", "LISTs", "GETs")
-	for _, times := range []int{1, 10} {
-		commits, markers, files := 20_000*times, 100_000*times, 5_000*times
-		for _, c := range []struct {
-			name     string
-			workload synthetic.Workload
-			depth    report.Depth
-		}{
-			{render.Count(commits, "active commit"), synthetic.Workload{Version: 9, Commits: commits, Files: 1, Every: time.Minute, Metadata: true}, report.DepthTimeline},
-			{render.Count(markers, "fresh marker"), synthetic.Workload{Version: 9, Commits: 20, Files: 1, Markers: markers}, report.DepthTimeline},
-			{render.Count(files, "archive file"), synthetic.Workload{Version: 6, Commits: 10*files + 20, Archived: 10 * files, Files: 30 / times, Every: time.Minute, Metadata: true}, report.DepthFull},
-		} {
-			if err := b.twoAudits(ctx, c.name, c.workload, c.depth); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	commits, markers, files := 20_000*times, 100_000*times, 5_000*times
+	return errors.Join(
+		b.twoAudits(ctx, render.Count(markers, "fresh marker"), synthetic.Workload{Version: 9, Commits: 20, Files: 1, Markers: markers}, report.DepthTimeline),
+		b.twoAudits(ctx, render.Count(files, "archive file"),
+			synthetic.Workload{Version: 6, Commits: 10*files + 20, Archived: 10 * files, Files: 30 / times, Every: time.Minute, Metadata: true}, report.DepthFull),
+		b.twoAudits(ctx, render.Count(commits, "active commit"),
+			synthetic.Workload{Version: 9, Commits: commits, Files: 1, Every: time.Minute, Metadata: true}, report.DepthTimeline))
 }
 
 func (b *bench) twoAudits(ctx context.Context, name string, w synthetic.Workload, second report.Depth) error {
