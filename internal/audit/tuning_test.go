@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +14,8 @@ import (
 	"hudi-sentinel/internal/config"
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/archive/archivetest"
+	"hudi-sentinel/internal/hudi/metadata"
+	"hudi-sentinel/internal/hudi/metadata/metadatatest"
 	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/report"
@@ -375,7 +378,7 @@ func TestAdviceOnSlowWrites(t *testing.T) {
 		return s
 	}
 	s := slowed(t, 6, 110*time.Second, 10*time.Second, usual)
-	finding := s.advice("slow-writes", "takes 2 min", "6 times as long", "looking up keys", "`hoodie.metadata.enable=true`")
+	finding := s.advice("slow-writes", "takes 2 min", "6 times as long", "no other index would shorten it")
 	equal(t, "worth", finding.Worth, 2361) // 100 seconds, about hourly
 	equal(t, "trend", *s.audit().Performance.CommitTrend, 6)
 
@@ -410,12 +413,24 @@ func TestARecordIndexIsAdvisedWithTheScopeOfItsKeys(t *testing.T) {
 		for _, commit := range commits {
 			tb.Put(commit.RequestedFile.Key, tb.read(commit.RequestedFile.Key), commit.Started().Add(-time.Minute))
 		}
-		findings := tb.full().Findings
-		at := slices.IndexFunc(findings, func(f report.Finding) bool { return f.Code == report.CodeSlowWrites })
-		if at < 0 {
-			t.Fatalf("%s: %+v", fixture, findings)
+		expect := func(phrases ...string) {
+			findings := tb.full().Findings
+			at := slices.IndexFunc(findings, func(f report.Finding) bool { return f.Code == report.CodeSlowWrites })
+			if at < 0 {
+				t.Fatalf("%s: %+v", fixture, findings)
+			}
+			tb.says(findings[at], phrases...)
 		}
-		tb.says(findings[at], phrases...)
+		expect("no other index would shorten it")
+		var old []metadata.File
+		for file := range 100 {
+			key := tb.writeBase(fmt.Sprint("old", file, "-0"), "20200101000000000")
+			old = append(old, metadata.File{Name: path.Base(key), Size: int64(len(tb.read(key)))})
+		}
+		tb.changeMetadata(metadatatest.Listings{"lima": old})
+		expect(phrases...)
+		tb.withoutMetadata()
+		expect("looking up keys", "`hoodie.metadata.enable=true`")
 	}
 }
 

@@ -14,13 +14,16 @@ var slowWrites = Check{
 	Title: "Writes take much longer than they did",
 	Explanation: "The median recent write takes a minute or more and twice as long as the baseline, after allowing for any rise in the rows that it changes. This is `info`. " +
 		"Flink's writes are not judged, because they stay open until a checkpoint.\n\n" +
-		"The finding says where the time goes. Before an upsert writes files, it reads its source and looks up its keys, which a record index speeds up.",
+		"The finding says where the time goes. Before an upsert writes files, it reads its source and looks up its keys, which a record index speeds up if the table has 100 files or more.",
 	DoNotDelete: "The files of a slow write. It may still commit.",
 	needs:       needsFiles,
 	run:         findSlowWrites,
 }
 
 const slowWrite, slowdown = time.Minute, 2
+
+// An index saves the opening of files. With few of them, it can cost more than that.
+const fewestFilesToIndex = 100
 
 func findSlowWrites(f *Facts) []report.Finding {
 	recent := f.currentWrites()
@@ -68,7 +71,8 @@ func (f *Facts) speedAdvice(typical write) string {
 	case 2*typical.preparing() < typical.took():
 		return "Most of the time goes into writing files and committing. Look in the writer's log for waits on its lock and for throttled requests. " +
 			"If there are none, raise `spark.executor.instances`, or `spark.dynamicAllocation.maxExecutors` where that applies."
-	case typical.Operation != "UPSERT" && typical.Operation != "DELETE" || f.bucketed() || slices.Contains(f.Identity.MetadataIndexes, "record_index"):
+	case typical.Operation != "UPSERT" && typical.Operation != "DELETE" || f.bucketed() || slices.Contains(f.Identity.MetadataIndexes, "record_index") ||
+		f.Files.Storage.Live.Files < fewestFilesToIndex:
 		return "Most of the time goes by before any file is written, and no other index would shorten it. Look at the writer's first stages in Spark's UI, which read its source."
 	case f.Properties.Version < hudi014 || f.Metadata == nil || f.Properties.Get("hoodie.populate.meta.fields") == "false":
 		return lookup + "a record index would help. It needs Hudi 0.14 or later, the metadata table (`hoodie.metadata.enable=true`), and keys that are stored in the files."

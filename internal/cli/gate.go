@@ -176,11 +176,15 @@ func whyShut(verdicts []gateVerdict) string {
 // awaitGates returns the first look that finds all tables open together, or the
 // one at the deadline. A store that fails in between gets another chance.
 func (a *app) awaitGates(ctx context.Context, store *health.Store, names []string, need health.Requirements, wait time.Duration) ([]gateVerdict, error) {
-	deadline := time.Now().Add(wait)
+	var deadline time.Time
 	told := ""
 	for pause := firstPoll; ; pause = min(2*pause, slowestPoll) {
 		verdicts, err := a.lookAtGates(ctx, store, names, need)
-		reason, left := whyShut(verdicts), time.Until(deadline)
+		now := time.Now()
+		if deadline.IsZero() { // a slow first look must not use up the wait
+			deadline = now.Add(wait)
+		}
+		reason, left := whyShut(verdicts), deadline.Sub(now)
 		if err != nil {
 			reason = err.Error()
 		}

@@ -224,11 +224,12 @@ def _audit_in_slow_motion(table: Table) -> sentinel.Report:
 
 
 def slow_lookups(lab: Session, name: str) -> None:
-    """Give a record index to a table whose small upserts slow down as it grows."""
+    """Give a record index to a table whose small upserts slow down as it gains files."""
     table = Table.new(lab.name(name), {**MOR, **NO_CLEAN})
     for _ in range(3):
         _write(table, _rows(lab, range(8)))
-    _write(table, _rows(lab, range(8, 1_500_000)), "bulk_insert")
+    loader = table.using({"hoodie.bulkinsert.shuffle.parallelism": "190"})
+    _write(loader, _rows(lab, range(8, 60_000), tasks=190), "bulk_insert")
     for _ in range(3):
         _write(table, _rows(lab, range(8), version=2))
     rows, before = _digest(_read(lab, table)), _audit_in_slow_motion(table)
