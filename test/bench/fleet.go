@@ -88,14 +88,15 @@ func (b *bench) drain(ctx context.Context, aws *services, messages []string, var
 }
 
 // healthyRecords counts the records that a pipeline's gate would find healthy.
-func (s *services) healthyRecords() (count int) {
+func (s *services) healthyRecords() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	tables := map[string]bool{} // each has a record under every one of its names
 	for key, stored := range s.items {
-		var record struct{ Status stringValue }
+		var record struct{ Status, Location stringValue }
 		if strings.HasPrefix(key, "hudi_health_") && json.Unmarshal(stored.raw, &record) == nil && record.Status.S == string(report.StatusHealthy) {
-			count++
+			tables[record.Location.S] = true
 		}
 	}
-	return count
+	return len(tables)
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -66,7 +67,10 @@ func (b *bench) streamCosts(ctx context.Context, w synthetic.Workload, archives 
 	}
 	var costs []auditCost
 	for i, commits := range []int{0, 240, 3, 0, 1} {
-		if w.Commits += commits; archives {
+		if w.Commits += commits; i == 2 { // the full audits may have taken minutes
+			w.Commits = max(w.Commits, int(time.Since(w.Start)/time.Minute))
+		}
+		if archives {
 			w.Archived = w.Commits - 25
 		}
 		b.s3.Mount("stream", w.Table("stream"))
@@ -91,7 +95,9 @@ func (b *bench) streamCosts(ctx context.Context, w synthetic.Workload, archives 
 		}
 		time.Sleep(20 * time.Millisecond) // for the log to come through its pipe
 		billed, _ := aws.take()
-		costs = append(costs, auditCost{used, billed})
+		if costs = append(costs, auditCost{used, billed}); i == 3 && used.lists > 0 {
+			return nil, errors.New("the stream's event was audited at once")
+		}
 	}
 	return costs[1:], nil
 }
