@@ -24,7 +24,8 @@ var errUnvouched = errors.New("the old commits must be read")
 
 // voucher says that the old commits of a long timeline agreed with storage. The next full audit leaves them
 // unread if they and their files are as they were, but for what the cleaner rightly took. If not, or if it
-// finds anything wrong, it starts over and reads them all. So a voucher can save reads, and cannot change a verdict.
+// finds anything wrong, it starts over and reads them all. As with archived commits, the contents of their
+// files are not held against their counts of rows.
 type voucher struct {
 	// Before is the oldest instant that it does not cover, and Stored when the last that it does was stored.
 	Before string    `json:"before"`

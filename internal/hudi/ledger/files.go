@@ -64,11 +64,7 @@ type Files struct {
 	places   map[string]uint64
 	// recent are the places that were last asked for. A commit's files mostly name the same two.
 	recent [2]uint64
-	bytes  int64
 }
-
-// Bytes returns the memory that the files take.
-func (f *Files) Bytes() int64 { return f.bytes }
 
 // Partitions yields those that have files.
 func (f *Files) Partitions() iter.Seq[string] { return maps.Keys(f.groups) }
@@ -200,7 +196,6 @@ func (f *Files) add(key string, written Written) {
 }
 
 func (f *Files) store(partition, fileID string, record []byte) {
-	const groupBytes = 80 // its entry in the map
 	inPartition := f.groups[partition]
 	if inPartition == nil {
 		if f.groups == nil {
@@ -211,12 +206,11 @@ func (f *Files) store(partition, fileID string, record []byte) {
 	}
 	history := inPartition[fileID]
 	if history == nil {
-		history, f.bytes = new(reader), f.bytes+groupBytes+int64(len(fileID))
+		history = new(reader)
 		inPartition[strings.Clone(fileID)] = history
 	}
 	if needed := len(*history) + len(record) + binary.MaxVarintLen16; needed > cap(*history) {
-		grown := append(slices.Grow(reader(nil), needed+len(*history)/8), *history...) // append would leave far more to spare
-		*history, f.bytes = grown, f.bytes+int64(cap(grown)-cap(*history))
+		*history = append(slices.Grow(reader(nil), needed+len(*history)/8), *history...) // append would leave far more to spare
 	}
 	*history = append(binary.AppendUvarint(*history, uint64(len(record))), record...)
 }
