@@ -3,12 +3,14 @@ package audit
 import (
 	"cmp"
 	"context"
+	"errors"
 	"hash/crc32"
 	"slices"
 
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/census"
 	"hudi-sentinel/internal/hudi/ledger"
+	"hudi-sentinel/internal/hudi/probe"
 	"hudi-sentinel/internal/storage"
 )
 
@@ -42,7 +44,15 @@ func (r *reader) verifyAll(ctx context.Context, input census.Input) error {
 	read := &f.Contents.Read
 	read.Files, read.Bytes, read.Rows, f.Contents.Corrupt = result.Files, result.Bytes, result.Rows, result.Corrupt
 	read.UnreadFiles, read.UnreadBytes = read.LiveFiles-read.Files, read.LiveBytes-read.Bytes
-	if unchecked := result.Unchecked; len(unchecked) > 0 {
+	var unchecked []probe.Fault
+	for _, fault := range result.Unchecked {
+		if errors.Is(fault.Err, storage.ErrArchived) {
+			f.Contents.Archived = append(f.Contents.Archived, fault.Object)
+		} else {
+			unchecked = append(unchecked, fault)
+		}
+	}
+	if len(unchecked) > 0 {
 		r.noteUnchecked(len(unchecked), why(unchecked[0]))
 	}
 	return nil

@@ -12,7 +12,7 @@ var archivedFile = Check{
 	Explanation: "A file in Glacier Flexible Retrieval or Deep Archive looks normal in a listing, but every read of it fails. " +
 		"That is critical for a live data file, for `hoodie.properties` and the active timeline, and for the metadata table. " +
 		"For an older version of a data file it is `info`. Glacier Instant Retrieval is readable, and so is a restored copy until it expires. " +
-		"A listing does not show Intelligent-Tiering's optional archive tiers, and a server other than S3 may not show restored copies.\n\n" +
+		"A listing does not show Intelligent-Tiering's optional archive tiers, so only `verify` finds files there, and `doctor` warns if those tiers are switched on. A server other than S3 may not show restored copies.\n\n" +
 		"Take the table out of the lifecycle rule, restore the files, and copy each onto its own key in a readable class. " +
 		"Lifecycle rules go by age, but in a Hudi table even a very old file may be live.",
 	DoNotDelete: "The archived files. They hold the table's data.",
@@ -43,6 +43,14 @@ func findArchivedFiles(f *Facts) []report.Finding {
 		return findings
 	}
 	add(report.DepthFull, "live data", f.Files.Tiers.ArchivedLive)
+	if f.Contents != nil && len(f.Contents.Archived) > 0 {
+		add(report.DepthFull, "live data", sampleOf(f.Contents.Archived))
+		unlisted := &findings[len(findings)-1]
+		unlisted.Evidence = []string{f.Contents.Archived[0].Key + " is listed as readable, but storage refused to read it because it is archived"}
+		if f.Settings.Location.IsS3() {
+			unlisted.Remedy = "Take the table out of Intelligent-Tiering's archive tiers, which `hudi-sentinel doctor` lists. Then restore the files, which can take hours."
+		}
+	}
 	add(report.DepthFull, "the metadata table", sampleOf(f.Indexes.Archived))
 	if older := f.Files.Tiers.ArchivedOlder; older.Files > 0 && len(findings) == 0 {
 		finding := aboutFiles(report.SeverityInfo, older)

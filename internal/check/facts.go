@@ -109,6 +109,8 @@ type Contents struct {
 	Read       report.Verified
 	Corrupt    []probe.Fault
 	Duplicates []probe.Duplicates
+	// Archived are the live files that are listed as readable, and that storage refused to verify as archived.
+	Archived []storage.Object
 	// HistoryKnown says that every write since the table's first was looked at for an insert.
 	HistoryKnown bool
 	// KeyForms are those of a few live files, the oldest and the newest among them.

@@ -176,7 +176,7 @@ func TestDoctorPassesNothingThatItCouldNotRead(t *testing.T) {
 	asksForLifecycle := func(r *http.Request) bool { return r.URL.Query().Has("lifecycle") }
 
 	refuse(http.StatusNotFound, "NoSuchLifecycleConfiguration", asksForLifecycle)
-	runHere(t.Context(), "doctor", "s3://lake/orders").expect(t, 0, "2 passed", "Without --stack")
+	runHere(t.Context(), "doctor", "s3://lake/orders").expect(t, 0, "3 passed", "Without --stack")
 	runHere(t.Context(), "doctor", "s3://lake/typo").expect(t, 1, "There is no table at s3://lake/typo")
 
 	refuse(http.StatusForbidden, "AccessDenied", asksForLifecycle)
@@ -184,4 +184,15 @@ func TestDoctorPassesNothingThatItCouldNotRead(t *testing.T) {
 
 	refuse(http.StatusForbidden, "AccessDenied", func(r *http.Request) bool { return !s3test.IsList(r) })
 	runHere(t.Context(), "doctor", "s3://lake/orders").expect(t, 3, "fail       permissions")
+}
+
+// A listing shows such a file as readable, so doctor sends people to verify.
+func TestVerifyFindsAFileInIntelligentTieringsArchive(t *testing.T) {
+	server := lakeOnS3(t)
+	runHere(t.Context(), "verify", "s3://lake/orders").expect(t, 0, "HEALTHY")
+	server.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
+		return strings.Contains(r.URL.Path, "/orders/lima/") && strings.HasSuffix(r.URL.Path, ".parquet") &&
+			s3test.Refuse(w, http.StatusForbidden, "InvalidObjectState", "The operation is not valid for the object's access tier")
+	})
+	runHere(t.Context(), "verify", "s3://lake/orders").expect(t, 1, "Readable: no", "critical: archived-file", "lima/", "Intelligent-Tiering's")
 }

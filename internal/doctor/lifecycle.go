@@ -5,16 +5,18 @@ import (
 
 	"hudi-sentinel/internal/render"
 	"hudi-sentinel/internal/storage"
+	"hudi-sentinel/internal/storage/s3store"
 )
 
 // bucketRules checks what a bucket's configuration does to its tables' files, and to their way back.
-func bucketRules(ctx context.Context, bucket storage.Bucket, name string, tables []storage.Location) []Check {
+func bucketRules(ctx context.Context, bucket *s3store.Store, name string, tables []storage.Location) []Check {
 	lifecycle, versions := Check{Name: "lifecycle", Subject: "s3://" + name}, Check{Name: "versions", Subject: "s3://" + name}
 	rules, rulesErr := bucket.Rules(ctx)
 	checks := judgeRules(lifecycle, rules, tables)
 	if rulesErr != nil {
 		checks = []Check{lifecycle.unchecked("s3:GetLifecycleConfiguration", rulesErr)}
 	}
+	checks = append(checks, archiveTiers(ctx, bucket, name, tables))
 	switch versioning, err := bucket.Versioning(ctx); {
 	case err != nil: // only a warning, so that credentials which sufficed for the other checks still do
 		return append(checks, versions.is(Warn, "Allow s3:GetBucketVersioning.", "Whether deleted files could be brought back is not known: %v.", err))

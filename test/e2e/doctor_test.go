@@ -53,7 +53,7 @@ func TestDoctorFindsEachFaultOfADeployment(t *testing.T) {
 				got[check.Name] = check.Result
 			}
 		}
-		if diff := cmp.Diff(unwell, got); diff != "" || strings.Count(result.Stdout, "\n") != 13 {
+		if diff := cmp.Diff(unwell, got); diff != "" || strings.Count(result.Stdout, "\n") != 14 {
 			t.Errorf("%s\n%s", diff, result.Stdout)
 		}
 	}
