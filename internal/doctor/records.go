@@ -81,8 +81,11 @@ func (d Deployment) roleAccess(check Check, records []health.Record) Check {
 	case len(unread) > 0:
 		check.awaitsAudits = !slices.ContainsFunc(records, auditFailed)
 		return check.is(Unchecked, "`hudi-sentinel status --stack "+render.ShellQuote(d.Stack.Name)+"` says why.", "No current full audit shows that it can read %s.", some(unread))
-	case len(unproven) > 0 || len(read) == 0:
+	case len(read) == 0:
 		return check.untilAudited().is(Unchecked, firstAudit, "No audit shows that it can read below %s.", some(unproven))
+	case len(unproven) > 0: // a prefix may be in the scope before it has a table
+		return check.is(Warn, "If there should be one, see that the stack searches there and that the bucket's policy admits its AuditRoleArn. "+firstAudit,
+			"The latest audits read %s, but the stack knows no table below %s.", render.Count(len(read), "table"), some(unproven))
 	default:
 		return check.pass("The latest audits read %s.", render.Count(len(read), "table"))
 	}

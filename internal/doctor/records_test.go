@@ -41,7 +41,7 @@ func TestOnlyACurrentFullAuditProvesTheRolesAccess(t *testing.T) {
 		"expired":             {records: record(func(r *health.Record) { r.ValidUntil -= 120 }), fresh: Fail, mayReach: Unchecked},
 		"timeline only":       {records: record(func(r *health.Record) { r.FullAuditedAt = nil }), fresh: Pass, mayReach: Unchecked},
 		"a listed one absent": {records: record(func(r *health.Record) { r.Location += "_v2" }), fresh: Fail, mayReach: Pass},
-		"an unread prefix":    {records: sound, moreScope: []storage.Location{{Scheme: storage.S3, Bucket: "other"}}, fresh: Pass, mayReach: Unchecked},
+		"an empty prefix":     {records: sound, moreScope: []storage.Location{{Scheme: storage.S3, Bucket: "other"}}, fresh: Pass, mayReach: Warn},
 	} {
 		d := Deployment{Stack: &stack.Stack{}, Config: cfg, Now: now}
 		d.Settings.Scope = append(c.moreScope, storage.Location{Scheme: storage.S3, Bucket: "b", Path: "lake"})
