@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"errors"
 	"net/http"
 	"os"
 	"os/exec"
@@ -232,7 +233,14 @@ func TestTheExampleCrontabAlertsOnce(t *testing.T) {
 		t.Fatal(err)
 	}
 	variables := append(regexp.MustCompile(`(?m)^[A-Z_]+=.*`).FindAllString(string(crontab), -1), awstest.Environment("http://127.0.0.1:9")...)
-	variables = append(variables, "HOME="+t.TempDir(), "PATH="+os.Getenv("PATH"), cloud.Variable+"="+cloud.Value, "HUDI_SENTINEL_SLACK_WEBHOOK_URL="+slack.URL)
+	home := t.TempDir()
+	installed := filepath.Join(home, "go", "bin", "hudi-sentinel")
+	program, err := exec.LookPath("hudi-sentinel")
+	if err := errors.Join(err, os.MkdirAll(filepath.Dir(installed), 0o700), os.Symlink(program, installed)); err != nil {
+		t.Fatal(err)
+	}
+	const cronsPath = "PATH=/usr/bin:/bin"
+	variables = append(variables, "HOME="+home, cronsPath, cloud.Variable+"="+cloud.Value, "HUDI_SENTINEL_SLACK_WEBHOOK_URL="+slack.URL)
 	sh := func(line string) (string, error) {
 		command := exec.CommandContext(t.Context(), "sh", "-c", line)
 		command.Env = variables
@@ -249,7 +257,7 @@ func TestTheExampleCrontabAlertsOnce(t *testing.T) {
 			t.Errorf("after run %d, cron mailed %q and Slack has %q", i+1, mail, posts)
 		}
 	}
-	if said, err := sh("hudi-sentinel gate gs://lake/warehouse/orders --depth full && ! hudi-sentinel gate gs://lake/warehouse/clicks"); err != nil {
+	if said, err := sh("PATH=~/go/bin; hudi-sentinel gate gs://lake/warehouse/orders --depth full && ! hudi-sentinel gate gs://lake/warehouse/clicks"); err != nil {
 		t.Errorf("%v: %s", err, said)
 	}
 }
