@@ -3,6 +3,7 @@ package template
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"hudi-sentinel/internal/doctor"
@@ -25,7 +26,11 @@ func TestAMessageHidesThroughItsAuditAndReturnsBeforeARecordExpires(t *testing.T
 		if valid := 3 * 60 * number(t, template.at("Parameters", "TimelineIntervalMinutes", "Default")); hidden < 2*timeout+window || hidden >= valid {
 			t.Errorf("%s: a message reappears after %d s", name, hidden)
 		}
-		if number(t, queue.at("MessageRetentionPeriod")) <= hidden*number(t, queue.at("RedrivePolicy", "maxReceiveCount")) {
+		receives := number(t, queue.at("RedrivePolicy", "maxReceiveCount"))
+		if receives < 5 {
+			t.Errorf("%s: %d throttled deliveries make a dead letter", name, receives)
+		}
+		if number(t, queue.at("MessageRetentionPeriod")) <= hidden*receives {
 			t.Errorf("%s: a failing message expires before it reaches the dead-letter queue", name)
 		}
 	}
@@ -42,6 +47,26 @@ func TestTheDefaultsFitANewAccountsTenExecutions(t *testing.T) {
 	if audits := number(t, load(t).at("Parameters", "MaxConcurrentAudits", "Default")); doctor.Executions(audits) > 10 {
 		t.Errorf("%d audits for each queue are too many", audits)
 	}
+}
+
+func TestANewStackIsNotTakenForOneThatHasStopped(t *testing.T) {
+	template := load(t)
+	grace := number(t, template.at("Resources", "StoppedAlarm", "Properties", "WarmUpConfiguration", "WarmUpPeriodDurationInMinutes"))
+	if interval := number(t, template.at("Parameters", "TimelineIntervalMinutes", "Default")); grace < 3*interval {
+		t.Errorf("the alarm waits only %d minutes for the first audit", grace)
+	}
+}
+
+// Step Functions checks the parameters of a state that never runs, too.
+func TestTheWorkflowGetsARolesARNEvenWithoutEMR(t *testing.T) {
+	for _, workflow := range resources(load(t), "AWS::Serverless::StateMachine") {
+		choice := workflow.at("DefinitionSubstitutions", "EmrJobRoleArn").words()
+		if otherwise := choice[len(choice)-1]; !strings.HasPrefix(otherwise, "arn:${AWS::Partition}:iam::${AWS::AccountId}:role/") {
+			t.Errorf("it gets %q", otherwise)
+		}
+		return
+	}
+	t.Error("the template has no workflow")
 }
 
 func TestTheHealthTableCanBeRestored(t *testing.T) {
