@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import product
 
+from hudilab.crashes import STALE_SECONDS
 from hudilab.hudi import COMPLETING, COMPLETING_METADATA, completing
 from hudilab.job import fail_a_write, rolls_back
 from hudilab.session import Session, expect
@@ -84,6 +85,8 @@ def _stopped(
     # A plan names the table that it was made for, so the writer is held on this one.
     lab.hudi.hold(table, lambda: lab.hudi.call(table.using(settings), "rollback", failed), point)
     lab.kill()
+    # Hudi 1.2 resumes no rollback in the metadata table until its heartbeat there has expired.
+    table.age(STALE_SECONDS / 3600)
     return failed
 
 
