@@ -29,6 +29,8 @@ type counted struct {
 	*table
 	active   []archivetest.Instant
 	archived [][]archivetest.Instant
+	// takes is the time from an instant's last file to its completion.
+	takes time.Duration
 }
 
 // version is a file that a commit wrote.
@@ -50,13 +52,13 @@ func newCounted(t *testing.T, tableVersion int, tableType string) *counted {
 	store, start := storagetest.NewMemory(), time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
 	store.Put(hudi.PropertiesKey, fmt.Appendf(nil, "hoodie.table.name=rows\nhoodie.table.type=%s\nhoodie.table.version=%d\nhoodie.table.initial.version=%[2]d\n", tableType, tableVersion), start)
 	store.Put("lima/"+hudi.PartitionMarker, nil, start)
-	c := &counted{table: copyOf(t, store, "rows")}
+	c := &counted{table: copyOf(t, store, "rows"), takes: time.Minute}
 	c.settings.RetainCommits, c.settings.MaxBloatPercent, c.settings.MaxCommitsSinceClean = 10, 100, 10_000
 	return c
 }
 
 func (c *counted) record(instant archivetest.Instant, stats ...timeline.WriteStat) {
-	c.wait(time.Minute)
+	c.wait(c.takes)
 	instant.Commit.Stats, instant.CompletionTime = map[string][]timeline.WriteStat{"lima": stats}, instantAt(c.now)
 	c.complete(instant)
 	c.active = append(c.active, instant)
@@ -110,12 +112,16 @@ func (c *counted) compact(previous version, stat timeline.WriteStat) version {
 
 // cluster replaces the group by a new one of so many rows, having planned to read a base file and some logs.
 func (c *counted) cluster(rows int64, base version, logs ...version) {
+	c.clusterAt(c.tick(), rows, base, logs...)
+}
+
+func (c *counted) clusterAt(at string, rows int64, base version, logs ...version) {
 	input := timeline.SliceRef{Partition: "lima", FileID: group, BaseFile: "s3a://lake/rows/" + base.key}
 	for _, log := range logs {
 		input.LogFiles = append(input.LogFiles, "s3a://lake/rows/"+log.key)
 	}
 	instant := archivetest.Instant{
-		Time: c.tick(), Action: timeline.ActionReplaceCommit, Clustered: []timeline.SliceRef{input},
+		Time: at, Action: timeline.ActionReplaceCommit, Clustered: []timeline.SliceRef{input},
 		Commit: timeline.Commit{Operation: "CLUSTER", Replaced: map[string][]string{"lima": {group}}},
 	}
 	c.put(c.props.TimelineDir()+instant.Time+".replacecommit.requested", instant.Plan())
@@ -358,13 +364,48 @@ func TestAClusteringOwesItsInput(t *testing.T) {
 }
 
 func TestAClusteringSkipsAPlannedLogThatIsCommittedAfterIt(t *testing.T) {
+	// S3's times have whole seconds, so a small clustering can take none.
+	for _, clusteringTakes := range []time.Duration{time.Minute, 0} {
+		tb := newCounted(t, 6, hudi.MergeOnRead)
+		base := tb.insert(version{}, 100)
+		log, commit := tb.beginLog(base, 7, 0)
+		tb.takes = clusteringTakes
+		tb.cluster(100, base, log)
+		tb.takes = time.Minute
+		commit()
+		for range 3 {
+			tb.expectLost(tb.full(), 7)
+			tb.moveOn()
+		}
+	}
+}
+
+// Planning can take minutes, so a plan may name the log of a write that began after the clustering's instant.
+func TestACopyOfAClusteringThatReadALaterWritesLogLostNothing(t *testing.T) {
+	for _, eachUploadTakes := range []time.Duration{0, 100 * time.Millisecond} {
+		tb := newCounted(t, 6, hudi.MergeOnRead)
+		base := tb.insert(version{}, 100)
+		clustering := tb.tick()
+		tb.wait(time.Minute)
+		tb.clusterAt(clustering, 100, base, tb.appendLog(base, 7, 0))
+		tb.expectHealthy()
+		for _, key := range slices.Concat(tb.keys(`^\.hoodie/\d.*\.(requested|inflight)$`), tb.keys(`^\.hoodie/\d.*commit$`)) {
+			tb.wait(eachUploadTakes).put(key, tb.read(key))
+		}
+		tb.expectHealthy()
+	}
+}
+
+func TestALongWriteThatEndsWhileAClusteringIsPlannedLostNothing(t *testing.T) {
 	tb := newCounted(t, 6, hudi.MergeOnRead)
 	base := tb.insert(version{}, 100)
 	log, commit := tb.beginLog(base, 7, 0)
-	tb.cluster(100, base, log)
+	clustering := tb.wait(time.Hour).tick()
 	commit()
+	tb.takes = 10 * time.Second
+	tb.clusterAt(clustering, 100, base, log)
 	for range 3 {
-		tb.expectLost(tb.full(), 7)
+		tb.expect(tb.full(), report.StatusHealthy)
 		tb.moveOn()
 	}
 }

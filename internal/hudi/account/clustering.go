@@ -66,16 +66,22 @@ func (a *accountant) judgeInput(instant string, g *group, slice timeline.SliceRe
 
 // outlasted reports whether a log was committed only after a clustering had ended. Before table
 // version 8 a plan names a pending write's log too, and the clustering then skips its blocks.
-// Ends are reckoned from the instants' names, because a copy of a table stores its files in any order.
 func (a *accountant) outlasted(log write, clustering string) bool {
 	const roundingErrors = 3 * time.Second
-	end := func(instant string) (time.Time, bool) {
-		start, dated := timeline.Date(instant, time.UTC)
-		took := a.ledger.Commits[instant].Took
-		return start.Add(took), dated && took > 0
-	}
-	written, known := end(log.Instant)
-	clustered, alsoKnown := end(clustering)
+	written, clustered := a.ledger.Commits[log.Instant], a.ledger.Commits[clustering]
+	writeNamed, dated := timeline.Date(log.Instant, time.UTC)
+	clusteringNamed, alsoDated := timeline.Date(clustering, time.UTC)
 	// Where storage can append, earlier commits to the same log were read.
-	return a.ledger.Properties.Version < hudi.Version1x && !log.Repeated && known && alsoKnown && written.Sub(clustered) > roundingErrors
+	if a.ledger.Properties.Version >= hudi.Version1x || log.Repeated || !dated || !alsoDated || written.Ended.IsZero() || clustered.Ended.IsZero() {
+		return false
+	}
+	// A copy of a table stores its files in any order, so the instants' names must bear the times out.
+	// And the write must have taken longer, since its log was there before the plan.
+	later := written.Took - clustered.Took + min(writeNamed.Sub(clusteringNamed), 0)
+	// Names alone leave out the time that planning took. The archive's times are in another zone than storage's.
+	_, writeActive := a.ledger.Timeline.Write(log.Instant)
+	if _, active := a.ledger.Timeline.Write(clustering); active == writeActive {
+		later = min(later, written.Ended.Sub(clustered.Ended))
+	}
+	return later > roundingErrors
 }

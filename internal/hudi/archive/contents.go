@@ -17,8 +17,10 @@ type Write struct {
 	Commit  *timeline.Commit
 	// Plan is that of a replacecommit, where the archive has it.
 	Plan *timeline.ReplacePlan
-	// Took is the time from its request to its completion, where layout 1 has both.
-	Took time.Duration
+	// Took is the time from its request to its completion, and Ended the writer's local time then. Both are
+	// zero unless layout 1 has the times of both.
+	Took  time.Duration
+	Ended time.Time
 }
 
 // Writes visits those instants that it finds as completed writes within
@@ -46,7 +48,7 @@ func Writes(ctx context.Context, store storage.Store, dir string, layout int, in
 	_, err = a.contents(ctx, opts, want, func() bool { return len(found) == len(instants) }, func(e entry, c content) {
 		if commit := cmp.Or(c.Replace, c.Commit); commit != nil {
 			found[e.time] = true
-			visit(Write{e.time, commit, c.Plan, c.took})
+			visit(Write{e.time, commit, c.Plan, c.took, c.ended})
 		}
 	})
 	return err

@@ -28,6 +28,7 @@ type content struct {
 	// Stored is when this state's file was, in the writer's zone. Hudi records it from 0.14.
 	Stored *string `avro:"stateTransitionTime"`
 	took   time.Duration
+	ended  time.Time
 }
 
 // file is one file of the archive.

@@ -104,24 +104,25 @@ func (a *logArchive) contents(ctx context.Context, f file, want func(entry) bool
 			requests[e.time] = record
 		} else if cmp.Or(record.Commit, record.Replace) != nil || record.Clean != nil {
 			request := requests[e.time]
-			record.Plan, record.took = request.Plan, between(request.Stored, record.Stored)
+			record.Plan = request.Plan
+			record.took, record.ended = between(request.Stored, record.Stored)
 			visit(e, record)
 		}
 		return nil
 	})
 }
 
-// between is zero unless both times are known.
-func between(from, until *string) time.Duration {
+// between returns the time between two others, and the second. Both are zero unless both times are known.
+func between(from, until *string) (time.Duration, time.Time) {
 	if from == nil || until == nil {
-		return 0
+		return 0, time.Time{}
 	}
 	start, started := timeline.Date(*from, time.UTC)
 	end, ended := timeline.Date(*until, time.UTC)
-	if !started || !ended {
-		return 0
+	if !started || !ended || end.Before(start) {
+		return 0, time.Time{}
 	}
-	return end.Sub(start)
+	return end.Sub(start), end
 }
 
 // scan visits the record of each completed instant, and of each requested write.

@@ -19,7 +19,7 @@ func (l *Ledger) AddArchived(ctx context.Context, store storage.Store, opts arch
 		summary := l.beginCommit(w.Instant).finish(false, w.Commit)
 		// Hudi archives a commit whose file was empty as one that wrote nothing.
 		summary.NamesFiles = len(w.Commit.Stats) > 0
-		summary.Took = w.Took
+		summary.Took, summary.Ended = w.Took, w.Ended
 		l.Commits[w.Instant] = summary
 		l.foldClustering(w.Instant, w.Commit, w.Plan)
 	})

@@ -15,6 +15,9 @@ var externalKeys = []string{"delta-version", "XTABLE_METADATA", "ONETABLE_METADA
 func (l *Ledger) foldCommit(instant timeline.Instant, fold *commitFold, commit *timeline.Commit) {
 	summary := fold.finish(instant.Planned != instant.Action, commit)
 	summary.Took = instant.CompletedFile.ModTime.Sub(instant.Started())
+	if len(instant.Files()) > 1 && summary.Took >= 0 {
+		summary.Ended = instant.CompletedFile.ModTime
+	}
 	l.Commits[instant.Time] = summary
 	for partition, fileIDs := range commit.Replaced {
 		for _, fileID := range fileIDs {

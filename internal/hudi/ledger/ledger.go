@@ -51,6 +51,8 @@ type Commit struct {
 	Errors map[string]int64
 	// Took is the time from its request to its completion, by storage's clock, or zero if that is unknown.
 	Took time.Duration
+	// Ended is set if Took is known, which can then still be zero. For an archived commit it is the writer's local time.
+	Ended time.Time
 }
 
 // Clustering is what a completed clustering read and wrote.
