@@ -17,8 +17,12 @@ import (
 	"hudi-sentinel/internal/storage/inventory"
 )
 
-// attempts bounds how often an audit starts over because the table moved under it, or a reply was bad.
-const attempts = 3
+// badReplies is how many attempts of an audit may end in a bad reply.
+const badReplies = 3
+
+// settleTimes are the waits before an audit starts over because the table moved under it. Archival
+// deletes instants one at a time for some seconds, and every attempt made meanwhile can meet one.
+var settleTimes = []time.Duration{0, 2 * time.Second, 8 * time.Second}
 
 // Request is one audit of one table.
 type Request struct {
@@ -111,10 +115,14 @@ func examine(ctx context.Context, request Request, started time.Time) Outcome {
 			err = cause
 		}
 		outcome := r.outcome(err)
-		switch again := errors.Is(err, errMoved) || errors.Is(err, storage.ErrGarbled); {
+		switch {
 		case r.shortcutFailed(outcome.Report, err) && (ctx.Err() == nil || err == nil || errors.Is(err, errUnvouched)):
 			request.LastFull, request.Memo.Old, attempt = nil, nil, 0
-		case !again || attempt == attempts:
+		case errors.Is(err, errMoved) && attempt <= len(settleTimes):
+			if sleep(ctx, settleTimes[attempt-1]) != nil {
+				return outcome
+			}
+		case !errors.Is(err, storage.ErrGarbled) || attempt >= badReplies:
 			return outcome
 		}
 	}

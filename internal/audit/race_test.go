@@ -2,10 +2,14 @@ package audit_test
 
 import (
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"hudi-sentinel/internal/audit"
+	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/metadata/metadatatest"
 	"hudi-sentinel/internal/hudi/timeline"
 	"hudi-sentinel/internal/report"
@@ -84,6 +88,28 @@ func TestAnInstantArchivedBetweenListAndGetIsNoDamage(t *testing.T) {
 	interruptEveryCall(t, "bucketed-v9", func(tb *table) func() {
 		return func() { tb.pruneUpTo(tb.timeline().Commits()[1].Time) }
 	}, healthy)
+}
+
+func TestAnAuditOutwaitsAnArchivalThatDeletesOneInstantAtATime(t *testing.T) {
+	for lasts, want := range map[time.Duration]report.Status{time.Second: report.StatusHealthy, 9 * time.Second: report.StatusHealthy, time.Minute: report.StatusUnknown} {
+		for _, depth := range []report.Depth{atTimeline, atFull} {
+			tb := newCounted(t, 9, hudi.CopyOnWrite)
+			for latest := (version{}); len(tb.active) < 10; {
+				latest = tb.insert(latest, 1)
+			}
+			synctest.Test(t, func(t *testing.T) {
+				request, end := tb.request(depth), time.Now().Add(lasts)
+				// Whichever instant the audit asks for has just gone.
+				request.Store = storagetest.Intercept(tb.Memory, func(call storagetest.Call) error {
+					if strings.HasSuffix(call.Key, ".commit") && time.Now().Before(end) {
+						return storage.ErrNotFound
+					}
+					return nil
+				})
+				equal(t, fmt.Sprint(depth, " beside an archival of ", lasts), audit.Run(t.Context(), request).Status, want)
+			})
+		}
+	}
 }
 
 func TestAWriteThatIsRolledBackDuringTheAuditLeavesNoOrphans(t *testing.T) {

@@ -22,6 +22,10 @@ func (r *reader) pause(ctx context.Context, files []storage.Object) error {
 	if r.Settings.Location.Scheme == storage.Azure && slices.ContainsFunc(files, unflushed) {
 		wait = flushTime
 	}
+	return sleep(ctx, wait)
+}
+
+func sleep(ctx context.Context, wait time.Duration) error {
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
