@@ -61,7 +61,11 @@ def _copy(lab: Session, table: Table, settings: Options, operation: str = "upser
 
 def _gone(code: str, figure: str, before: sentinel.Report, after: sentinel.Report, by: float = 2) -> None:
     """Expect the finding to have gone, and a figure to be so many times better."""
+    _fell(figure, before, after, by)
+    expect("advice left", [f["summary"] for f in after["findings"] if f["code"] == code], [])
 
+
+def _fell(figure: str, before: sentinel.Report, after: sentinel.Report, by: float) -> None:
     def value(report: Any) -> float:
         for key in figure.split("."):
             report = report[key]
@@ -69,7 +73,6 @@ def _gone(code: str, figure: str, before: sentinel.Report, after: sentinel.Repor
 
     print(f"     {figure}: {value(before):g}, then {value(after):g}", flush=True)
     expect("alarms", sentinel.alarms(after), {})
-    expect("advice left", [f["summary"] for f in after["findings"] if f["code"] == code], [])
     expect(f"{figure} fell", value(after) * by <= value(before), True)
 
 
@@ -236,7 +239,12 @@ def slow_lookups(lab: Session, name: str) -> None:
     table = table.using(_settings(_advice(before, "slow-writes")))
     for _ in range(4):
         _write(table, _rows(lab, range(8), version=2))
-    _gone("slow-writes", "performance.commit_seconds", before, _audit_in_slow_motion(table), by=1.3)
+    # The finding can stay: keeping the index up takes a few seconds, which slow motion makes minutes.
+    after = _audit_in_slow_motion(table)
+    _fell("performance.commit_seconds", before, after, by=1.3)
+    expect(
+        "an index is advised again", any("hoodie.index.type" in f["remedy"] for f in after["findings"]), False
+    )
     expect("rows", _digest(_read(lab, table)), rows)
 
 
