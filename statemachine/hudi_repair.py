@@ -487,10 +487,17 @@ def check_table(table: Table, timeline: list[Instant]) -> None:
     check_plans(table, timeline)
 
 
+def metadata_table(table: Table) -> Table | None:
+    """Open the table's metadata table, if it has one."""
+    if table.indexes and table.exists(".hoodie/metadata/.hoodie/hoodie.properties"):
+        return Table(table.spark, f"{table.path}/.hoodie/metadata")
+    return None
+
+
 def check_metadata_plans(table: Table) -> None:
     """Check the metadata table's stored plans too: Hudi resumes them when it writes there."""
-    if table.indexes and table.exists(".hoodie/metadata/.hoodie/hoodie.properties"):
-        metadata = Table(table.spark, f"{table.path}/.hoodie/metadata")
+    metadata = metadata_table(table)
+    if metadata:
         check_plans(metadata, metadata.timeline())
 
 
@@ -751,12 +758,21 @@ def survey(table: Table, config: Any, target: Target) -> Footprint:
         for name, size in table.sizes(partition, ".*.log.*").items()
         if name not in doomed and log_slice(name)[:2] in groups
     }
+    if target.rollback:  # Where a file appears before it is whole, its own log may have no block yet.
+        named.update(_marked_logs(table, target.rollback).values())
     written = named | {
         name
         for name, blocks in table.blocks([name for name in sizes if name not in named]).items()
         if any(target.time in (block.instant_time, block.voids) for block in blocks)
     }
     return Footprint(doomed, {name: size for name, size in sizes.items() if name in written})
+
+
+def _marked_logs(table: Table, rollback: Instant) -> dict[str, str]:
+    """Map the markers that earlier attempts at a rollback left as files to the logs that they name."""
+    folder, ending = f".hoodie/.temp/{rollback.time}", ".marker.APPEND"
+    markers = [name for name in table.modified_below(folder) if name.endswith(ending)]
+    return {name: posixpath.relpath(name, folder)[: -len(ending)] for name in markers}
 
 
 def _requests(strategy: Any, write: Instant) -> list[dict[str, Any]]:
@@ -836,22 +852,44 @@ def _roll_back_one(table: Table, config: Any, request: Request, target: Target, 
             raise RefusedError(f"{target.time} changed while it was being checked")
         _check_target_idle(table, current, request)
         rollback = current.rollback or Instant(_new_instant_time(table), "rollback", "REQUESTED", None)
-        resumed = current.rollback is not None
-        if not resumed or requested_names(_stored_requests(table, rollback)) != footprint.names:
-            plan = _rollback_plan(table, current, footprint)
-            table.store_plan(table.timeline_files(rollback)[0], plan, overwrite=resumed)
+        _store_plan(table, current, rollback, footprint)
         current = _finish_erasing(table, current)
         try:
             _carry_out(table, config, current, rollback)
         except Py4JJavaError as error:
             # A rollback that stopped inside the metadata table left one of its own there. Hudi
             # finishes that first, and then fails because there is nothing more to undo.
-            if not resumed or f"Failed to rollback deltacommit at {target.time}" not in _describe(error):
+            if not current.rollback or f"Failed to rollback deltacommit at {target.time}" not in _describe(
+                error
+            ):
                 raise
+            if footprint.logs:  # That attempt added some.
+                _store_plan(table, current, rollback, survey(table, config, current))
             _carry_out(table, config, current, rollback)
 
 
+def _store_plan(table: Table, target: Target, rollback: Instant, footprint: Footprint) -> None:
+    resumed = target.rollback is not None
+    if not resumed or requested_names(_stored_requests(table, rollback)) != footprint.names:
+        plan = _rollback_plan(table, target, footprint)
+        table.store_plan(table.timeline_files(rollback)[0], plan, overwrite=resumed)
+
+
+def _unmark_logs(table: Table, rollback: Instant) -> None:
+    # On version 6, Hudi 1.x looks on the local disk for the logs that a stopped rollback marked, and
+    # fails. It only wants them listed in the metadata table, which the plan already sees to.
+    stopped = [(table, rollback)]
+    metadata = metadata_table(table)
+    if metadata:
+        stopped += [(metadata, i) for i in metadata.timeline() if i.pending and i.action == "rollback"]
+    for owner, instant in stopped:
+        for marker in _marked_logs(owner, instant):
+            owner.delete(marker)
+
+
 def _carry_out(table: Table, config: Any, target: Target, rollback: Instant) -> None:
+    if target.rollback:
+        _unmark_logs(table, rollback)
     context = engine_context(table)
     hoodie_table = table.hudi.table.HoodieSparkTable.create(config, context)
     write = target.write.java if target.write else _vanished_write(table, target)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import product
 
+from hudi_repair import DIRECT_MARKERS
 from hudilab.crashes import STALE_SECONDS
 from hudilab.hudi import COMPLETING, COMPLETING_METADATA, completing
 from hudilab.job import fail_a_write, rolls_back
@@ -16,6 +17,7 @@ NEW_GROUPS = {"hoodie.parquet.small.file.limit": "0"}
 
 STORING_A_LOG = r"^create (lima|oslo)/\..*\.log\."
 UNDOING_METADATA = r"^delete \.hoodie/metadata/\.hoodie/(timeline/)?[\d_]+\.deltacommit$"
+UNDONE_METADATA = r"^create \.hoodie/metadata/\.hoodie/(timeline/)?[\d_]+\.rollback$"
 
 
 def _lose_markers(table: Table, failed: str, partition: str) -> None:
@@ -97,6 +99,8 @@ _RESUMED = {
     "resumed-log-never-stored": partial(_stopped, _log_never_stored, completing("rollback"), {}),
     "resumed-by-listing": partial(_stopped, _all_markers_lost, STORING_A_LOG + "|^delete oslo/", _BY_LISTING),
     "resumed-in-the-metadata-table": partial(_stopped, fail_a_write, UNDOING_METADATA, {}),
+    "resumed-late-in-the-metadata-table": partial(_stopped, fail_a_write, UNDONE_METADATA, {}),
+    "resumed-as-the-job-marks": partial(_stopped, fail_a_write, completing("rollback"), DIRECT_MARKERS),
 }
 
 CRASHES: dict[str, Callable[[Session, Table], str]] = {
