@@ -9,6 +9,7 @@ package avroscan
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,6 +21,9 @@ const MaxSchemaBytes = 1 << 20
 
 // maxDepth bounds the nesting of schemas and of values.
 const maxDepth = 64
+
+// legalName takes what Java's Avro does, and so Hudi. Beyond ASCII it takes more.
+var legalName = regexp.MustCompile(`^[A-Za-z_[:^ascii:]][\w[:^ascii:]]*$`)
 
 type kind int
 
@@ -138,6 +142,9 @@ func (n namedTypes) define(k kind, node map[string]any, namespace string, depth 
 	} else if own, ok := node["namespace"].(string); ok {
 		namespace = own
 	}
+	if !legalName.MatchString(name) {
+		return nil, fmt.Errorf("a type is named %.80q", name)
+	}
 	const maxNamespace = 1024 // it is copied into every name below it
 	if len(namespace) > maxNamespace {
 		return nil, fmt.Errorf("a namespace is longer than %d bytes", maxNamespace)
@@ -146,11 +153,18 @@ func (n namedTypes) define(k kind, node map[string]any, namespace string, depth 
 	schema := &Schema{kind: k, size: int64(size)}
 	n[namespace+"."+name] = schema
 
-	fields, _ := node["fields"].([]any)
-	types := make([]any, len(fields))
+	fields, listed := node["fields"].([]any)
+	if _, hasSymbols := node["symbols"].([]any); k == kindRecord && !listed || k == kindEnum && !hasSymbols {
+		return nil, fmt.Errorf("type %.80q has no list of members", name)
+	}
+	types, taken := make([]any, len(fields)), map[string]bool{}
 	for i, field := range fields {
 		attributes, _ := field.(map[string]any)
 		fieldName, _ := attributes["name"].(string)
+		if !legalName.MatchString(fieldName) || taken[fieldName] {
+			return nil, fmt.Errorf("the name %.80q of a field is illegal or repeated", fieldName)
+		}
+		taken[fieldName] = true
 		schema.names, types[i] = append(schema.names, fieldName), attributes["type"]
 	}
 	return n.withMembers(schema, namespace, depth, types...)

@@ -242,6 +242,23 @@ func TestALogWithAVeryLongSchemaIsNotCorrupt(t *testing.T) {
 	}
 }
 
+func TestALogsSchemaMustBeOneThatHudiCanParse(t *testing.T) {
+	const sound = `{"type": "record", "name": "row_1", "namespace": "hoodie.my-table", "fields": [{"name": "größe", "type": "string"},
+		{"name": "_a", "type": {"type": "record", "name": "x.empty", "fields": []}},
+		{"name": "_c", "type": {"type": "array", "items": {"type": "enum", "name": "e", "symbols": ["A"]}}}]}`
+	for _, change := range [][2]string{
+		{"", ""}, {`"name": "_a"`, `"namu": "_a"`}, {`"name": "row_1"`, `"namu": "row_1"`}, {`"_a"`, `"^a"`}, {"row_1", "row_!"},
+		{"row_1", "2ow_1"}, {`"_c"`, `"_a"`}, {`"fields": []`, `"fielts": []`}, {"symbols", "symbolr"},
+	} {
+		l, block := lake{storagetest.NewMemory()}, dataBlock(committed)
+		block.Schema, block.Content = strings.Replace(sound, change[0], change[1], 1), logfiletest.AvroContent([]byte("\x02k\x00"))
+		result, err := l.prober().Read(t.Context(), []File{l.put(".a_"+committed+".log.1_1-1-1", logfiletest.Encode(block))})
+		if err != nil || result.Files != 1 || (len(result.Corrupt) == 1) != (change[0] != "") {
+			t.Errorf("with %q: %+v, %v", change, result, err)
+		}
+	}
+}
+
 func positionsOf(rows ...uint64) string {
 	encoded, _ := roaring64.BitmapOf(rows...).ToBase64()
 	return encoded
