@@ -79,12 +79,14 @@ func schemaOf(block logfile.Block, schemas avroscan.Schemas) (*avroscan.Schema, 
 }
 
 func (s *session) countBlock(ctx context.Context, block logfile.Block, schemas avroscan.Schemas, held *Position) (err error) {
-	switch block.Type {
-	case logfile.AvroData, logfile.ChangeData:
-		schema, err := schemaOf(block, schemas)
-		if err != nil {
+	var schema *avroscan.Schema
+	if block.Type != logfile.Delete { // Hudi parses it for records of any format.
+		if schema, err = schemaOf(block, schemas); err != nil {
 			return err
 		}
+	}
+	switch block.Type {
+	case logfile.AvroData, logfile.ChangeData:
 		return logfile.AvroRecords(block.Content, func(record []byte) error {
 			held.Rows++
 			return avroscan.Walk(schema, string(record), func(avroscan.Value) {})

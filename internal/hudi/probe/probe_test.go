@@ -19,6 +19,7 @@ import (
 	"hudi-sentinel/internal/hudi"
 	"hudi-sentinel/internal/hudi/logfile"
 	"hudi-sentinel/internal/hudi/logfile/logfiletest"
+	"hudi-sentinel/internal/hudi/metadata/metadatatest"
 	"hudi-sentinel/internal/storage"
 	"hudi-sentinel/internal/storage/storagetest"
 )
@@ -250,11 +251,17 @@ func TestALogsSchemaMustBeOneThatHudiCanParse(t *testing.T) {
 		{"", ""}, {`"name": "_a"`, `"namu": "_a"`}, {`"name": "row_1"`, `"namu": "row_1"`}, {`"_a"`, `"^a"`}, {"row_1", "row_!"},
 		{"row_1", "2ow_1"}, {`"_c"`, `"_a"`}, {`"fields": []`, `"fielts": []`}, {"symbols", "symbolr"},
 	} {
-		l, block := lake{storagetest.NewMemory()}, dataBlock(committed)
-		block.Schema, block.Content = strings.Replace(sound, change[0], change[1], 1), logfiletest.AvroContent([]byte("\x02k\x00"))
-		result, err := l.prober().Read(t.Context(), []File{l.put(".a_"+committed+".log.1_1-1-1", logfiletest.Encode(block))})
-		if err != nil || result.Files != 1 || (len(result.Corrupt) == 1) != (change[0] != "") {
-			t.Errorf("with %q: %+v, %v", change, result, err)
+		for kind, content := range map[logfile.Type][]byte{
+			logfile.AvroData:    logfiletest.AvroContent([]byte("\x02k\x00")),
+			logfile.ParquetData: baseOf([]string{"k"}),
+			logfile.HFileData:   metadatatest.HFile(metadatatest.Listings{"lima": nil}),
+		} {
+			l := lake{storagetest.NewMemory()}
+			block := logfile.Block{Type: kind, Instant: committed, Schema: strings.Replace(sound, change[0], change[1], 1), Content: content}
+			result, err := l.prober().Read(t.Context(), []File{l.put(".a_"+committed+".log.1_1-1-1", logfiletest.Encode(block))})
+			if err != nil || result.Files != 1 || (len(result.Corrupt) == 1) != (change[0] != "") {
+				t.Errorf("a block of kind %v with %q: %+v, %v", kind, change, result, err)
+			}
 		}
 	}
 }
