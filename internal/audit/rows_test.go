@@ -135,6 +135,10 @@ func (c *counted) moveOn() {
 	for _, key := range c.filesOf("retained", ".") {
 		c.Delete(key)
 	}
+	c.archiveAllButTheLast()
+}
+
+func (c *counted) archiveAllButTheLast() {
 	last := len(c.active) - 1
 	c.pruneUpTo(c.active[last-1].Time)
 	c.archived, c.active = append(c.archived, slices.Clone(c.active[:last])), c.active[last:]
@@ -393,6 +397,48 @@ func TestACopyOfAClusteringThatReadALaterWritesLogLostNothing(t *testing.T) {
 			tb.wait(eachUploadTakes).put(key, tb.read(key))
 		}
 		tb.expectHealthy()
+	}
+}
+
+// Hudi keeps a clustering active until its inputs are cleaned. The archive's times are in the writer's zone.
+func TestAnArchivedWriteIsJudgedAgainstAnActiveClustering(t *testing.T) {
+	for name, c := range map[string]struct {
+		planning, storedLater time.Duration
+		endsFirst             bool
+	}{
+		"it ended later":                      {0, 0, false},
+		"it ended later, in a zone east":      {20 * time.Second, -330 * time.Minute, false},
+		"it ended later, in a zone west":      {20 * time.Second, 8 * time.Hour, false},
+		"it ended in a short planning":        {40 * time.Second, 0, true},
+		"it ended in one, in a zone east":     {40 * time.Second, -330 * time.Minute, true},
+		"it ended in a long planning":         {20 * time.Minute, 0, true},
+		"it ended in a planning, in a copy":   {40 * time.Second, 100 * time.Minute, true},
+		"it ended in one, copied a day later": {40 * time.Second, 24 * time.Hour, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			tb := newCounted(t, 6, hudi.MergeOnRead)
+			base := tb.insert(version{}, 100)
+			log, commit := tb.beginLog(base, 7, 0)
+			clustering := tb.wait(time.Hour).tick()
+			tb.wait(c.planning)
+			if tb.takes = 0; c.endsFirst {
+				commit()
+			}
+			tb.takes = 10 * time.Second
+			if tb.clusterAt(clustering, 100, base, log); !c.endsFirst {
+				commit()
+				tb.active[1], tb.active[2] = tb.active[2], tb.active[1]
+			}
+			tb.archiveAllButTheLast()
+			for _, file := range tb.Objects("") {
+				tb.Put(file.Key, tb.read(file.Key), file.ModTime.Add(c.storedLater))
+			}
+			if tb.wait(c.storedLater); c.endsFirst {
+				tb.expect(tb.full(), report.StatusHealthy)
+			} else {
+				tb.expectLost(tb.full(), 7)
+			}
+		})
 	}
 }
 

@@ -26,8 +26,6 @@ var clockSkew = Check{
 }
 
 const (
-	zoneStep        = 30 * time.Minute
-	zoneTolerance   = time.Minute
 	widestZone      = timeline.WidestZone
 	manyZoneChanges = 4
 )
@@ -128,9 +126,8 @@ func findZoneChanges(f *Facts) []report.Finding {
 // zoneOffset reports false if the name and the modification time differ by no zone's offset.
 func zoneOffset(write timeline.Instant) (time.Duration, bool) {
 	named, ok := timeline.Date(write.Time, time.UTC)
-	exact := named.Sub(write.Started())
-	offset := exact.Round(zoneStep)
-	return offset, ok && offset.Abs() <= widestZone && (exact-offset).Abs() <= zoneTolerance
+	offset, isZone := timeline.ZoneOffset(named.Sub(write.Started()))
+	return offset, ok && isZone
 }
 
 // LooksCopied reports whether a copy has reset the timeline's modification

@@ -75,13 +75,18 @@ func (a *accountant) outlasted(log write, clustering string) bool {
 	if a.ledger.Properties.Version >= hudi.Version1x || log.Repeated || !dated || !alsoDated || written.Ended.IsZero() || clustered.Ended.IsZero() {
 		return false
 	}
+	namedLater, tookLonger := writeNamed.Sub(clusteringNamed), written.Took-clustered.Took
+	endedLater := written.Ended.Sub(clustered.Ended)
+	// The archive's times are in the writer's zone. Names tell which that is, unless planning was slow or the table was copied.
+	_, writeActive := a.ledger.Timeline.Write(log.Instant)
+	if _, active := a.ledger.Timeline.Write(clustering); active != writeActive {
+		zone, known := timeline.ZoneOffset(endedLater - namedLater - tookLonger)
+		if !known {
+			return false
+		}
+		endedLater -= zone
+	}
 	// A copy of a table stores its files in any order, so the instants' names must bear the times out.
 	// And the write must have taken longer, since its log was there before the plan.
-	later := written.Took - clustered.Took + min(writeNamed.Sub(clusteringNamed), 0)
-	// Names alone leave out the time that planning took. The archive's times are in another zone than storage's.
-	_, writeActive := a.ledger.Timeline.Write(log.Instant)
-	if _, active := a.ledger.Timeline.Write(clustering); active == writeActive {
-		later = min(later, written.Ended.Sub(clustered.Ended))
-	}
-	return later > roundingErrors
+	return min(endedLater, tookLonger+min(namedLater, 0)) > roundingErrors
 }

@@ -14,6 +14,12 @@ const (
 	copyTakes  = 10 * time.Minute
 )
 
+// ZoneOffset rounds the difference between a name and a stored time to a common zone's offset, and reports whether it is one.
+func ZoneOffset(difference time.Duration) (time.Duration, bool) {
+	offset := difference.Round(2 * ZoneStep)
+	return offset, offset.Abs() <= WidestZone && (difference-offset).Abs() <= nameToFile
+}
+
 // Dating tells when commits completed, also on a timeline that was copied and then written on.
 // The upgrade to table version 8 makes such a one.
 type Dating struct {
