@@ -878,18 +878,22 @@ def _store_plan(table: Table, target: Target, rollback: Instant, footprint: Foot
 def _unmark_logs(table: Table, rollback: Instant) -> None:
     # On version 6, Hudi 1.x looks on the local disk for the logs that a stopped rollback marked, and
     # fails. It only wants them listed in the metadata table, which the plan already sees to.
-    stopped = [(table, rollback)]
+    for marker in _marked_logs(table, rollback):
+        table.delete(marker)
+
+
+def _unmark_metadata_logs(table: Table) -> None:
+    """Let Hudi finish the metadata table's stopped rollbacks, as it must before it writes there."""
     metadata = metadata_table(table)
     if metadata:
-        stopped += [(metadata, i) for i in metadata.timeline() if i.pending and i.action == "rollback"]
-    for owner, instant in stopped:
-        for marker in _marked_logs(owner, instant):
-            owner.delete(marker)
+        for rollback in (i for i in metadata.timeline() if i.pending and i.action == "rollback"):
+            _unmark_logs(metadata, rollback)
 
 
 def _carry_out(table: Table, config: Any, target: Target, rollback: Instant) -> None:
     if target.rollback:
         _unmark_logs(table, rollback)
+    _unmark_metadata_logs(table)
     context = engine_context(table)
     hoodie_table = table.hudi.table.HoodieSparkTable.create(config, context)
     write = target.write.java if target.write else _vanished_write(table, target)
@@ -969,7 +973,7 @@ def clean(table: Table, request: Request) -> str:
     # A cleaner that gives up waiting for the lock releases it all the same, as does closing its
     # client meanwhile. So only this first attempt may give up, and a failed client is left open.
     with writers_lock(table, config):
-        pass
+        _unmark_metadata_logs(table)
     patient = write_config(table, request, {**settings, "hoodie.write.lock.client.num_retries": "1000000"})
     client = table.hudi.client.SparkRDDWriteClient(engine_context(table), patient)
     # While a clean is pending, Hudi resumes it and plans no other.
@@ -1235,7 +1239,7 @@ def run_services(table: Table, request: Request) -> str:
         check_unchanged(table, timeline, service)
     check_alone(table, timeline, config, request.min_idle_seconds)
     with writers_lock(table, config):  # A lock that cannot be had must stop the job before it writes.
-        pass
+        _unmark_metadata_logs(table)
     table.verify_checksums()  # Or a flipped bit would be written again under a checksum that fits it.
     for service in services:
         _run_service(table, config, request, service, settings)

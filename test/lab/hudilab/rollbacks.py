@@ -7,9 +7,9 @@ from itertools import product
 
 from hudi_repair import DIRECT_MARKERS
 from hudilab.crashes import STALE_SECONDS
-from hudilab.hudi import COMPLETING, COMPLETING_METADATA, completing
+from hudilab.hudi import COMPLETING, COMPLETING_METADATA, KEEP_ONE, completing
 from hudilab.job import fail_a_write, rolls_back
-from hudilab.session import Session, expect
+from hudilab.session import Session, expect, expect_match
 from hudilab.table import Table
 
 # Inserts then make base files of their own, beside the logs of updates.
@@ -119,8 +119,35 @@ def _roll_back(lab: Session, crash: str, shape: str) -> None:
     rolls_back(lab, table, CRASHES[crash](lab, table))
 
 
+def stopped_in_the_metadata_table_alone(lab: Session, name: str) -> None:
+    """Run each kind of repair after a clean has died twice, the second time while it undid the first."""
+    rows, repairs = {}, {}
+    for operation in ("clean", "rollback", "compact"):
+        table = lab.table(f"{name}-{operation}", "mor-metadata-v6")
+        lab.hudi.compact(table, lab.hudi.schedule(table, "Compaction"))
+        lab.hudi.write(table, range(8))
+        rows[operation], flags = lab.hudi.rows(table), tuple[str, ...]()
+        if operation == "rollback":
+            flags = ("--instants", fail_a_write(lab, table))
+        elif operation == "compact":
+            flags = ("--instants", lab.hudi.schedule(table, "Compaction"))
+        repairs[operation] = table, flags
+    for point in (COMPLETING_METADATA, UNDONE_METADATA):
+        for table, _ in repairs.values():
+            lab.hudi.hold(table, partial(lab.hudi.call, table.using(KEEP_ONE), "clean"), point)
+        lab.kill()
+    for operation, (table, flags) in repairs.items():
+        table.age(STALE_SECONDS / 3600)
+        if flags:
+            expect_match(operation, lab.job(table, operation, *flags), "^done")
+        expect_match("clean", lab.job(table, "clean", "--retention", "versions=1"), "^done")
+        expect("pending", lab.hudi.pending(table), [])
+        lab.carry_on(table, rows[operation])
+
+
 def run(lab: Session) -> None:
     """Try each crash on the release's own table version, and on version 6, whose logs stay."""
     shapes = ["mor-metadata", *(["mor-metadata-v6"] if lab.release >= "1" else [])]
     for crash, shape in [("all-markers-lost", "unpartitioned-v6"), *product(CRASHES, shapes)]:
         lab.case("rollbacks", f"{crash}-{shape}", partial(_roll_back, lab, crash, shape))
+    lab.cases("rollbacks", [stopped_in_the_metadata_table_alone])
