@@ -22,6 +22,9 @@ const MaxSchemaBytes = 1 << 20
 // maxDepth bounds the nesting of schemas and of values.
 const maxDepth = 64
 
+// ErrTooDeep marks a schema that Parse refuses although it may be sound.
+var ErrTooDeep = fmt.Errorf("types nest deeper than %d", maxDepth)
+
 // legalName takes what Java's Avro does, and so Hudi. Beyond ASCII it takes more.
 var legalName = regexp.MustCompile(`^[A-Za-z_[:^ascii:]][\w[:^ascii:]]*$`)
 
@@ -97,7 +100,7 @@ type namedTypes map[string]*Schema
 
 func (n namedTypes) parse(node any, namespace string, depth int) (*Schema, error) {
 	if depth > maxDepth {
-		return nil, fmt.Errorf("types nest deeper than %d", maxDepth)
+		return nil, ErrTooDeep
 	}
 	switch node := node.(type) {
 	case string:

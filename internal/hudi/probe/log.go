@@ -75,7 +75,11 @@ func schemaOf(block logfile.Block, schemas avroscan.Schemas) (*avroscan.Schema, 
 	if len(block.Schema) > avroscan.MaxSchemaBytes {
 		return nil, unsupported("its schema has over %d bytes", avroscan.MaxSchemaBytes)
 	}
-	return schemas.Parse(block.Schema)
+	schema, err := schemas.Parse(block.Schema)
+	if errors.Is(err, avroscan.ErrTooDeep) {
+		return nil, unsupported("its schema's %v", avroscan.ErrTooDeep)
+	}
+	return schema, err
 }
 
 func (s *session) countBlock(ctx context.Context, block logfile.Block, schemas avroscan.Schemas, held *Position) (err error) {

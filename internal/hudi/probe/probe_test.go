@@ -243,6 +243,18 @@ func TestALogWithAVeryLongSchemaIsNotCorrupt(t *testing.T) {
 	}
 }
 
+func TestALogWithAVeryDeepSchemaIsNotCorrupt(t *testing.T) {
+	for depth, unchecked := range map[int]int{63: 0, 64: 0, 65: 1} {
+		l, block := lake{storagetest.NewMemory()}, dataBlock(committed)
+		block.Schema = strings.Repeat(`{"type": "array", "items": `, depth) + `"int"` + strings.Repeat("}", depth)
+		block.Content = logfiletest.AvroContent([]byte(strings.Repeat("\x02", depth+1) + strings.Repeat("\x00", depth)))
+		result, err := l.prober().Read(t.Context(), []File{l.put(".a_"+committed+".log.1_1-1-1", logfiletest.Encode(block))})
+		if err != nil || len(result.Corrupt) != 0 || len(result.Unchecked) != unchecked {
+			t.Errorf("%d levels: %+v, %v", depth, result, err)
+		}
+	}
+}
+
 func TestALogsSchemaMustBeOneThatHudiCanParse(t *testing.T) {
 	const sound = `{"type": "record", "name": "row_1", "namespace": "hoodie.my-table", "fields": [{"name": "größe", "type": "string"},
 		{"name": "_a", "type": {"type": "record", "name": "x.empty", "fields": []}},
