@@ -17,7 +17,7 @@ LAB_FLAGS ?=
 LAB_SLICE := --releases 0.15.0 1.2.0 \
 	--only 'crashes/(0.15.0/upsert-mor|1.2.0/rollback-cow)-metadata' \
 	--only 'rollbacks/0.15.0/(log-never-stored|some-markers-lost)' \
-	--only 'rollbacks/1.2.0/resumed-late-in-the-metadata-table-mor-metadata-v6' \
+	--only 'rollbacks/1.2.0/(resumed-as-the-job-marks-mor-metadata-v6|stopped-in-the-metadata-table-alone)' \
 	--only 'job/1.2.0/(not-a-failed-write|clean-only-cleans|lock-held)' \
 	--only 'services/0.15.0/quick' \
 	--only 'losses/1.2.0/faults-mor' \
