@@ -36,9 +36,11 @@ func servedBy(t *testing.T, wait, pause time.Duration, piece int, body string) *
 	listener := make(pipes)
 	server := &http.Server{ReadHeaderTimeout: time.Hour, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		after := func(d time.Duration) bool {
-			select {
-			case <-time.After(d):
-			case <-r.Context().Done():
+			if d > 0 { // Timers that are due when set crash the race detector under synctest.
+				select {
+				case <-time.After(d):
+				case <-r.Context().Done():
+				}
 			}
 			return r.Context().Err() == nil
 		}

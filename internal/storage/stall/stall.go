@@ -73,7 +73,11 @@ type body struct {
 
 func (b *body) Read(p []byte) (int, error) {
 	started := time.Now()
-	b.drip.Reset(patience - b.waited)
+	if left := patience - b.waited; left > 0 {
+		b.drip.Reset(left)
+	} else {
+		b.cancel(errDrip) // Timers that are due when set crash the race detector under synctest.
+	}
 	// A chunked body fills all of p before it returns, however steadily the bytes come.
 	most := leastBytes
 	if b.brisk {
